@@ -1,0 +1,97 @@
+//! The live gap to the best lap, by position.
+//!
+//! ```
+//! use lapgate_core::delta::{Delta, Knot};
+//! # let timer = lapgate_core::Timer::<4>::new(Default::default());
+//!
+//! // 2 KiB for the best lap, and as much for the running one.
+//! let mut delta = Delta::new([Knot::EMPTY; 256], [Knot::EMPTY; 256]);
+//! // After each sample:
+//! if let Some(gap) = delta.update(&timer) {
+//!     println!("{} to the best lap, on course for {}", gap.to_best, gap.predicted);
+//! }
+//! ```
+
+mod cursor;
+mod trace;
+
+pub use cursor::Cursor;
+pub use trace::{Knot, Trace};
+
+use crate::{Duration, Fix, Instant, Timer};
+
+/// How the running lap stands against the best.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
+pub struct Gap {
+    /// Positive when behind.
+    pub to_best: Duration,
+    /// The lap time if the rest goes as the best lap did.
+    pub predicted: Duration,
+}
+
+/// Keeps the best lap and the running one in two buffers, and compares them.
+#[derive(Clone, Debug)]
+pub struct Delta<B> {
+    reference: Trace<B>,
+    running: Trace<B>,
+    cursor: Cursor,
+    /// The best lap's time, as the timer last gave it.
+    best: Option<Duration>,
+    /// Which lap is running, and when its clock read zero.
+    turns: u8,
+    start: Instant,
+    last_fix: Option<Fix>,
+    gap: Option<Gap>,
+}
+
+impl<B: AsRef<[Knot]> + AsMut<[Knot]>> Delta<B> {
+    /// The two buffers swap roles at each best lap, so give them the same size.
+    pub const fn new(reference: B, running: B) -> Self {
+        Self {
+            reference: Trace::new(reference),
+            running: Trace::new(running),
+            cursor: Cursor::new(),
+            best: None,
+            turns: 0,
+            start: Instant::from_micros(0),
+            last_fix: None,
+            gap: None,
+        }
+    }
+
+    /// Follows the timer: call it after every sample. There is a gap in a lap, once there is a best one.
+    pub fn update<const N: usize>(&mut self, timer: &Timer<N>) -> Option<Gap> {
+        let fix = timer.last_fix().copied();
+        let is_new_fix = fix.map(|fix| fix.time) != self.last_fix.map(|fix| fix.time);
+        let (start, best) = (timer.lap_start(), timer.bests().lap());
+        if timer.turns() != self.turns {
+            self.turn_lap(fix, best, start);
+        }
+        (self.turns, self.start, self.last_fix) = (timer.turns(), start, fix);
+
+        if let Some(fix) = fix.filter(|_| is_new_fix && timer.lap_number() > 0) {
+            let time = fix.time - start;
+            self.running.push(time, fix.position);
+            let to_best = self.cursor.follow(&self.reference, fix.position).map(|reference| time - reference);
+            self.gap = to_best.zip(best).map(|(to_best, best)| Gap { to_best, predicted: best + to_best });
+        }
+        self.gap
+    }
+
+    /// Both traces reach one fix beyond the line, so that the gap keeps moving up to it.
+    fn turn_lap(&mut self, fix: Option<Fix>, best: Option<Duration>, start: Instant) {
+        if core::mem::replace(&mut self.best, best) != best {
+            if let Some(fix) = fix {
+                self.running.push(fix.time - self.start, fix.position);
+            }
+            core::mem::swap(&mut self.reference, &mut self.running);
+        }
+        self.running.clear();
+        let leads_in = |before: &Fix| (Duration::ZERO..Duration::from_secs(3)).contains(&(start - before.time));
+        if let Some(before) = self.last_fix.filter(leads_in) {
+            self.running.push(before.time - start, before.position);
+        }
+        (self.cursor, self.gap) = (Cursor::new(), None);
+    }
+}

@@ -1,0 +1,96 @@
+//! A directed line across the track, and the moment at which a car crosses it.
+
+use crate::{Fix, Instant, Vector};
+
+/// A start, sector or finish line.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Gate {
+    centre: Vector,
+    /// The direction of travel over half the width, so that the gate's ends lie at ±1.
+    axis: Vector,
+}
+
+/// A passage between a gate's ends.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Crossing {
+    pub time: Instant,
+    pub forward: bool,
+}
+
+impl Gate {
+    /// A line that has no place: a [`Signal`](crate::Signal) says when it is passed.
+    pub const SIGNALLED: Self = Self { centre: Vector::ZERO, axis: Vector::ZERO };
+
+    /// A gate `width` metres wide, passed on `heading`: degrees clockwise from north, or from +Z towards +X.
+    pub fn new(centre: Vector, heading: f32, width: f32) -> Self {
+        Self { centre, axis: Vector::towards(heading) * (2.0 / width) }
+    }
+
+    /// Whether this is [`Gate::SIGNALLED`].
+    pub fn is_signalled(&self) -> bool {
+        self.axis == Vector::ZERO
+    }
+
+    /// The middle of the line.
+    pub fn centre(&self) -> Vector {
+        self.centre
+    }
+
+    /// The square of the distance from a position to the nearest point of the line.
+    pub fn distance_squared(&self, position: Vector) -> f32 {
+        let offset = position - self.centre;
+        let beyond_end = (self.axis.cross(offset).abs() - 1.0).max(0.0);
+        Vector::new(beyond_end, self.axis.dot(offset)).length_squared() / self.axis.length_squared()
+    }
+
+    /// When the path between two fixes goes through the gate in its direction, if it does.
+    pub fn passed(&self, from: &Fix, to: &Fix) -> Option<Instant> {
+        self.crossing(from, to).filter(|crossing| crossing.forward).map(|crossing| crossing.time)
+    }
+
+    #[inline]
+    pub(crate) fn crossing(&self, from: &Fix, to: &Fix) -> Option<Crossing> {
+        let before = self.axis.dot(from.position - self.centre);
+        let after = self.axis.dot(to.position - self.centre);
+        if (before < 0.0) == (after < 0.0) { None } else { self.interpolate(from, to, before, after) }
+    }
+
+    #[inline(never)]
+    fn interpolate(&self, from: &Fix, to: &Fix, before: f32, after: f32) -> Option<Crossing> {
+        let span = to.time - from.time;
+        let chord = to.position - from.position;
+        let rise = after - before;
+        let mut share = -before / rise;
+        let mut bulge = Vector::ZERO;
+
+        if let (Some(first), Some(last)) = (from.velocity, to.velocity) {
+            // A cubic Hermite curve is the chord plus u(1-u)((1-u)·lead - u·trail).
+            let (lead, trail) = (first * span.step_secs() - chord, last * span.step_secs() - chord);
+            let (a, b) = (self.axis.dot(lead) / rise, self.axis.dot(trail) / rise);
+            // Outside these slopes the curve doubles back, and the velocities are not to be trusted.
+            if (-1.0..=2.0).contains(&a) && (-1.0..=2.0).contains(&b) {
+                share = solve_hermite(share, a, b);
+                bulge = (lead * (1.0 - share) - trail * share) * (share * (1.0 - share));
+            }
+        }
+
+        let sideways = self.axis.cross(from.position - self.centre + chord * share + bulge);
+        (sideways.abs() <= 1.0).then(|| Crossing { time: from.time + span.share(share), forward: before < 0.0 })
+    }
+}
+
+/// Finds where the rising curve `u + u(1-u)((1-u)a - ub)` reaches `target`, by Newton's method kept in a bracket.
+fn solve_hermite(target: f32, a: f32, b: f32) -> f32 {
+    let (linear, square, cube) = (1.0 + a, -2.0 * a - b, a + b);
+    let (mut low, mut high, mut u) = (0.0, 1.0, target);
+    for _ in 0..12 {
+        let error = ((cube * u + square) * u + linear) * u - target;
+        if error.abs() < 1e-6 {
+            break;
+        }
+        (low, high) = if error < 0.0 { (u, high) } else { (low, u) };
+        let next = u - error / ((3.0 * cube * u + 2.0 * square) * u + linear);
+        u = if next > low && next < high { next } else { 0.5 * (low + high) };
+    }
+    u
+}

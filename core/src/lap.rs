@@ -1,0 +1,148 @@
+//! What is known about a lap, in integers alone.
+
+use core::fmt;
+
+use heapless::Vec;
+use serde::{Deserialize, Serialize};
+
+use crate::{Duration, Instant};
+
+/// Distances count in this many parts of a metre, which is what a CSV cell shows.
+pub const PER_METRE: i64 = 100_000;
+
+/// What a stretch of driving came to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
+#[serde(rename_all = "camelCase")]
+pub enum Outcome {
+    /// Driving outside any lap, a false start included. Outlaps that follow each other belong together.
+    Outlap,
+    /// A lap that has not reached the finish.
+    Unfinished,
+    /// A lap from start to finish, valid or not.
+    Finished,
+}
+
+/// Why a lap is not valid.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
+#[serde(rename_all = "camelCase")]
+pub enum Fault {
+    /// A gate was not passed.
+    MissedGate,
+    /// A gate was passed twice, as when the start line is missed.
+    RepeatedGate,
+    /// The only gate was crossed backwards twice.
+    WrongWay,
+    /// The fixes stopped for a while.
+    Hole,
+    /// The position moved further than a car can.
+    Jump,
+    /// The lap was quicker than the track's least.
+    TooQuick,
+    /// The lap was more than a tenth shorter than the track.
+    ShortCut,
+    /// [`Signal::Invalidate`](crate::Signal::Invalidate) said so.
+    Signalled,
+}
+
+impl fmt::Display for Fault {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::MissedGate => "a gate was missed",
+            Self::RepeatedGate => "a gate was passed twice",
+            Self::WrongWay => "driven the wrong way",
+            Self::Hole => "a hole in the positions",
+            Self::Jump => "a jump in the positions",
+            Self::TooQuick => "quicker than min_lap",
+            Self::ShortCut => "a short cut",
+            Self::Signalled => "invalidated by a signal",
+        })
+    }
+}
+
+/// The lap's clock at the end of each sector so far.
+///
+/// Each entry is in microseconds: negated where the sector does not count, and 0 where its line was missed.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Splits<const N: usize>(Vec<i64, N>);
+
+impl<const N: usize> Splits<N> {
+    pub(crate) const fn new() -> Self {
+        Self(Vec::new())
+    }
+
+    /// How many sectors lie behind the car.
+    pub fn len(&self) -> usize {
+        self.0.len()
+    }
+
+    /// Whether the car is in its first sector.
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// The lap's clock at a sector's start, if that line was seen.
+    pub fn start(&self, sector: usize) -> Option<Duration> {
+        sector.checked_sub(1).map_or(Some(Duration::ZERO), |before| self.end(before))
+    }
+
+    /// The lap's clock at a sector's end, if that line was seen.
+    pub fn end(&self, sector: usize) -> Option<Duration> {
+        self.0.get(sector).filter(|&&end| end != 0).map(|end| Duration::from_micros(end.wrapping_abs()))
+    }
+
+    /// A sector's time, if it counts.
+    pub fn time(&self, sector: usize) -> Option<Duration> {
+        let end = self.0.get(sector).filter(|&&end| end > 0)?;
+        Some(Duration::from_micros(*end) - self.start(sector)?).filter(|&time| time > Duration::ZERO)
+    }
+
+    pub(crate) fn push(&mut self, end: Option<Duration>, counts: bool) {
+        let end = end.map_or(0, |end| end.micros().max(1));
+        // The timer passes no line beyond the track's, and the track has at most N sectors.
+        let _ = self.0.push(if counts { end } else { -end });
+    }
+
+    pub(crate) fn void(&mut self) {
+        self.0.iter_mut().for_each(|end| *end = -end.wrapping_abs());
+    }
+}
+
+/// A lap at its end, or as it would be if the recording stopped now.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Summary<const N: usize> {
+    /// From 1 in each recording, and 0 for an outlap.
+    pub number: u32,
+    /// How far the lap got.
+    pub outcome: Outcome,
+    /// The first reason why it is not valid.
+    pub fault: Option<Fault>,
+    /// The lap time, with penalties and without pauses.
+    pub time: Duration,
+    /// The number of sectors of the track.
+    pub sectors: u8,
+    /// Its sectors so far.
+    pub splits: Splits<N>,
+    /// The number of penalties.
+    pub penalties: u8,
+    /// The distance driven, in [`PER_METRE`]ths of a metre.
+    pub distance: i64,
+    /// When the lap ended.
+    pub ended: Instant,
+    /// When the recording began. This and the counts below are the [`Recorder`](crate::Recorder)'s to fill in.
+    pub recording: Instant,
+    /// Rows that the sink took.
+    pub rows: u64,
+    /// Rows that it had no room for.
+    pub dropped_rows: u64,
+}
+
+impl<const N: usize> Summary<N> {
+    /// Whether the lap is finished and may be the best.
+    pub fn is_valid(&self) -> bool {
+        self.outcome == Outcome::Finished && self.fault.is_none()
+    }
+}

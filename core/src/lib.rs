@@ -1,0 +1,78 @@
+//! A lap timer and CSV telemetry recorder that needs no operating system and no allocator.
+//!
+//! This is a whole logger. It times a circuit of two sectors and writes ten rows a second to any
+//! [`embedded_io::Write`]:
+//!
+//! ```
+//! use lapgate_core::{Channel, Gate, Instant, Kind, Recorder, Sample, Sampler, Track, Vector, csv};
+//!
+//! # let mut uart = Vec::new();
+//! # let sensors = (0..3100).map(|step| {
+//! #     let (sin, cos) = ((step as f32 - 50.0) / 1500.0 * core::f32::consts::TAU).sin_cos();
+//! #     (step * 20, 100.0 - 100.0 * cos, 100.0 * sin, 9000.0_f32, 80.0)
+//! # });
+//! let start = Gate::new(Vector::new(0.0, 0.0), 0.0, 30.0);
+//! let split = Gate::new(Vector::new(200.0, 0.0), 180.0, 30.0);
+//! let track = Track::<2>::new(Kind::Circuit, [start, split]).unwrap();
+//! let channels = [Channel::new("RPM", "rpm"), Channel::new("THROTTLE", "%")];
+//!
+//! let mut recorder = Recorder::new(track, Sampler::hertz(10));
+//! let mut sink = csv::Sink::new(&mut uart, channels).unwrap();
+//! let mut row = [0; csv::row_capacity(2)];
+//!
+//! for (millis, x, z, rpm, throttle) in sensors {
+//!     let sample = Sample::at(Instant::from_millis(millis)).with_position(Vector::new(x, z));
+//!     recorder.record(&sample, [rpm, throttle], &mut row, &mut sink).unwrap();
+//! }
+//! recorder.stop(&mut sink).unwrap();
+//!
+//! let best = recorder.timer().bests().lap().unwrap();
+//! assert_eq!(best.to_string(), "0:30.000");
+//! ```
+//!
+//! # Layers
+//!
+//! | Layer | Takes | Gives |
+//! |---|---|---|
+//! | `nmea`, [`geo`] | a GPS receiver's bytes | [`Sample`]s, in metres from the first gate |
+//! | [`Timer`] | samples and [`Signal`]s | [`timer::Event`]s: splits, and a [`Summary`] of each lap |
+//! | [`Recorder`] | samples and channel values | the rows that its [`Sampler`] keeps, into a [`LapSink`] |
+//! | [`csv::Sink`], [`stream::Writer`] | rows and summaries | bytes, through `embedded-io` |
+//! | [`delta`] | the timer | the live gap to the best lap |
+//!
+//! The core reads no clock and opens nothing: time is an argument, and the caller sizes every buffer. The same
+//! input gives the same bytes on every target.
+
+#![no_std]
+#![forbid(unsafe_code)]
+#![deny(missing_docs)]
+
+mod bests;
+pub mod channel;
+pub mod csv;
+pub mod delta;
+mod gate;
+pub mod geo;
+pub mod lap;
+#[cfg(feature = "nmea")]
+pub mod nmea;
+pub mod recorder;
+mod sample;
+mod sampler;
+pub mod stream;
+mod time;
+pub mod timer;
+pub mod track;
+mod vector;
+
+pub use bests::Bests;
+pub use channel::Channel;
+pub use gate::Gate;
+pub use lap::Summary;
+pub use recorder::{LapSink, Recorder};
+pub use sample::{Fix, Sample, Signal};
+pub use sampler::Sampler;
+pub use time::{Duration, Instant};
+pub use timer::Timer;
+pub use track::{Kind, Track};
+pub use vector::Vector;

@@ -1,0 +1,240 @@
+//! The one path from a sample to a stored row: timer, sampler, formatter, sink.
+
+use core::fmt;
+
+use crate::csv::{self, Cell, Fixed, Marker};
+use crate::lap::Outcome;
+use crate::timer::{Event, Listener, Split};
+use crate::{Duration, Instant, Sample, Sampler, Signal, Summary, Timer, Track};
+
+/// The most sample time that the rows between two checkpoints span.
+pub const CHECKPOINT_INTERVAL: Duration = Duration::from_secs(1);
+
+/// What became of a row.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stored {
+    /// All of it was taken.
+    Whole,
+    /// There was no room, and none of it was taken. The recorder counts it.
+    Dropped,
+}
+
+/// Stores rows and laps, and knows nothing of timing.
+pub trait LapSink<const N: usize> {
+    /// The medium's own error.
+    type Error;
+
+    /// Takes one line of CSV.
+    fn row(&mut self, row: &[u8]) -> Result<Stored, Self::Error>;
+
+    /// Takes the running lap as it stands: before its first row, then once a second.
+    fn checkpoint(&mut self, _lap: &Summary<N>) -> Result<(), Self::Error> {
+        Ok(())
+    }
+
+    /// Hears of a sector's end.
+    fn split(&mut self, _split: &Split) {}
+
+    /// Takes the lap or outlap that the rows since the last call belong to.
+    fn end(&mut self, _lap: &Summary<N>) -> Result<(), Self::Error> {
+        Ok(())
+    }
+}
+
+/// Why a sample was not stored. It was timed all the same, and recording may go on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
+pub enum Error<E> {
+    /// The row buffer is too small: see [`csv::row_capacity`].
+    RowTooLong,
+    /// The sink failed.
+    Sink(E),
+}
+
+impl<E: fmt::Display> fmt::Display for Error<E> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::RowTooLong => f.write_str("the row does not fit its buffer"),
+            Self::Sink(error) => error.fmt(f),
+        }
+    }
+}
+
+impl<E: core::error::Error> core::error::Error for Error<E> {}
+
+/// Times laps of up to `N` sectors and writes their rows. It borrows nothing, so it can live in a `static`.
+#[derive(Clone, Debug)]
+pub struct Recorder<const N: usize> {
+    timer: Timer<N>,
+    rows: Rows,
+}
+
+/// The recorder's side of the timer's events.
+#[derive(Clone, Debug)]
+struct Rows {
+    sampler: Sampler,
+    recording: Instant,
+    samples: i64,
+    dropped_samples: u64,
+    stored: u64,
+    dropped: u64,
+    /// Waits for the next row that is stored.
+    marker: Marker,
+    next_checkpoint: Option<Instant>,
+}
+
+impl<const N: usize> Recorder<N> {
+    /// A recorder that waits for its first sample.
+    pub const fn new(track: Track<N>, sampler: Sampler) -> Self {
+        let rows = Rows {
+            sampler,
+            recording: Instant::from_micros(0),
+            samples: 0,
+            dropped_samples: 0,
+            stored: 0,
+            dropped: 0,
+            marker: Marker::NONE,
+            next_checkpoint: None,
+        };
+        Self { timer: Timer::new(track), rows }
+    }
+
+    /// Times a sample and, if the sampler keeps it, formats it with `cells` in `buffer` and gives it to the sink.
+    pub fn record<S: LapSink<N>>(
+        &mut self,
+        sample: &Sample,
+        cells: impl IntoIterator<Item = impl Cell>,
+        buffer: &mut [u8],
+        sink: &mut S,
+    ) -> Result<(), Error<S::Error>> {
+        let (step, laps_stored) = self.listen(sink, |timer, listener| timer.sample(sample, listener));
+        let Some(step) = step else {
+            self.rows.dropped_samples += 1;
+            return laps_stored;
+        };
+        self.rows.samples += 1;
+        if !self.rows.sampler.keeps(step) {
+            return laps_stored;
+        }
+
+        let checkpoint_stored = match self.rows.next_checkpoint {
+            Some(due) if sample.time < due => Ok(()),
+            _ => self.checkpoint(sink),
+        };
+        let stored = csv::format_row(&self.fixed(sample), cells, buffer)
+            .ok_or(Error::RowTooLong)
+            .and_then(|row| sink.row(row).map_err(Error::Sink));
+        if matches!(stored, Ok(Stored::Whole)) {
+            self.rows.stored += 1;
+            self.rows.marker = Marker::NONE;
+        } else {
+            self.rows.dropped += 1;
+        }
+        laps_stored.and(checkpoint_stored).and(stored.map(drop))
+    }
+
+    /// Takes a signal at its own time, which may be past.
+    pub fn signal<S: LapSink<N>>(
+        &mut self,
+        time: Instant,
+        signal: Signal,
+        sink: &mut S,
+    ) -> Result<(), Error<S::Error>> {
+        self.listen(sink, |timer, listener| timer.signal(time, signal, listener)).1
+    }
+
+    /// Ends the recording: the running lap goes to the sink as unfinished. The next sample begins another.
+    pub fn stop<S: LapSink<N>>(&mut self, sink: &mut S) -> Result<(), Error<S::Error>> {
+        self.listen(sink, Timer::stop).1
+    }
+
+    /// Gives the sink a checkpoint now, as when a live source has gone quiet. Without rows it does nothing.
+    pub fn flush<S: LapSink<N>>(&mut self, sink: &mut S) -> Result<(), Error<S::Error>> {
+        if self.rows.next_checkpoint.is_some() { self.checkpoint(sink) } else { Ok(()) }
+    }
+
+    /// The timer, for the running lap and the bests.
+    pub fn timer(&self) -> &Timer<N> {
+        &self.timer
+    }
+
+    /// How many samples came during a pause, or with a time that repeated or went back.
+    pub fn dropped_samples(&self) -> u64 {
+        self.rows.dropped_samples
+    }
+
+    #[inline(never)]
+    fn checkpoint<S: LapSink<N>>(&mut self, sink: &mut S) -> Result<(), Error<S::Error>> {
+        let mut lap = self.timer.summary();
+        self.rows.complete(&mut lap);
+        self.rows.next_checkpoint = Some(lap.ended + CHECKPOINT_INTERVAL);
+        sink.checkpoint(&lap).map_err(Error::Sink)
+    }
+
+    #[inline]
+    fn fixed(&self, sample: &Sample) -> Fixed {
+        Fixed {
+            frame: sample.frame.unwrap_or(self.rows.samples - 1),
+            time: self.timer.lap_time(),
+            distance: self.timer.lap_distance(),
+            total_time: sample.time - self.rows.recording,
+            total_distance: self.timer.total_distance(),
+            lap: self.timer.lap_number(),
+            sector: self.timer.splits().len() as u8,
+            marker: if self.rows.marker.bits == 0 { Marker::NONE } else { self.rows.marker },
+        }
+    }
+
+    /// Runs the timer to the end whatever the sink does, and keeps the sink's first error.
+    #[inline]
+    fn listen<S: LapSink<N>, R>(
+        &mut self,
+        sink: &mut S,
+        run: impl FnOnce(&mut Timer<N>, Listener<'_, N>) -> R,
+    ) -> (R, Result<(), Error<S::Error>>) {
+        let mut failure = None;
+        let result = run(&mut self.timer, &mut |event| {
+            if let Err(error) = self.rows.hear(event, sink) {
+                failure.get_or_insert(Error::Sink(error));
+            }
+        });
+        (result, failure.map_or(Ok(()), Err))
+    }
+}
+
+impl Rows {
+    #[inline(never)]
+    fn hear<const N: usize, S: LapSink<N>>(&mut self, event: Event<'_, N>, sink: &mut S) -> Result<(), S::Error> {
+        match event {
+            Event::Recording(time) => {
+                (self.recording, self.samples, self.marker) = (time, 0, Marker::NONE);
+                self.sampler.restart();
+            }
+            Event::Started => self.marker.bits = Marker::LAP,
+            Event::Split(split) => {
+                // Where one row carries both, the lap's time matters more.
+                if self.marker.bits & Marker::LAP == 0 {
+                    (self.marker.time, self.marker.invalid) = (split.time.unwrap_or_default(), split.time.is_none());
+                }
+                self.marker.bits |= Marker::SECTOR;
+                sink.split(&split);
+            }
+            Event::Ended(lap) => {
+                self.complete(lap);
+                (self.stored, self.dropped) = (0, 0);
+                self.marker = match lap.outcome {
+                    Outcome::Finished => Marker { bits: 0, time: lap.time, invalid: !lap.is_valid() },
+                    _ => Marker::NONE,
+                };
+                if self.next_checkpoint.take().is_some() || lap.outcome != Outcome::Outlap {
+                    sink.end(lap)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn complete<const N: usize>(&self, lap: &mut Summary<N>) {
+        (lap.recording, lap.rows, lap.dropped_rows) = (self.recording, self.stored, self.dropped);
+    }
+}

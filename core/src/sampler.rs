@@ -1,0 +1,48 @@
+//! Which samples become rows.
+
+use crate::Duration;
+
+/// One tick, in microseconds times millihertz.
+const TICK: u64 = 1_000_000_000;
+
+/// Keeps the first sample at or after each tick of a grid that starts at the first sample and never drifts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Sampler {
+    millihertz: u32,
+    /// How far the grid has turned since its last tick.
+    phase: u64,
+}
+
+impl Sampler {
+    /// Keeps every sample.
+    pub const EVERY_SAMPLE: Self = Self::millihertz(0);
+
+    /// Keeps this many samples a second.
+    pub const fn hertz(hertz: u32) -> Self {
+        Self::millihertz(hertz.saturating_mul(1000))
+    }
+
+    /// Keeps this many samples in a thousand seconds. 0 keeps them all.
+    pub const fn millihertz(millihertz: u32) -> Self {
+        // The grid runs a hair early, since a 60 Hz source's times are rounded down as often as up.
+        Self { millihertz, phase: TICK + millihertz as u64 }
+    }
+
+    /// Whether to keep a sample that comes `step` after the one before.
+    pub(crate) fn keeps(&mut self, step: Duration) -> bool {
+        let micros = step.micros().clamp(0, u32::MAX.into()) as u32;
+        self.phase = self.phase.saturating_add(u64::from(micros) * u64::from(self.millihertz));
+        let due = self.phase >= TICK;
+        if due {
+            self.phase -= TICK;
+            if self.phase >= TICK {
+                self.phase %= TICK;
+            }
+        }
+        due || self.millihertz == 0
+    }
+
+    pub(crate) fn restart(&mut self) {
+        *self = Self::millihertz(self.millihertz);
+    }
+}

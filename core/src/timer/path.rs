@@ -1,0 +1,109 @@
+//! Turns raw fixes into steps that can be timed: spikes are dropped, and holes and jumps are named.
+
+use crate::lap::Fault;
+use crate::{Duration, Fix, Vector};
+
+/// Up to this, a step is no hole and a clock that goes back is no restart.
+pub(super) const PATIENCE: Duration = Duration::from_secs(3);
+/// A detour or a jump of fewer metres could be real.
+const PLAUSIBLE: f32 = 50.0;
+/// Metres a second. Real logs have short steps that are faster, which is why [`PLAUSIBLE`] is added.
+const TOP_SPEED: f32 = 150.0;
+
+/// The way from one fix to the next.
+pub(super) struct Step {
+    pub from: Option<Fix>,
+    pub to: Fix,
+    pub fault: Option<Fault>,
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Path {
+    last: Option<Fix>,
+    /// A fix far from where the car was heading, which waits for the next to show whether it is a spike.
+    suspect: Option<Fix>,
+    /// The velocity along the last step.
+    drift: Vector,
+    usual_step_micros: u32,
+}
+
+impl Path {
+    pub const EMPTY: Self = Self { last: None, suspect: None, drift: Vector::ZERO, usual_step_micros: 0 };
+
+    pub fn last(&self) -> Option<&Fix> {
+        self.last.as_ref()
+    }
+
+    pub fn speed(&self) -> f32 {
+        self.drift.length()
+    }
+
+    /// Whether a fix only repeats what is known. One far in the past is news: the receiver's clock was reset.
+    pub fn is_stale(&self, fix: &Fix) -> bool {
+        let newest = self.suspect.as_ref().or(self.last.as_ref());
+        newest.is_some_and(|newest| (Duration::ZERO..=PATIENCE).contains(&(newest.time - fix.time)))
+    }
+
+    /// The step to the waiting fix, unless `next` shows it to be a spike.
+    #[inline]
+    pub fn settle(&mut self, next: Option<&Fix>) -> Option<Step> {
+        let suspect = self.suspect.take()?;
+        if next.is_some_and(|next| self.is_spike(&suspect, next)) { None } else { Some(self.step_to(suspect)) }
+    }
+
+    /// The step to a fix, unless the fix must wait.
+    #[inline]
+    pub fn follow(&mut self, fix: Fix) -> Option<Step> {
+        // A fix within half of `PLAUSIBLE` cannot make that detour, so nearly all are timed at once.
+        if self.surprise_squared(&fix) > PLAUSIBLE * PLAUSIBLE / 4.0 {
+            self.suspect = Some(fix);
+            return None;
+        }
+        Some(self.step_to(fix))
+    }
+
+    /// Moves the past later, so that a pause leaves no hole.
+    pub fn postpone(&mut self, pause: Duration) {
+        for fix in [&mut self.last, &mut self.suspect].into_iter().flatten() {
+            fix.time += pause;
+        }
+    }
+
+    /// The square of a fix's distance from where a steady velocity leads.
+    fn surprise_squared(&self, fix: &Fix) -> f32 {
+        self.last.as_ref().map_or(0.0, |last| {
+            let expected = last.position + last.velocity.unwrap_or(self.drift) * (fix.time - last.time).step_secs();
+            (fix.position - expected).length_squared()
+        })
+    }
+
+    #[cold]
+    fn is_spike(&self, suspect: &Fix, next: &Fix) -> bool {
+        let Some(last) = &self.last else { return false };
+        let apart = |a: &Fix, b: &Fix| (a.position - b.position).length();
+        let detour = apart(last, suspect) + apart(suspect, next) - apart(last, next);
+        detour > PLAUSIBLE && self.surprise_squared(suspect) > self.surprise_squared(next)
+    }
+
+    fn step_to(&mut self, to: Fix) -> Step {
+        let from = self.last.replace(to);
+        let fault = from.as_ref().and_then(|from| self.judge(from, &to));
+        Step { from, to, fault }
+    }
+
+    fn judge(&mut self, from: &Fix, to: &Fix) -> Option<Fault> {
+        let span = to.time - from.time;
+        let (chord, seconds) = (to.position - from.position, span.step_secs());
+        let reach = PLAUSIBLE + TOP_SPEED * seconds;
+        if seconds <= 0.0 || chord.length_squared() > reach * reach {
+            self.drift = Vector::ZERO;
+            return Some(Fault::Jump);
+        }
+        self.drift = chord * (1.0 / seconds);
+
+        // The usual step follows a change of rate within a few fixes, but one hole hardly moves it.
+        let (usual, micros) = (self.usual_step_micros, span.micros().min(u32::MAX.into()) as u32);
+        self.usual_step_micros = if usual == 0 { micros } else { usual / 2 + (micros / 2).min(usual) };
+        (span > PATIENCE && micros / 3 > usual).then_some(Fault::Hole)
+    }
+}

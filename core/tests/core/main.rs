@@ -1,0 +1,11 @@
+//! The core through its public interface.
+
+mod cells;
+mod delta;
+mod drive;
+mod nmea;
+mod rows;
+mod signals;
+mod stream;
+mod timing;
+mod timing_error;
