@@ -1,0 +1,214 @@
+//! A seeded car on a built-in circuit, for trying lapgate without a log.
+
+use std::sync::LazyLock;
+
+use lapgate_core::{Instant, Vector};
+
+use crate::place::heading_of;
+use crate::track::Gate;
+use crate::{Channel, Place, Reading, Track};
+
+/// The car takes this many steps a second.
+pub const RATE: i64 = 50;
+
+/// The circuit is a spline through these, in metres.
+const CORNERS: [(f32, f32); 20] = [
+    (0.0, 0.0),
+    (0.0, 170.0),
+    (0.0, 330.0),
+    (35.0, 400.0),
+    (105.0, 385.0),
+    (130.0, 290.0),
+    (200.0, 250.0),
+    (290.0, 300.0),
+    (400.0, 330.0),
+    (470.0, 280.0),
+    (440.0, 190.0),
+    (330.0, 90.0),
+    (300.0, 0.0),
+    (370.0, -80.0),
+    (380.0, -160.0),
+    (300.0, -190.0),
+    (190.0, -150.0),
+    (100.0, -220.0),
+    (20.0, -220.0),
+    (0.0, -130.0),
+];
+const SECTORS: usize = 3;
+/// In metres a second squared.
+const GRIP: f32 = 14.0;
+const BRAKING: f32 = 13.0;
+const TRACTION: f32 = 7.0;
+/// The top speed in each gear, in metres a second.
+const GEARS: [f32; 6] = [19.0, 27.0, 35.0, 44.0, 54.0, 66.0];
+
+/// Name and unit. The last four are what PERRINN's importer needs.
+const CHANNELS: [(&str, &str); 15] = [
+    ("POSITIONX", "m"),
+    ("POSITIONY", "m"),
+    ("POSITIONZ", "m"),
+    ("ROTATIONX", "°"),
+    ("ROTATIONY", "°"),
+    ("ROTATIONZ", "°"),
+    ("STEERINGANGLE", "°"),
+    ("THROTTLE", "%"),
+    ("BRAKEPRESSURE", "bar"),
+    ("GEAR", ""),
+    ("SPEED", "km/h"),
+    ("RAWSTEER", ""),
+    ("RAWTHROTTLE", ""),
+    ("RAWBRAKE", ""),
+    ("AUTOMATICGEAR", ""),
+];
+
+/// One metre of the circuit.
+struct Metre {
+    position: Vector,
+    direction: Vector,
+    /// Positive to the right.
+    curvature: f32,
+    /// The most that the corners ahead allow.
+    limit: f32,
+}
+
+static CIRCUIT: LazyLock<Vec<Metre>> = LazyLock::new(|| {
+    let spline = |step: usize| {
+        let (corner, t) = (step / 2000, (step % 2000) as f32 / 2000.0);
+        let weights =
+            [(1.0 - t).powi(3), (3.0 * t - 6.0) * t * t + 4.0, ((3.0 - 3.0 * t) * t + 3.0) * t + 1.0, t.powi(3)];
+        let term = |index: usize| CORNERS[(corner + CORNERS.len() + index - 1) % CORNERS.len()];
+        (0..4).fold(Vector::ZERO, |sum, index| sum + Vector::new(term(index).0, term(index).1) * (weights[index] / 6.0))
+    };
+    let (mut points, mut length) = (Vec::new(), 0.0);
+    for step in 0..2000 * CORNERS.len() {
+        let (from, stride) = (spline(step), spline(step + 1) - spline(step));
+        let to_next = points.len() as f64 - length;
+        points
+            .extend((to_next < f64::from(stride.length())).then(|| from + stride * (to_next as f32 / stride.length())));
+        length += f64::from(stride.length());
+    }
+    let at = |index: usize| points[index % points.len()];
+    let direction = |index: usize| (at(index + 1) - at(index)) * (1.0 / (at(index + 1) - at(index)).length());
+    let metre = |index: usize| {
+        let curvature = direction(index + points.len() - 4).cross(direction(index + 4)) / 8.0;
+        Metre {
+            position: at(index),
+            direction: direction(index),
+            curvature,
+            limit: (GRIP / curvature.abs()).sqrt().min(GEARS[5]),
+        }
+    };
+    let mut circuit: Vec<_> = (0..points.len()).map(metre).collect();
+    for index in (0..2 * points.len()).rev() {
+        let braked = (circuit[(index + 1) % points.len()].limit.powi(2) + 2.0 * BRAKING).sqrt();
+        circuit[index % points.len()].limit = circuit[index % points.len()].limit.min(braked);
+    }
+    circuit
+});
+
+/// The demo's circuit.
+pub fn track() -> Track {
+    let gate = |sector: usize| {
+        let metre = &CIRCUIT[sector * CIRCUIT.len() / SECTORS];
+        let place = Place::Plane { x: metre.position.x.round().into(), z: metre.position.z.round().into() };
+        Gate { heading: Some(heading_of(metre.direction)), ..Gate::at(place) }
+    };
+    Track {
+        name: "Demo Ring".into(),
+        length: Some(CIRCUIT.len() as f64),
+        gates: (0..SECTORS).map(gate).collect(),
+        ..Track::default()
+    }
+}
+
+/// The channels of a [`Car`]'s readings.
+pub fn channels() -> Vec<Channel> {
+    CHANNELS.map(|(name, unit)| Channel::new(name, unit)).to_vec()
+}
+
+/// A car whose driver is a little better or worse at every few corners.
+pub struct Car {
+    random: fastrand::Rng,
+    frame: i64,
+    /// Metres since the start line, which is negative on the way to it.
+    along: f64,
+    speed: f32,
+    /// The share of the limit that the driver dares, and where that is drifting.
+    nerve: (f32, f32),
+    acceleration: f32,
+    values: [f64; CHANNELS.len()],
+}
+
+impl Car {
+    /// A car at rest a little before the start line. The same seed drives the same laps.
+    pub fn new(seed: u64) -> Self {
+        let along = -60.0 - 12.0 * (seed % 16) as f64;
+        Self {
+            random: fastrand::Rng::with_seed(seed),
+            frame: 0,
+            along,
+            speed: 0.0,
+            nerve: (0.95, 0.95),
+            acceleration: 0.0,
+            values: [0.0; CHANNELS.len()],
+        }
+    }
+
+    /// Laps since the start line, with their fraction.
+    pub fn laps(&self) -> f64 {
+        self.along / CIRCUIT.len() as f64
+    }
+
+    /// Drives one step.
+    pub fn step(&mut self) -> Reading<'_> {
+        let (seconds, length) = (1.0 / RATE as f32, CIRCUIT.len() as f64);
+        let lap_metres = self.along.rem_euclid(length);
+        let (metre, next) =
+            (&CIRCUIT[lap_metres as usize % CIRCUIT.len()], &CIRCUIT[(lap_metres as usize + 1) % CIRCUIT.len()]);
+        let share = lap_metres.fract() as f32;
+        if self.frame % (5 * RATE) == 0 {
+            self.nerve.1 = 0.9 + 0.1 * self.random.f32();
+        }
+        self.nerve.0 += (self.nerve.1 - self.nerve.0) * seconds;
+
+        let drag = 0.0011 * self.speed * self.speed;
+        let thrust = TRACTION.min(290.0 / self.speed.max(1.0));
+        let target = (metre.limit + (next.limit - metre.limit) * share) * self.nerve.0;
+        self.acceleration +=
+            (((target - self.speed) * 5.0).clamp(-BRAKING - drag, thrust - drag) - self.acceleration) * 0.3;
+        let (throttle, brake) = (
+            ((self.acceleration + drag) / thrust).clamp(0.0, 1.0),
+            (-(self.acceleration + drag) / BRAKING).clamp(0.0, 1.0),
+        );
+        let hill = (lap_metres / length * std::f64::consts::TAU * 2.0) as f32;
+        let position = metre.position + (next.position - metre.position) * share;
+        let steering = (metre.curvature * 2.7 * 12.0).to_degrees();
+        self.values = [
+            position.x,
+            20.0 + 6.0 * hill.sin(),
+            position.z,
+            -2.0 * hill.cos() - 0.08 * self.acceleration,
+            heading_of(metre.direction) as f32,
+            0.12 * metre.curvature * self.speed * self.speed,
+            steering,
+            100.0 * throttle,
+            80.0 * brake,
+            1.0 + GEARS[..5].iter().filter(|&&top| self.speed > top).count() as f32,
+            self.speed * 3.6,
+            (steering / 180.0 * 10_000.0).round(),
+            (throttle * 10_000.0).round(),
+            (brake * 10_000.0).round(),
+            4.0,
+        ]
+        .map(f64::from);
+
+        let reading = Reading {
+            place: Place::plane(position.x.into(), position.z.into()),
+            speed: Some(self.speed),
+            ..Reading::new(Instant::from_millis(self.frame * 1000 / RATE), &self.values)
+        };
+        self.speed = (self.speed + self.acceleration * seconds).max(0.0);
+        (self.along, self.frame) = (self.along + f64::from(self.speed * seconds), self.frame + 1);
+        reading
+    }
+}

@@ -1,0 +1,177 @@
+//! A lap while it is being written: hidden files, which a recorder that was killed leaves for the next to find.
+//!
+//! `.lapgate-ID.rows` is the CSV. `.lapgate-ID.journal` has a line of metadata for each change in how the lap stands,
+//! and its lock tells other recorders that the draft is alive.
+
+use std::fs::{self, File};
+use std::io::{self, BufRead, BufReader, Seek, SeekFrom, Write};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use lapgate_core::csv::{self, Fixed};
+
+use crate::Channel;
+use crate::lap::{Metadata, split_row};
+
+const PREFIX: &str = ".lapgate-";
+const BUFFER_BYTES: usize = 1 << 16;
+
+pub struct Draft {
+    stem: PathBuf,
+    journal: File,
+    rows: File,
+    /// The length of the rows file, up to its last whole row.
+    length: u64,
+    buffer: Vec<u8>,
+    buffered_rows: u64,
+    count: u64,
+    /// The fixed columns of the first and last rows on disk.
+    span: Option<(Fixed, Fixed)>,
+}
+
+impl Draft {
+    pub fn create(directory: &Path, channels: &[Channel]) -> io::Result<Self> {
+        let stem = directory.join(format!("{PREFIX}{:016x}", fastrand::u64(..)));
+        let create =
+            |extension| File::options().read(true).write(true).create_new(true).open(stem.with_extension(extension));
+        let header: String = csv::header(channels.iter().map(Channel::borrowed)).collect();
+        let open = || {
+            let mut journal = create("journal")?;
+            journal.lock()?;
+            // Only now is the journal not empty, so nobody can take it for abandoned before it is locked.
+            journal.write_all(b"\n")?;
+            let mut rows = create("rows")?;
+            rows.write_all(header.as_bytes())?;
+            Ok(Self::of(stem.clone(), journal, rows, header.len() as u64))
+        };
+        open().inspect_err(|_| remove(&stem))
+    }
+
+    fn of(stem: PathBuf, journal: File, rows: File, length: u64) -> Self {
+        Self { stem, journal, rows, length, buffer: Vec::new(), buffered_rows: 0, count: 0, span: None }
+    }
+
+    pub fn is_journal(name: &str) -> bool {
+        name.starts_with(PREFIX) && name.ends_with(".journal")
+    }
+
+    /// Takes over a draft whose recorder is gone, up to its last whole row. One that holds no lap is removed.
+    pub fn adopt(path: &Path) -> io::Result<Option<(Self, Metadata)>> {
+        let open = |path: &Path| File::options().read(true).write(true).open(path);
+        let (stem, Ok(journal)) = (path.with_extension(""), open(path)) else { return Ok(None) };
+        let state = journal.metadata()?;
+        let is_newborn = state.len() == 0 && state.modified()?.elapsed().is_ok_and(|age| age < Duration::from_secs(60));
+        if is_newborn || journal.try_lock().is_err() {
+            return Ok(None);
+        }
+        let mut noted: Option<Metadata> = None;
+        for line in BufReader::new(&journal).split(b'\n') {
+            noted = serde_json::from_slice(&line?).ok().or(noted);
+        }
+        let rows = match open(&stem.with_extension("rows")) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => None,
+            rows => Some(rows?),
+        };
+        let Some((metadata, rows)) = noted.zip(rows) else {
+            remove(&stem);
+            return Ok(None);
+        };
+
+        let mut draft = Self::of(stem, journal, rows, 0);
+        draft.measure(metadata.headers.len())?;
+        if draft.count == 0 && !metadata.completed {
+            draft.discard();
+            return Ok(None);
+        }
+        Ok(Some((draft, metadata)))
+    }
+
+    fn measure(&mut self, columns: usize) -> io::Result<()> {
+        let (mut rows, mut line) = (BufReader::new(&self.rows), Vec::new());
+        self.length = (rows.skip_until(b'\n')? + rows.skip_until(b'\n')?) as u64;
+        while rows.read_until(b'\n', &mut line)? > 0
+            && line.ends_with(b"\n")
+            && memchr::memchr_iter(b',', &line).count() + 1 == columns
+            && let Some((fixed, _)) = split_row(&line)
+        {
+            self.span = Some((self.span.map_or(fixed, |(first, _)| first), fixed));
+            (self.length, self.count) = (self.length + line.len() as u64, self.count + 1);
+            line.clear();
+        }
+        self.cut()
+    }
+
+    #[inline]
+    pub fn push(&mut self, row: &[u8]) -> io::Result<()> {
+        self.buffer.extend_from_slice(row);
+        self.buffered_rows += 1;
+        if self.buffer.len() >= BUFFER_BYTES { self.flush() } else { Ok(()) }
+    }
+
+    /// Writes the buffered rows. If that fails they are lost, but the file stays whole.
+    pub fn flush(&mut self) -> io::Result<()> {
+        let Some((_, all_but_newline)) = self.buffer.split_last() else { return Ok(()) };
+        let last_row = &self.buffer[memchr::memrchr(b'\n', all_but_newline).map_or(0, |newline| newline + 1)..];
+        let written = self.rows.write_all(&self.buffer);
+        if written.is_ok() {
+            let first = self.span.map(|(first, _)| first).or_else(|| Some(split_row(&self.buffer)?.0));
+            self.span = first.zip(split_row(last_row).map(|(last, _)| last));
+            (self.length, self.count) = (self.length + self.buffer.len() as u64, self.count + self.buffered_rows);
+        }
+        self.buffer.clear();
+        self.buffered_rows = 0;
+        written.or_else(|error| self.cut().and(Err(error)))
+    }
+
+    fn cut(&mut self) -> io::Result<()> {
+        self.rows.seek(SeekFrom::Start(self.length))?;
+        self.rows.set_len(self.length)
+    }
+
+    pub fn note(&mut self, metadata: &Metadata) -> io::Result<()> {
+        // The leading line feed parts this note from one that was torn.
+        self.journal.write_all(format!("\n{}\n", serde_json::to_string(metadata)?).as_bytes())
+    }
+
+    pub fn sync(&mut self) -> io::Result<()> {
+        self.flush()?;
+        self.rows.sync_data()
+    }
+
+    /// Visits each row on disk, with its line feed.
+    pub fn each_row(&self, mut visit: impl FnMut(&[u8]) -> io::Result<()>) -> io::Result<()> {
+        let (mut rows, mut line) = (BufReader::new(File::open(self.path("rows"))?), Vec::new());
+        rows.skip_until(b'\n').and(rows.skip_until(b'\n'))?;
+        while rows.read_until(b'\n', &mut line)? > 0 {
+            visit(&line)?;
+            line.clear();
+        }
+        Ok(())
+    }
+
+    pub fn path(&self, extension: &str) -> PathBuf {
+        self.stem.with_extension(extension)
+    }
+
+    pub fn count(&self) -> u64 {
+        self.count
+    }
+
+    pub fn span(&self) -> Option<(Fixed, Fixed)> {
+        self.span
+    }
+
+    /// Removes whatever is left of the draft.
+    pub fn discard(&self) {
+        remove(&self.stem);
+    }
+}
+
+/// The journal goes last, so that a failure here leaves what the next recorder will clear.
+fn remove(stem: &Path) {
+    for extension in ["rows", "meta", "journal"] {
+        if fs::remove_file(stem.with_extension(extension)).is_err_and(|error| error.kind() != io::ErrorKind::NotFound) {
+            return;
+        }
+    }
+}

@@ -1,0 +1,178 @@
+//! GPX. Each track point becomes a row, with a column for each number inside it.
+
+use std::io::{self, BufReader, Read};
+
+use anyhow::{Context, Result, bail, ensure};
+use quick_xml::events::{BytesStart, Event};
+
+use super::Interpreter;
+use super::preamble::{Preamble, role};
+use crate::source::{Item, Mark, Output};
+use crate::table::{Cells, ColumnNames, Header, LINE_LIMIT, Numbers};
+use crate::{MAX_CHANNELS, MAX_TEXT, Place, text};
+
+/// The columns are those that show in this many points, since the first often has no speed yet.
+const POINTS_TO_LEARN_FROM: usize = 20;
+const BUFFER_BYTES: usize = 1 << 16;
+const DEEPEST: usize = 64;
+
+struct Points<'a> {
+    out: Output<'a>,
+    names: Vec<String>,
+    /// The cells of the point being read.
+    cells: Vec<String>,
+    early: Vec<Vec<String>>,
+    preamble: Preamble,
+    interpreter: Option<Interpreter>,
+    record: Cells,
+    count: u64,
+}
+
+pub fn read(input: impl Read, out: Output<'_>) -> Result<()> {
+    let mut xml =
+        quick_xml::Reader::from_reader(BufReader::with_capacity(BUFFER_BYTES, Bounded { input, unmarked: 0 }));
+    let names = ["lat", "lon", "time"].map(String::from).to_vec();
+    let (cells, early, preamble, record) =
+        (vec![String::new(); 3], Vec::new(), Preamble::default(), Cells::new(b',', Numbers::default()));
+    let mut points = Points { out, names, cells, early, preamble, interpreter: None, record, count: 0 };
+    let outcome = walk(&mut xml, &mut points);
+    // The points before a fault are kept, even where they are too few to have been passed on yet.
+    outcome.and(points.start())
+}
+
+fn walk(xml: &mut quick_xml::Reader<BufReader<Bounded<impl Read>>>, points: &mut Points<'_>) -> Result<()> {
+    let (mut buffer, mut content, mut depth) = (Vec::new(), String::new(), 0);
+    let (mut in_point, mut waypoint, mut in_track) = (false, None, false);
+    loop {
+        buffer.clear();
+        xml.get_mut().get_mut().unmarked = 0;
+        match xml.read_event_into(&mut buffer).with_context(|| format!("after track point {}", points.count))? {
+            Event::Start(tag) => {
+                depth += 1;
+                ensure!(depth <= DEEPEST, "its elements are nested over the limit of {DEEPEST} deep");
+                content.clear();
+                match tag.local_name().as_ref() {
+                    "trkpt" => in_point = points.open(&tag)?,
+                    "wpt" => waypoint = points.open(&tag).map(|_| points.place())?,
+                    "trk" => in_track = true,
+                    _ => {}
+                }
+            }
+            Event::Text(text) if content.len() < MAX_TEXT => content.push_str(text.trim_start()),
+            Event::CData(text) if content.len() < MAX_TEXT => content.push_str(&text),
+            Event::End(tag) => {
+                depth -= 1;
+                match tag.local_name().as_ref() {
+                    "trkpt" => in_point = points.close()?,
+                    "wpt" => waypoint = None,
+                    name if in_point => points.set(name, content.trim_end()),
+                    "name" if in_track => points.preamble.track = text::label(&content),
+                    "name" => {
+                        points.mark(waypoint.zip(role(&content)).map(|(place, role)| Mark::Gate(role, place, None)))?
+                    }
+                    _ => {}
+                }
+                content.clear();
+            }
+            Event::Eof => return Ok(()),
+            _ => {}
+        }
+    }
+}
+
+impl Points<'_> {
+    fn open(&mut self, tag: &BytesStart<'_>) -> Result<bool> {
+        self.cells.iter_mut().for_each(String::clear);
+        for attribute in tag.attributes().with_checks(false) {
+            let attribute = attribute?;
+            self.set(attribute.key.as_ref(), &attribute.value);
+        }
+        Ok(true)
+    }
+
+    fn set(&mut self, name: &str, value: &str) {
+        match self.names.iter().position(|known| known == name) {
+            Some(column) => value.clone_into(&mut self.cells[column]),
+            None if self.interpreter.is_none() && !value.is_empty() && self.names.len() <= MAX_CHANNELS + 1 => {
+                self.names.push(name.into());
+                self.cells.push(value.into());
+            }
+            None => {}
+        }
+    }
+
+    fn place(&self) -> Option<Place> {
+        Place::globe(self.cells[0].trim().parse().ok()?, self.cells[1].trim().parse().ok()?)
+    }
+
+    fn mark(&mut self, mark: Option<Mark>) -> Result<()> {
+        match mark {
+            Some(mark) if self.interpreter.is_some() => (self.out)(Item::Mark(mark))?,
+            mark if self.preamble.marks.len() < MAX_CHANNELS => self.preamble.marks.extend(mark),
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn close(&mut self) -> Result<bool> {
+        self.count += 1;
+        if self.cells[2].is_empty() {
+            bail!("track point {} has no time, so this is a route and not a recording", self.count);
+        }
+        if self.interpreter.is_some() {
+            self.pass_on()?;
+        } else {
+            self.early.push(self.cells.clone());
+            if self.early.len() == POINTS_TO_LEARN_FROM {
+                self.start()?;
+            }
+        }
+        Ok(false)
+    }
+
+    fn start(&mut self) -> Result<()> {
+        if self.interpreter.is_none() {
+            ensure!(!self.early.is_empty(), "it has no track points");
+            let given = ColumnNames::default();
+            let mut header = Header::from_titles(&self.names, b',', &given).context("it has no times")?;
+            for (name, unit) in header.names.iter().zip(&mut header.units) {
+                *unit = [("speed", "m/s"), ("ele", "m")]
+                    .iter()
+                    .find(|(known, _)| known == name)
+                    .map_or("", |(_, unit)| unit)
+                    .into();
+            }
+            header.first_cells = self.early.last().cloned().unwrap_or_default();
+            self.interpreter =
+                Some(Interpreter::begin(&header.completed(&given)?, std::mem::take(&mut self.preamble), self.out)?);
+            for mut cells in std::mem::take(&mut self.early) {
+                cells.resize(self.names.len(), String::new());
+                self.cells = cells;
+                self.pass_on()?;
+            }
+        }
+        Ok(())
+    }
+
+    fn pass_on(&mut self) -> Result<()> {
+        let Some(interpreter) = &mut self.interpreter else { return Ok(()) };
+        self.record.set(self.cells.iter().map(String::as_bytes));
+        let step = interpreter.row(&mut self.record).with_context(|| format!("by track point {}", self.count))?;
+        interpreter.tell(step, self.out)
+    }
+}
+
+/// Refuses to read far beyond the last event, since the parser would keep a tag or a text of any length.
+struct Bounded<R> {
+    input: R,
+    unmarked: usize,
+}
+
+impl<R: Read> Read for Bounded<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        if self.unmarked > MAX_TEXT + BUFFER_BYTES {
+            return Err(io::Error::other(LINE_LIMIT));
+        }
+        self.input.read(buffer).inspect(|len| self.unmarked += len)
+    }
+}

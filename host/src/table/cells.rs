@@ -1,0 +1,180 @@
+//! One line cut into cells.
+//!
+//! Nearly every line of a log is short decimals and nothing else, and one pass both cuts and reads those in half the
+//! time of a CSV parser and a float parser in turn. Any other quoting goes to `csv`, and any other number to
+//! `fast-float2`.
+
+use std::ops::Range;
+
+use super::{Misfit, Numbers};
+
+/// With up to 15 digits, the digits and the power of ten are both exact, so one division rounds correctly.
+const POWERS_OF_TEN: [f64; 16] = [1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15];
+
+pub struct Cells {
+    text: Vec<u8>,
+    /// Where each cell is in the text, and its value, or NaN where it is no short decimal.
+    cells: Vec<(Range<u32>, f64)>,
+    /// A space stands for any run of spaces.
+    delimiter: u8,
+    numbers: Numbers,
+    quoted: Option<Box<csv_core::Reader>>,
+}
+
+impl Cells {
+    pub fn new(delimiter: u8, numbers: Numbers) -> Self {
+        Self { text: Vec::new(), cells: Vec::new(), delimiter, numbers, quoted: None }
+    }
+
+    /// The empty buffer for the next line, which [`Cells::split`] then cuts.
+    #[inline]
+    pub fn begin(&mut self) -> &mut Vec<u8> {
+        self.cells.clear();
+        self.text.clear();
+        &mut self.text
+    }
+
+    #[inline]
+    pub fn split(&mut self) {
+        while self.text.pop_if(|byte| matches!(byte, b'\n' | b'\r')).is_some() {}
+        let (text, delimiter) = (self.text.as_slice(), self.delimiter);
+        let mark = self.numbers.mark();
+        if mark == delimiter {
+            return self.split_quoted();
+        }
+        let mut start = 0;
+        while let Some(rest) = text.get(start..) {
+            let ends_cell = |after: &[u8]| after.first().is_none_or(|&byte| byte == delimiter);
+            let (mut quotes, (mut value, mut len)) = (0, short_decimal(rest, mark));
+            if !ends_cell(&rest[len..]) {
+                if let Some(inner) = rest.strip_prefix(b"\"") {
+                    (quotes, (value, len)) = (1, short_decimal(inner, mark));
+                    if !inner[len..].strip_prefix(b"\"").is_some_and(ends_cell) {
+                        return self.split_quoted();
+                    }
+                } else {
+                    (value, len) = (f64::NAN, rest.iter().position(|&byte| byte == delimiter).unwrap_or(rest.len()));
+                }
+            }
+            if len > 0 || delimiter != b' ' {
+                self.cells.push(((start + quotes) as u32..(start + quotes + len) as u32, value));
+            }
+            start += len + 2 * quotes + 1;
+        }
+    }
+
+    #[cold]
+    fn split_quoted(&mut self) {
+        let reader = self
+            .quoted
+            .get_or_insert_with(|| Box::new(csv_core::ReaderBuilder::new().delimiter(self.delimiter).build()));
+        reader.reset();
+        let (mut plain, mut ends) = (vec![0; self.text.len() + 1], vec![0; self.text.len() + 2]);
+        let (_, _, len, count) = reader.read_record(&self.text, &mut plain, &mut ends);
+        let (.., last) = reader.read_record(&[], &mut plain[len..], &mut ends[count..]);
+        let starts = [0].into_iter().chain(ends.iter().copied());
+        let is_spaced = self.delimiter == b' ';
+        self.set(
+            starts
+                .zip(&ends[..count + last])
+                .map(|(start, &end)| &plain[start..end])
+                .filter(|cell| !is_spaced || !cell.is_empty()),
+        );
+    }
+
+    /// Takes cells that are cut already.
+    pub fn set<'a>(&mut self, cells: impl Iterator<Item = &'a [u8]>) {
+        self.begin();
+        for cell in cells {
+            let (start, (value, len)) = (self.text.len(), short_decimal(cell, self.numbers.mark()));
+            self.text.extend_from_slice(cell);
+            self.cells.push((start as u32..self.text.len() as u32, if len == cell.len() { value } else { f64::NAN }));
+        }
+    }
+
+    pub fn len(&self) -> usize {
+        self.cells.len()
+    }
+
+    pub fn begins_with_number(&self) -> bool {
+        self.cells.first().is_some_and(|(_, value)| !value.is_nan())
+    }
+
+    /// A cell that is not there is empty.
+    #[inline]
+    pub fn get(&self, column: usize) -> &[u8] {
+        self.cells.get(column).map_or(&[], |(range, _)| &self.text[range.start as usize..range.end as usize])
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &[u8]> {
+        (0..self.len()).map(|column| self.get(column))
+    }
+
+    /// `None` where the cell says that there is no new value.
+    #[inline(always)]
+    pub fn number(&mut self, column: usize) -> Result<Option<f64>, Misfit> {
+        match self.cells.get(column) {
+            Some(&(_, value)) if !value.is_nan() => Ok(Some(value)),
+            Some((range, _)) if !range.is_empty() => {
+                self.numbers.read(&self.text[range.start as usize..range.end as usize])
+            }
+            _ => Ok(None),
+        }
+    }
+}
+
+/// The short decimal at the front of a text, or NaN, and the length of what looked like one.
+#[inline(always)]
+fn short_decimal(text: &[u8], mark: u8) -> (f64, usize) {
+    let (is_negative, mut rest) = match text {
+        [sign @ (b'-' | b'+'), rest @ ..] => (*sign == b'-', rest),
+        rest => (false, rest),
+    };
+    let mut digits = 0_i64;
+    let mut take_digits = |rest: &mut &[u8]| {
+        let before = rest.len();
+        while let [digit @ b'0'..=b'9', after @ ..] = *rest {
+            (digits, *rest) = (digits.wrapping_mul(10).wrapping_add((digit - b'0').into()), after);
+        }
+        before - rest.len()
+    };
+    let (whole, mut places) = (take_digits(&mut rest), 0);
+    if let Some(after) = rest.strip_prefix(&[mark]) {
+        rest = after;
+        places = take_digits(&mut rest);
+    }
+    let size = if (1..16).contains(&(whole + places)) { digits as f64 / POWERS_OF_TEN[places & 15] } else { f64::NAN };
+    (if is_negative { -size } else { size }, text.len() - rest.len())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn any_line_is_cut_as_csv_cuts_it_and_read_as_fast_float_reads_it() {
+        let mut random = fastrand::Rng::with_seed(1);
+        let (mut cells, mut numbers) = (Cells::new(b',', Numbers::default()), 0);
+        for _ in 0..30_000 {
+            let byte = |random: &mut fastrand::Rng| {
+                if random.u8(..4) > 0 { random.u8(b'0'..=b'9') } else { *random.choice(b",,,,...\"\"-+e ").unwrap() }
+            };
+            let line: Vec<_> = (0..random.usize(1..40)).map(|_| byte(&mut random)).collect();
+            cells.begin().extend(&line);
+            cells.split();
+            let expected = csv::ReaderBuilder::new()
+                .has_headers(false)
+                .from_reader(&line[..])
+                .into_byte_records()
+                .next()
+                .unwrap()
+                .unwrap();
+            assert!(cells.iter().eq(&expected), "{}", String::from_utf8_lossy(&line));
+            for (cell, (_, value)) in expected.iter().zip(&cells.cells).filter(|(_, (_, value))| !value.is_nan()) {
+                assert_eq!(fast_float2::parse(cell).map(f64::to_bits), Ok(value.to_bits()));
+                numbers += 1;
+            }
+        }
+        assert!(numbers > 20_000);
+    }
+}

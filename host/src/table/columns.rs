@@ -1,0 +1,188 @@
+//! Which column is which: the usual names and units of the loggers.
+
+use std::collections::HashMap;
+use std::str::FromStr;
+
+use crate::WrongCall;
+
+/// Each list is in order of preference, as [`key`]s. A name may also have `gps` before it.
+const TIME: &[&str] = &[
+    "interval",
+    "time",
+    "timestamp",
+    "sessiontime",
+    "elapsedtime",
+    "utctime",
+    "utc",
+    "unixtime",
+    "datetime",
+    "timeofday",
+    "seconds",
+    "millis",
+    "micros",
+    "t",
+];
+const UTC: &[&str] = &["utctime", "utc", "unixtime", "timestamp", "datetime"];
+const LAT: &[&str] = &["latitude", "lat", "positionlat", "poslat"];
+const LON: &[&str] = &["longitude", "lon", "lng", "long", "positionlong", "poslon"];
+const X: &[&str] = &["positionx", "posx", "worldpositionx", "xposition", "x"];
+const Z: &[&str] = &["positionz", "posz", "worldpositionz", "zposition", "z", "positiony", "posy", "yposition", "y"];
+const ALTITUDE: &[&str] = &["altitude", "height", "alt", "elevation", "ele"];
+const SPEED: &[&str] = &["speed", "groundspeed", "velocity", "kph", "kmh", "mph", "sog", "vehiclespeed"];
+const HEADING: &[&str] = &["heading", "bearing", "course", "cog"];
+const LAP: &[&str] = &["currentlap", "lap", "lapnumber", "lapnum", "lapcount"];
+
+/// Units that a name may end in, as in `speed_mph`.
+const SUFFIXES: [(&str, &str); 12] = [
+    ("s", "s"),
+    ("sec", "s"),
+    ("ms", "ms"),
+    ("us", "us"),
+    ("m", "m"),
+    ("ft", "ft"),
+    ("deg", "deg"),
+    ("mph", "mph"),
+    ("kph", "km/h"),
+    ("kmh", "km/h"),
+    ("mps", "m/s"),
+    ("knots", "knots"),
+];
+
+/// A name with only its letters and digits, in lower case.
+pub fn key(name: &str) -> String {
+    name.chars().filter(|letter| letter.is_alphanumeric()).flat_map(char::to_lowercase).collect()
+}
+
+/// The metres a second in one of this unit.
+pub fn metres_per_second(unit: &str) -> Option<f64> {
+    match key(unit).as_str() {
+        "ms" | "mps" | "msec" => Some(1.0),
+        "kmh" | "kph" | "kmph" | "kmhr" => Some(1.0 / 3.6),
+        "mph" | "mih" => Some(0.44704),
+        "kn" | "kt" | "kts" | "knots" => Some(1.852 / 3.6),
+        "fts" => Some(0.3048),
+        _ => None,
+    }
+}
+
+/// Splits a header cell into name, unit and sensor: `Speed (m/s) *obd`, `Speed [m/s]`, `"Speed"|"MPH"|0|150|10`.
+pub fn split_title(cell: &str) -> [String; 3] {
+    let mut fields = cell.split('|').map(|field| field.trim().trim_matches('"'));
+    let (title, piped_unit) = (fields.next().unwrap_or_default(), fields.next());
+    let (title, sensor) = title.split_once(" *").unwrap_or((title, ""));
+    let bracketed = title.trim_end().strip_suffix([')', ']']).and_then(|title| title.rsplit_once(['(', '[']));
+    let (name, unit) = bracketed.unwrap_or((title, piped_unit.unwrap_or_default()));
+    let last_word = name.rsplit(['_', ' ']).next().unwrap_or_default().to_lowercase();
+    let implied = match last_word.as_str() {
+        "millis" | "micros" | "seconds" => &last_word,
+        word if word.len() < name.len() || word.ends_with('h') => {
+            SUFFIXES.iter().find(|(suffix, _)| *suffix == word).map_or("", |(_, unit)| unit)
+        }
+        _ => "",
+    };
+    [name, if unit.is_empty() { implied } else { unit }, sensor].map(|part| part.trim().into())
+}
+
+/// The user's word on which column is which: `time=Uptime:ms,lat=A,lon=B`.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct ColumnNames(Vec<[String; 3]>);
+
+impl FromStr for ColumnNames {
+    type Err = WrongCall;
+
+    fn from_str(text: &str) -> Result<Self, WrongCall> {
+        const ROLES: [&str; 9] = ["time", "lat", "lon", "x", "z", "altitude", "speed", "heading", "lap"];
+        let entry = |entry: &str| {
+            let (role, column) = entry.trim().split_once('=').filter(|(role, _)| ROLES.contains(role))?;
+            let (name, unit) = column.rsplit_once(':').unwrap_or((column, ""));
+            Some([role.into(), key(&split_title(name)[0]), unit.into()])
+        };
+        let wrong =
+            || WrongCall(format!("write ROLE=NAME or ROLE=NAME:UNIT, where ROLE is one of {}", ROLES.join(", ")));
+        text.split(',').map(entry).collect::<Option<_>>().map(Self).ok_or_else(wrong)
+    }
+}
+
+impl ColumnNames {
+    /// The unit given for a column.
+    pub(super) fn unit(&self, name: &str) -> Option<&str> {
+        self.0.iter().find(|[_, column, unit]| *column == key(name) && !unit.is_empty()).map(|[.., unit]| unit.as_str())
+    }
+}
+
+/// The columns that mean something for timing.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Columns {
+    pub time: usize,
+    /// Another clock, which gives the date.
+    pub utc: Option<usize>,
+    pub date: Option<usize>,
+    pub frame: Option<usize>,
+    /// Latitude and longitude.
+    pub globe: Option<(usize, usize)>,
+    /// X and Z.
+    pub plane: Option<(usize, usize)>,
+    pub altitude: Option<usize>,
+    pub speed: Option<usize>,
+    pub heading: Option<usize>,
+    /// 1 on rows with a new fix.
+    pub fresh: Option<usize>,
+    pub lap: Option<usize>,
+    /// Names the line that the row lies on.
+    pub trap: Option<usize>,
+    /// Whether `time` is the logger's own clock, and `utc` that of the last fix.
+    pub polls_receiver: bool,
+    /// Whether the table is a lap file.
+    pub is_lap_file: bool,
+}
+
+impl Columns {
+    /// `None` without a time column, or without one that the user named.
+    pub fn find(names: &[String], given: &ColumnNames) -> Option<Self> {
+        let mut places = HashMap::new();
+        for (column, name) in names.iter().enumerate() {
+            places.entry(key(name)).or_insert(column);
+        }
+        for (column, name) in names.iter().enumerate() {
+            let is_unit = |word: &str| SUFFIXES.iter().any(|(suffix, _)| word.eq_ignore_ascii_case(suffix));
+            if let Some((stem, _)) = name.rsplit_once(['_', ' ']).filter(|(_, word)| is_unit(word)) {
+                places.entry(key(stem)).or_insert(column);
+            }
+        }
+        if given.0.iter().any(|[_, name, _]| !places.contains_key(name)) {
+            return None;
+        }
+        let plain = |name: &str| places.get(name).copied();
+        let named = |role: &str| given.0.iter().find(|[has, ..]| has == role).and_then(|[_, name, _]| plain(name));
+        let usual = |names: &[&str]| names.iter().find_map(|name| plain(&format!("gps{name}")).or_else(|| plain(name)));
+        let find = |role: &str, names: &[&str]| named(role).or_else(|| usual(names));
+
+        // RaceCapture's Interval is its steady clock, but elsewhere an interval is no time at all.
+        let times = &TIME[plain("utc").is_none().into()..];
+        let time = named("time").or_else(|| times.iter().find_map(|name| plain(name))).or_else(|| usual(times))?;
+        // Bare X, Y and Z are as likely accelerations, and do not say which is up.
+        let is_vague =
+            named("x").is_none() && usual(&X[..X.len() - 1]).is_none() && plain("y").is_some() && plain("z").is_some();
+        Some(Self {
+            time,
+            utc: usual(UTC).filter(|&utc| utc != time),
+            date: plain("date"),
+            frame: plain("frame"),
+            globe: find("lat", LAT).zip(find("lon", LON)).filter(|_| named("x").is_none()),
+            plane: find("x", X).zip(find("z", Z)).filter(|_| !is_vague),
+            altitude: find("altitude", ALTITUDE),
+            speed: find("speed", SPEED),
+            heading: find("heading", HEADING),
+            fresh: plain("gpsupdate"),
+            lap: find("lap", LAP),
+            trap: plain("trapname"),
+            polls_receiver: plain("interval") == Some(time) && plain("utc").is_some(),
+            is_lap_file: given.0.is_empty()
+                && ["time", "totaltime", "segmentnum", "sector"].into_iter().all(|name| plain(name).is_some()),
+        })
+    }
+
+    pub fn has_position(&self) -> bool {
+        self.globe.or(self.plane).is_some()
+    }
+}

@@ -1,0 +1,185 @@
+//! Finds the row of names among whatever a logger or a spreadsheet put around it.
+
+use std::collections::HashSet;
+
+use anyhow::{Context, Result, ensure};
+
+use super::columns::{ColumnNames, Columns, split_title};
+use super::time::written_time;
+use super::{Cells, Numbers, is_number};
+use crate::{Channel, MAX_CHANNELS, MAX_TEXT, text};
+
+/// A file that shows no header within this many lines of text has none.
+const MOST_LINES: usize = 2000;
+const NOT_FOUND: &str = "no row names a time column and a position, so this is no log that lapgate knows. \
+                         For a table, name the columns, as in --columns time=NAME,lat=NAME,lon=NAME";
+
+/// A table up to its first rows.
+#[derive(Clone, Debug, Default)]
+pub struct Header {
+    pub delimiter: u8,
+    pub names: Vec<String>,
+    pub units: Vec<String>,
+    pub columns: Columns,
+    /// The cells of the lines above the names.
+    pub preamble: Vec<Vec<String>>,
+    /// The first cell of the names and of each line that goes with them.
+    pub starts: Vec<String>,
+    /// The bytes that were read beyond the header, and the number of their first line.
+    pub first_rows: Vec<u8>,
+    pub first_line: u64,
+    pub first_cells: Vec<String>,
+    /// The sensor behind each column, which tells columns of one name apart.
+    sensors: Vec<String>,
+}
+
+impl Header {
+    /// `None` where the titles name no time.
+    pub fn from_titles(titles: &[String], delimiter: u8, given: &ColumnNames) -> Option<Self> {
+        let len = titles.iter().rposition(|title| !title.is_empty())? + 1;
+        let mut header = Self { delimiter, starts: titles[..1].to_vec(), ..Self::default() };
+        for [name, unit, sensor] in titles[..len].iter().map(|title| split_title(title)) {
+            header.names.push(name);
+            header.units.push(unit);
+            header.sensors.push(sensor);
+        }
+        Some(Self { columns: Columns::find(&header.names, given)?, ..header })
+    }
+
+    /// Applies the user's units, tells columns of one name apart, and checks the limit.
+    pub fn completed(mut self, given: &ColumnNames) -> Result<Self> {
+        let fixed = if self.columns.is_lap_file { 10 } else { 1 };
+        ensure!(
+            self.names.len() <= MAX_CHANNELS + fixed,
+            "{} columns are over the limit of 2,048 channels",
+            self.names.len()
+        );
+        let mut seen = HashSet::new();
+        for ((name, unit), sensor) in self.names.iter_mut().zip(&mut self.units).zip(&self.sensors) {
+            *unit = given.unit(name).unwrap_or(unit).into();
+            if !seen.insert(name.to_lowercase()) {
+                *name = format!("{name} {}", sensor.rsplit(':').next().unwrap_or_default());
+            }
+        }
+        Ok(self)
+    }
+
+    /// A column as a channel. A lap file's keeps any decimals beyond five.
+    pub fn channel(&self, column: usize) -> Channel {
+        let cell = self.first_cells.get(column).filter(|_| self.columns.is_lap_file);
+        let decimals = cell.and_then(|cell| cell.rsplit_once(['.', ','])).map_or(0, |(_, decimals)| decimals.len());
+        Channel::new(&self.names[column], &self.units[column]).with_decimals(if decimals <= 9 {
+            decimals as u8
+        } else {
+            0
+        })
+    }
+
+    /// A position makes a row of titles a header beyond doubt. A time alone could be any line of a preamble.
+    fn is_certain(&self) -> bool {
+        self.columns.has_position() || self.columns.is_lap_file
+    }
+
+    fn is_data(&self, cells: &[String]) -> bool {
+        let numbers = cells.iter().filter(|cell| is_number(cell)).count();
+        let has_time = cells.get(self.columns.time).is_some_and(|cell| is_number(cell) || written_time(cell).is_some());
+        let filled = cells.iter().filter(|cell| !cell.is_empty()).count();
+        if self.is_certain() { has_time || 2 * numbers > filled } else { has_time && 2 * numbers >= filled }
+    }
+}
+
+fn split(line: &str, delimiter: u8) -> Vec<String> {
+    let mut cells = Cells::new(delimiter, Numbers::default());
+    cells.begin().extend(line.as_bytes());
+    cells.split();
+    cells.iter().map(|cell| text::decode(cell).trim().into()).collect()
+}
+
+/// Takes a file's lines until it is sure of the header.
+pub struct Finder {
+    given: ColumnNames,
+    line: u64,
+    texts: Vec<String>,
+    bytes: usize,
+    /// The likeliest header so far, and how many of `texts` stand above it.
+    candidate: Option<(Header, usize)>,
+}
+
+impl Finder {
+    pub fn new(given: ColumnNames) -> Self {
+        Self { given, line: 0, texts: Vec::new(), bytes: 0, candidate: None }
+    }
+
+    /// Takes a line with its ending, and says whether the header is found.
+    pub fn take(&mut self, line: &[u8]) -> Result<bool> {
+        self.line += 1;
+        self.bytes += line.len();
+        super::check_length(line, self.line)?;
+        ensure!(self.texts.len() < MOST_LINES && self.bytes <= 4 * MAX_TEXT, NOT_FOUND);
+        if let Some((header, _)) = self.candidate.as_mut().filter(|(header, _)| !header.first_rows.is_empty()) {
+            header.first_rows.extend_from_slice(line);
+        }
+        if line.iter().all(|byte| byte.is_ascii_whitespace() || b",;\"\0".contains(byte)) {
+            return Ok(false);
+        }
+
+        let text = text::decode(line).trim_end_matches(['\r', '\n']).trim_start_matches('\0').to_owned();
+        if let Some((header, _)) = &mut self.candidate {
+            let cells = split(&text, header.delimiter);
+            if header.is_data(&cells) && !text.starts_with('#') {
+                if !header.first_rows.is_empty() {
+                    return Ok(true);
+                }
+                (header.first_rows, header.first_line, header.first_cells) = (line.to_vec(), self.line, cells);
+                self.texts.push(text);
+                return Ok(header.is_certain());
+            }
+            if !header.first_rows.is_empty() {
+                self.candidate = None;
+            }
+        }
+        self.consider(&text);
+        self.texts.push(text);
+        Ok(false)
+    }
+
+    /// A line that is no data is a better header than the one so far, or that one's units or sensors.
+    fn consider(&mut self, text: &str) {
+        let headers = [b' ', b'\t', b';', b','].into_iter().filter(|&delimiter| text.contains(char::from(delimiter)));
+        let headers =
+            headers.filter_map(|delimiter| Header::from_titles(&split(text, delimiter), delimiter, &self.given));
+        let best = headers.filter(|header| header.delimiter != b' ' || header.is_certain());
+        let best = best.max_by_key(|header| (header.is_certain(), header.delimiter != b' ', header.names.len()));
+
+        let is_better = |new: &Header| {
+            self.candidate
+                .as_ref()
+                .is_none_or(|(old, _)| new.is_certain() || (!old.is_certain() && new.names.len() > old.names.len()))
+        };
+        if let Some(header) = best.filter(is_better) {
+            self.candidate = Some((header, self.texts.len()));
+        } else if let Some((header, _)) = self.candidate.as_mut().filter(|_| !text.starts_with('#')) {
+            let cells = split(text, header.delimiter);
+            header.starts.extend(cells.first().cloned());
+            let row = match header.starts.len() {
+                2 => &mut header.units,
+                3 => &mut header.sensors,
+                _ if header.is_certain() => return,
+                _ => return self.candidate = None,
+            };
+            for (entry, cell) in row.iter_mut().zip(cells).filter(|(_, cell)| !cell.is_empty()) {
+                *entry = cell.trim_matches(['(', ')', '[', ']']).into();
+            }
+        }
+    }
+
+    /// The header, or at the end of a file without rows, the likeliest one.
+    pub fn finish(self) -> Result<Header> {
+        ensure!(!self.texts.is_empty(), "there is nothing in it");
+        let (mut header, above) = self.candidate.context(NOT_FOUND)?;
+        let is_above = |&(index, text): &(usize, &String)| index < above || (index > above && text.starts_with('#'));
+        header.preamble =
+            self.texts.iter().enumerate().filter(is_above).map(|(_, text)| split(text, header.delimiter)).collect();
+        header.completed(&self.given)
+    }
+}

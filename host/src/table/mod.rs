@@ -1,0 +1,174 @@
+//! The one reader of tables: lap files and other loggers' CSVs, however they were saved.
+
+mod cells;
+mod columns;
+mod header;
+mod numbers;
+mod time;
+
+use std::io::{self, BufRead, BufReader, Chain, Cursor, Read};
+
+use anyhow::{Result, anyhow, bail, ensure};
+
+pub use self::cells::Cells;
+pub use self::columns::{ColumnNames, Columns, key, metres_per_second};
+pub use self::header::{Finder, Header};
+pub use self::numbers::{Misfit, Numbers, is_number};
+pub use self::time::{Clock, midnight, written_time};
+use crate::{MAX_TEXT, text};
+
+const BUFFER_BYTES: usize = 1 << 16;
+pub const LINE_LIMIT: &str = "a line is over the limit of 1 MiB";
+
+/// Bytes without a byte order mark, and in UTF-8 where the mark says UTF-16.
+pub fn decoded(input: impl Read) -> impl BufRead {
+    let decoder = encoding_rs_io::DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(input);
+    BufReader::with_capacity(BUFFER_BYTES, decoder)
+}
+
+/// Appends a line with its ending, which is LF, CRLF or CR, or as much of it as passes the limit. False at the end.
+#[inline]
+pub fn take_line(input: &mut impl BufRead, line: &mut Vec<u8>) -> io::Result<bool> {
+    let start = line.len();
+    while line.len() - start <= MAX_TEXT {
+        let chunk = input.fill_buf()?;
+        let end = memchr::memchr2(b'\n', b'\r', chunk);
+        let len = end.map_or(chunk.len(), |end| end + 1);
+        line.extend_from_slice(&chunk[..len]);
+        input.consume(len);
+        if line.ends_with(b"\r") && input.fill_buf()?.starts_with(b"\n") {
+            line.push(b'\n');
+            input.consume(1);
+        }
+        if end.is_some() || len == 0 {
+            break;
+        }
+    }
+    Ok(line.len() > start)
+}
+
+#[inline]
+pub fn check_length(line: &[u8], number: u64) -> Result<()> {
+    ensure!(line.len() <= MAX_TEXT || line.trim_ascii_end().len() <= MAX_TEXT, "line {number}: {LINE_LIMIT}");
+    Ok(())
+}
+
+/// Reads up to the first row of data.
+pub fn open<R: BufRead>(mut input: R) -> Result<(Header, Table<R>)> {
+    let (mut finder, mut line) = (Finder::new(ColumnNames::default()), Vec::new());
+    while take_line(&mut input, &mut line)? && !finder.take(&line)? {
+        line.clear();
+    }
+    let header = finder.finish()?;
+    let table = Table::new(&header, input);
+    Ok((header, table))
+}
+
+/// What a line of a table holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Line {
+    Row,
+    Comment,
+}
+
+/// The rows after a header.
+pub struct Table<R> {
+    input: Chain<Cursor<Vec<u8>>, R>,
+    /// The cells of the line that was read last.
+    pub cells: Cells,
+    names: Vec<String>,
+    /// The first cells of the header's lines, which come again where two logs were joined.
+    header_starts: Vec<String>,
+    usual_width: usize,
+    line: u64,
+}
+
+impl<R: BufRead> Table<R> {
+    pub fn new(header: &Header, rest: R) -> Self {
+        Self {
+            input: Cursor::new(header.first_rows.clone()).chain(rest),
+            cells: Cells::new(header.delimiter, Numbers::like(&header.first_cells)),
+            names: header.names.clone(),
+            header_starts: header.starts.clone(),
+            usual_width: header.first_cells.len().min(header.names.len()),
+            line: header.first_line.saturating_sub(1),
+        }
+    }
+
+    /// The number of the line that was read last.
+    pub fn line(&self) -> u64 {
+        self.line
+    }
+
+    /// Reads the next line that holds anything.
+    #[inline]
+    pub fn next(&mut self) -> Result<Option<Line>> {
+        loop {
+            let line = self.cells.begin();
+            if !take_line(&mut self.input, line)? {
+                return Ok(None);
+            }
+            self.line += 1;
+            check_length(line, self.line)?;
+            let has_ending = matches!(line.last(), Some(b'\n' | b'\r'));
+            self.cells.split();
+            if self.cells.len() == self.names.len() && self.cells.begins_with_number() {
+                return Ok(Some(Line::Row));
+            }
+            if let Some(line) = self.classify(has_ending)? {
+                return Ok(Some(line));
+            }
+        }
+    }
+
+    fn classify(&self, has_ending: bool) -> Result<Option<Line>> {
+        // Cards pad a file with zeros or ones, and DOS ends one with 0x1A.
+        let is_blank =
+            |cell: &[u8]| cell.iter().all(|byte| byte.is_ascii_whitespace() || matches!(byte, 0 | 0x1A | 0xFF));
+        let first = self.cells.get(0).trim_ascii();
+        let repeats_header = || {
+            self.header_starts.iter().any(|start| start.as_bytes() == first)
+                && !self.cells.iter().any(|cell| numbers::is_number(&text::decode(cell)))
+        };
+        if self.cells.iter().all(is_blank) || repeats_header() {
+            return Ok(None);
+        }
+        if first.starts_with(b"#") {
+            return Ok(Some(Line::Comment));
+        }
+        if self.cells.len() < self.usual_width && !has_ending {
+            log::warn!("line {} is cut short, and is left out", self.line);
+            return Ok(None);
+        }
+        if !self.cells.iter().skip(self.names.len()).all(is_blank) {
+            return Err(self.wrong_width());
+        }
+        Ok(Some(Line::Row))
+    }
+
+    pub fn wrong_width(&self) -> anyhow::Error {
+        anyhow!("line {}: the row has {} cells, but the header has {}", self.line, self.cells.len(), self.names.len())
+    }
+
+    /// Reads the next row's numbers from these columns. An empty cell or a missing column changes nothing.
+    #[inline]
+    pub fn next_numbers(&mut self, columns: &[Option<usize>], values: &mut [f64]) -> Result<bool> {
+        loop {
+            match self.next()? {
+                Some(Line::Row) if self.cells.len() < self.usual_width => return Err(self.wrong_width()),
+                Some(Line::Row) => break,
+                Some(Line::Comment) => {}
+                None => return Ok(false),
+            }
+        }
+        for (value, column) in values.iter_mut().zip(columns) {
+            let Some(column) = *column else { continue };
+            match self.cells.number(column) {
+                Ok(Some(number)) => *value = number,
+                Ok(None) => {}
+                Err(misfit) => bail!("line {}: {}: {misfit}", self.line, self.names[column]),
+            }
+        }
+        Ok(true)
+    }
+}

@@ -1,0 +1,113 @@
+//! A table's time column, in whichever way it is written.
+
+use anyhow::{Context, Result, bail, ensure};
+use jiff::civil::{Date, DateTime};
+use jiff::tz::Offset;
+use jiff::{Timestamp, civil};
+use lapgate_core::{Duration, Instant};
+
+use super::{Cells, numbers};
+use crate::text;
+
+const DAY: f64 = 86_400.0;
+/// The year 9999.
+const LATEST: f64 = 2.5e11;
+
+/// Turns time cells into instants, across midnight.
+#[derive(Clone, Debug)]
+pub struct Clock {
+    /// The seconds in one of the column's unit, once that is known.
+    unit: Option<f64>,
+    /// VBO's `hhmmss.ss`.
+    is_packed: bool,
+    /// The first cell, while whole numbers without a unit leave it open whether they are seconds.
+    doubted: Option<f64>,
+    days: f64,
+    last: f64,
+}
+
+impl Clock {
+    pub fn new(unit: &str) -> Self {
+        let seconds = match unit.to_lowercase().as_str() {
+            "s" | "sec" | "secs" | "second" | "seconds" | "hhmmss" => Some(1.0),
+            "ms" | "msec" | "millis" | "milliseconds" => Some(1e-3),
+            "us" | "µs" | "μs" | "usec" | "micros" | "microseconds" => Some(1e-6),
+            "ns" | "nanos" | "nanoseconds" => Some(1e-9),
+            "min" | "minutes" => Some(60.0),
+            _ => None,
+        };
+        Self { unit: seconds, is_packed: unit == "hhmmss", doubted: None, days: 0.0, last: 0.0 }
+    }
+
+    #[inline]
+    pub fn read(&mut self, cells: &mut Cells, column: usize) -> Result<Instant> {
+        let (number, cell) = (cells.number(column), cells.get(column));
+        let seconds = match number {
+            Ok(Some(number)) if self.is_packed => {
+                let minutes = (number / 100.0).floor();
+                number - 40.0 * minutes - 2400.0 * (minutes / 100.0).floor()
+            }
+            Ok(Some(number)) => {
+                // A spreadsheet shows, and then saves, a long number as 1.77532E+12.
+                let is_rounded = number > 1e9 && cell.len() < 14 && memchr::memchr2(b'E', b'e', cell).is_some();
+                ensure!(!is_rounded, "\"{}\" has lost its last digits, as in a spreadsheet", text::decode(cell));
+                number * self.unit_of(number)?
+            }
+            Err(ambiguous @ numbers::Misfit::Ambiguous(_)) => bail!(ambiguous),
+            _ => written_time(&text::decode(cell))
+                .with_context(|| format!("\"{}\" is not a time", text::label(&text::decode(cell))))?,
+        };
+        ensure!(seconds.abs() < LATEST, "\"{}\" is not a time", text::label(&text::decode(cell)));
+        if seconds < 3600.0 && (DAY - 3600.0..=DAY).contains(&self.last) {
+            self.days += DAY;
+        }
+        self.last = seconds;
+        Ok(Instant::default() + Duration::from_secs_f64(seconds + self.days))
+    }
+
+    /// Unix times show their unit by their size.
+    #[inline]
+    fn unit_of(&mut self, number: f64) -> Result<f64> {
+        if let Some(first) = self.doubted.take() {
+            let step = number - first;
+            let cause = "the column has no unit, and its steps are too long for seconds";
+            ensure!(step < 8.0 || number.fract() != 0.0, "{cause}: name the unit, as in --columns time=NAME:ms");
+        }
+        Ok(*self.unit.get_or_insert_with(|| {
+            self.doubted = (number.fract() == 0.0 && number < 1e9).then_some(number);
+            [(1e17, 1e-9), (1e14, 1e-6), (1e11, 1e-3)]
+                .into_iter()
+                .find(|(least, _)| number > *least)
+                .map_or(1.0, |(_, unit)| unit)
+        }))
+    }
+}
+
+/// Seconds from `12:34:56.7` or `34:56.7`, or Unix seconds from ISO 8601, which is UTC unless it says otherwise.
+pub fn written_time(text: &str) -> Option<f64> {
+    let text = text.trim();
+    if text.as_bytes().get(4) == Some(&b'-') {
+        let civil = || Offset::UTC.to_timestamp(text.parse::<DateTime>().ok()?).ok();
+        return Some(text.parse::<Timestamp>().ok().or_else(civil)?.as_microsecond() as f64 / 1e6);
+    }
+    let (clock, half_day) = match text.rsplit_once(' ') {
+        Some((clock, half)) if half.eq_ignore_ascii_case("am") => (clock, Some(0.0)),
+        Some((clock, half)) if half.eq_ignore_ascii_case("pm") => (clock, Some(DAY / 2.0)),
+        _ => (text, None),
+    };
+    let parts = clock.split(':').count();
+    let sum = clock.split(':').try_fold(0.0, |sum, part| Some(sum * 60.0 + numbers::parse(part.as_bytes())?))?;
+    let seconds = half_day.map_or(sum, |half| (if parts == 2 { sum * 60.0 } else { sum }) % (DAY / 2.0) + half);
+    (2..=3).contains(&parts).then_some(seconds)
+}
+
+/// The start of a written date, taking the day before the month where both could be.
+pub fn midnight(text: &str) -> Option<Instant> {
+    let formats =
+        ["%Y-%m-%d", "%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y", "%Y/%m/%d", "%A, %B %d, %Y", "%B %d, %Y", "%d %B %Y"];
+    let date =
+        formats.iter().find_map(|format| Date::strptime(format, text.trim()).ok().filter(|date| date.year() > 1990))?;
+    Some(Instant::from_micros(
+        Offset::UTC.to_timestamp(date.to_datetime(civil::Time::midnight())).ok()?.as_microsecond(),
+    ))
+}
