@@ -34,9 +34,12 @@ impl<const N: usize> Bests<N> {
     }
 
     /// Takes whatever counts of a lap.
+    #[inline(never)]
     pub fn offer(&mut self, lap: &Summary<N>) {
         let is_best = lap.is_valid() && self.offer_lap(lap.time);
-        for (sector, (best, split)) in self.sectors.iter_mut().zip(&mut self.lap_splits).enumerate() {
+        for (sector, (best, split)) in
+            self.sectors.iter_mut().zip(&mut self.lap_splits).take(lap.splits.len()).enumerate()
+        {
             improve(best, lap.splits.time(sector).unwrap_or_default());
             if is_best {
                 *split = lap.splits.end(sector).unwrap_or_default();

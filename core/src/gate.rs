@@ -22,8 +22,9 @@ impl Gate {
     pub const SIGNALLED: Self = Self { centre: Vector::ZERO, axis: Vector::ZERO };
 
     /// A gate `width` metres wide, passed on `heading`: degrees clockwise from north, or from +Z towards +X.
-    pub fn new(centre: Vector, heading: f32, width: f32) -> Self {
-        Self { centre, axis: Vector::towards(heading) * (2.0 / width) }
+    pub const fn new(centre: Vector, heading: f32, width: f32) -> Self {
+        let Vector { x, z } = Vector::towards(heading);
+        Self { centre, axis: Vector::new(x * (2.0 / width), z * (2.0 / width)) }
     }
 
     /// Whether this is [`Gate::SIGNALLED`].
@@ -37,15 +38,23 @@ impl Gate {
     }
 
     /// The square of the distance from a position to the nearest point of the line.
+    #[inline(never)]
     pub fn distance_squared(&self, position: Vector) -> f32 {
         let offset = position - self.centre;
-        let beyond_end = (self.axis.cross(offset).abs() - 1.0).max(0.0);
+        let beyond_end = self.axis.cross(offset).abs() - 1.0;
+        let beyond_end = if beyond_end > 0.0 { beyond_end } else { 0.0 };
         Vector::new(beyond_end, self.axis.dot(offset)).length_squared() / self.axis.length_squared()
     }
 
     /// When the path between two fixes goes through the gate in its direction, if it does.
     pub fn passed(&self, from: &Fix, to: &Fix) -> Option<Instant> {
         self.crossing(from, to).filter(|crossing| crossing.forward).map(|crossing| crossing.time)
+    }
+
+    /// A quick test that is true of every step that crosses the gate, and of few others.
+    #[inline(always)]
+    pub(crate) fn is_between(&self, from: Vector, to: Vector) -> bool {
+        self.axis.dot(from - self.centre) * self.axis.dot(to - self.centre) <= 0.0
     }
 
     #[inline]

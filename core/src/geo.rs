@@ -67,7 +67,7 @@ impl Projection {
 
     /// The place at a position on the map.
     pub fn unproject(&self, position: Vector) -> Option<LatLon> {
-        let parts = |metres: f32, scale: f32| i64::from(libm::roundf(metres / scale) as i32);
+        let parts = |metres: f32, scale: f32| i64::from((metres / scale + 0.5_f32.copysign(metres)) as i32);
         let lon = short_way_round(self.origin.lon + parts(position.x, self.scale.x));
         LatLon::new(self.origin.lat + parts(position.z, self.scale.z), lon)
     }
@@ -95,7 +95,7 @@ pub struct CourseGate(
 pub const NAME_CAPACITY: usize = 48;
 
 /// A GPS track of up to `GATES` gates as plain integers: the form that a logger loads and names in its stream.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Course<const GATES: usize> {
     /// The track's name.
@@ -111,6 +111,15 @@ pub struct Course<const GATES: usize> {
 }
 
 impl<const GATES: usize> Course<GATES> {
+    /// No track: a logger still logs.
+    pub const NONE: Self = Self {
+        name: String::new(),
+        kind: Kind::Circuit,
+        min_lap: track::DEFAULT_MIN_LAP,
+        length: 0,
+        gates: Vec::new(),
+    };
+
     /// The map around the first gate, if there is one.
     pub fn projection(&self) -> Option<Projection> {
         self.gates.first().and_then(|gate| LatLon::new(gate.0, gate.1)).map(Projection::new)

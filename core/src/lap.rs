@@ -64,23 +64,47 @@ impl fmt::Display for Fault {
 /// The lap's clock at the end of each sector so far.
 ///
 /// Each entry is in microseconds: negated where the sector does not count, and 0 where its line was missed.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(transparent)]
-pub struct Splits<const N: usize>(Vec<i64, N>);
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(from = "Vec<i64, N>")]
+pub struct Splits<const N: usize> {
+    // Being `Copy`, this goes into a summary without a second copy on the stack, as a `Vec` would not.
+    ends: [i64; N],
+    len: u8,
+}
+
+impl<const N: usize> From<Vec<i64, N>> for Splits<N> {
+    fn from(ends: Vec<i64, N>) -> Self {
+        Self { ends: core::array::from_fn(|sector| ends.get(sector).copied().unwrap_or(0)), len: ends.len() as u8 }
+    }
+}
+
+impl<const N: usize> Serialize for Splits<N> {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        self.ends().serialize(serializer)
+    }
+}
+
+impl<const N: usize> PartialEq for Splits<N> {
+    fn eq(&self, other: &Self) -> bool {
+        self.ends() == other.ends()
+    }
+}
+
+impl<const N: usize> Eq for Splits<N> {}
 
 impl<const N: usize> Splits<N> {
     pub(crate) const fn new() -> Self {
-        Self(Vec::new())
+        Self { ends: [0; N], len: 0 }
     }
 
     /// How many sectors lie behind the car.
     pub fn len(&self) -> usize {
-        self.0.len()
+        self.len.into()
     }
 
     /// Whether the car is in its first sector.
     pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.len == 0
     }
 
     /// The lap's clock at a sector's start, if that line was seen.
@@ -90,28 +114,43 @@ impl<const N: usize> Splits<N> {
 
     /// The lap's clock at a sector's end, if that line was seen.
     pub fn end(&self, sector: usize) -> Option<Duration> {
-        self.0.get(sector).filter(|&&end| end != 0).map(|end| Duration::from_micros(end.wrapping_abs()))
+        self.ends().get(sector).filter(|&&end| end != 0).map(|end| Duration::from_micros(end.wrapping_abs()))
     }
 
     /// A sector's time, if it counts.
     pub fn time(&self, sector: usize) -> Option<Duration> {
-        let end = self.0.get(sector).filter(|&&end| end > 0)?;
+        let end = self.ends().get(sector).filter(|&&end| end > 0)?;
         Some(Duration::from_micros(*end) - self.start(sector)?).filter(|&time| time > Duration::ZERO)
     }
 
     pub(crate) fn push(&mut self, end: Option<Duration>, counts: bool) {
         let end = end.map_or(0, |end| end.micros().max(1));
-        // The timer passes no line beyond the track's, and the track has at most N sectors.
-        let _ = self.0.push(if counts { end } else { -end });
+        if let Some(slot) = self.ends.get_mut(usize::from(self.len)) {
+            (*slot, self.len) = (if counts { end } else { -end }, self.len + 1);
+        }
     }
 
     pub(crate) fn void(&mut self) {
-        self.0.iter_mut().for_each(|end| *end = -end.wrapping_abs());
+        self.ends.iter_mut().for_each(|end| *end = -end.wrapping_abs());
+    }
+
+    /// The same, one sector at a time: `memcpy` would add a kilobyte to a small logger for this alone.
+    #[inline(always)]
+    pub(crate) fn copied(&self) -> Self {
+        Self { ends: core::array::from_fn(|sector| self.ends().get(sector).copied().unwrap_or(0)), len: self.len }
+    }
+
+    pub(crate) fn clear(&mut self) {
+        self.len = 0;
+    }
+
+    fn ends(&self) -> &[i64] {
+        self.ends.get(..self.len()).unwrap_or_default()
     }
 }
 
 /// A lap at its end, or as it would be if the recording stopped now.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Summary<const N: usize> {
     /// From 1 in each recording, and 0 for an outlap.

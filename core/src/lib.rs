@@ -17,7 +17,7 @@
 //! let channels = [Channel::new("RPM", "rpm"), Channel::new("THROTTLE", "%")];
 //!
 //! let mut recorder = Recorder::new(track, Sampler::hertz(10));
-//! let mut sink = csv::Sink::new(&mut uart, channels).unwrap();
+//! let mut sink = csv::Sink::new(&mut uart, &channels).unwrap();
 //! let mut row = [0; csv::row_capacity(2)];
 //!
 //! for (millis, x, z, rpm, throttle) in sensors {
@@ -50,6 +50,7 @@
 mod bests;
 pub mod channel;
 pub mod csv;
+mod decimal;
 pub mod delta;
 mod gate;
 pub mod geo;

@@ -9,6 +9,7 @@
 //! ```
 
 use crate::csv::{Scaled, Value};
+use crate::decimal::power_of_ten;
 use crate::geo::{LatLon, PER_DEGREE};
 use crate::{Channel, Fix, Instant, Sample, Vector};
 
@@ -73,22 +74,22 @@ impl Report {
     }
 
     /// The values of [`CHANNELS`], given the projected place.
-    pub fn values(&self, position: Vector) -> [Value; CHANNELS.len()] {
+    pub fn values(&self, position: Vector) -> impl Iterator<Item = Value> {
         let scaled = |value: Option<i32>, scale| {
             value.map_or(Value::Float(f32::NAN), |value| Value::Scaled(Scaled(value.into(), scale)))
         };
-        let (lat, lon) = self.place.parts();
-        [
-            Value::Float(position.x),
-            scaled(self.quality.altitude, 3),
-            Value::Float(position.z),
-            Value::Scaled(Scaled(lat, 8)),
-            Value::Scaled(Scaled(lon, 8)),
-            scaled(self.speed.map(|milliknots| (milliknots.saturating_mul(1852).saturating_add(5)) / 10), 5),
-            scaled(self.course, 3),
-            scaled(self.quality.satellites, 0),
-            scaled(self.quality.hdop, 3),
-        ]
+        // Each is made when its cell is, so that none lies on the stack while the sample is timed.
+        (0..CHANNELS.len()).map(move |channel| match channel {
+            0 => Value::Float(position.x),
+            1 => scaled(self.quality.altitude, 3),
+            2 => Value::Float(position.z),
+            3 => Value::Scaled(Scaled(self.place.parts().0, 8)),
+            4 => Value::Scaled(Scaled(self.place.parts().1, 8)),
+            5 => scaled(self.speed.map(|milliknots| milliknots.wrapping_mul(1852).wrapping_add(5) / 10), 5),
+            6 => scaled(self.course, 3),
+            7 => scaled(self.quality.satellites, 0),
+            _ => scaled(self.quality.hdop, 3),
+        })
     }
 }
 
@@ -158,6 +159,7 @@ impl Parser {
                 (State::Body, b'*') => (State::Checksum(None), true),
                 (State::Body, b'\r' | b'\n') => (State::Between, false),
                 (State::Body, _) => {
+                    // A space, or a byte beyond those that are kept.
                     self.checksum ^= byte;
                     (State::Body, true)
                 }
@@ -180,16 +182,11 @@ impl Parser {
     #[inline]
     fn take_body(&mut self, bytes: &mut &[u8]) {
         let (mut run, mut checksum) = (0, self.checksum);
-        for &byte in bytes.iter().take_while(|&&byte| byte > b'*') {
-            checksum ^= byte;
-            run += 1;
-        }
-        self.checksum = checksum;
         let room = self.body.get_mut(self.len..).unwrap_or_default();
-        let kept = run.min(room.len());
-        room[..kept].copy_from_slice(&bytes[..kept]);
-        self.len += kept;
-        *bytes = &bytes[run..];
+        for (slot, &byte) in room.iter_mut().zip(*bytes).take_while(|(_, byte)| **byte > b'*') {
+            (*slot, checksum, run) = (byte, checksum ^ byte, run + 1);
+        }
+        (self.checksum, self.len, *bytes) = (checksum, self.len + run, &bytes[run..]);
     }
 
     fn sentence(&mut self) -> Option<Report> {
@@ -248,27 +245,15 @@ impl<'a> Fields<'a> {
 
     /// An unsigned number of up to six digits, and its first nine decimals.
     fn decimal(&mut self) -> Option<(u32, u32)> {
-        let (whole, whole_digits) = self.digits(6);
-        let (mut fraction, mut places) = (0, 0);
-        if let [b'.', rest @ ..] = self.0 {
-            self.0 = rest;
-            (fraction, places) = self.digits(9);
+        let (whole, whole_digits) = digits(self.0);
+        let (mut rest, mut fraction, mut places) = (&self.0[whole_digits..], 0, 0);
+        if let [b'.', decimals @ ..] = rest {
+            (fraction, places) = digits(&decimals[..decimals.len().min(9)]);
+            rest = &decimals[places..];
         }
-        let is_number = self.next().is_empty() && whole_digits <= 6 && whole_digits + places > 0;
-        is_number.then(|| (whole, (places..9).fold(fraction, |fraction, _| fraction * 10)))
-    }
-
-    /// The value of the first `most` digits of a run, and the length of the run.
-    #[inline]
-    fn digits(&mut self, most: usize) -> (u32, usize) {
-        let (mut value, mut count) = (0, 0);
-        while let [digit @ b'0'..=b'9', rest @ ..] = self.0 {
-            if count < most {
-                value = value * 10 + u32::from(digit - b'0');
-            }
-            (self.0, count) = (rest, count + 1);
-        }
-        (value, count)
+        self.0 = rest;
+        let is_number = self.next().iter().all(u8::is_ascii_digit) && whole_digits <= 6 && whole_digits + places > 0;
+        is_number.then(|| (whole, fraction * power_of_ten(9 - places as u8)))
     }
 
     fn thousandths(&mut self) -> Option<i32> {
@@ -296,6 +281,13 @@ impl<'a> Fields<'a> {
         let size = i64::from(whole / 100) * PER_DEGREE + i64::from(parts);
         [(positive, size), (negative, -size)].into_iter().find(|(letter, _)| hemisphere == [*letter]).map(|(_, a)| a)
     }
+}
+
+/// The value and the length of the digits at the front of a text.
+#[inline(always)]
+fn digits(text: &[u8]) -> (u32, usize) {
+    let digits = text.iter().map(|byte| u32::from(*byte).wrapping_sub(b'0'.into())).take_while(|&digit| digit < 10);
+    digits.fold((0, 0), |(value, count), digit| (u32::wrapping_mul(value, 10).wrapping_add(digit), count + 1))
 }
 
 /// Reads `ddmmyy`, for the years 1980 to 2079.

@@ -144,8 +144,14 @@ impl<const N: usize> Recorder<N> {
     }
 
     /// Ends the recording: the running lap goes to the sink as unfinished. The next sample begins another.
+    #[inline(never)]
     pub fn stop<S: LapSink<N>>(&mut self, sink: &mut S) -> Result<(), Error<S::Error>> {
         self.listen(sink, Timer::stop).1
+    }
+
+    /// Forgets the bests, and times the next recording on another track. [`stop`](Self::stop) the running one first.
+    pub fn set_track(&mut self, track: &Track<N>) {
+        self.timer.set_track(track);
     }
 
     /// Gives the sink a checkpoint now, as when a live source has gone quiet. Without rows it does nothing.
@@ -181,7 +187,7 @@ impl<const N: usize> Recorder<N> {
             total_distance: self.timer.total_distance(),
             lap: self.timer.lap_number(),
             sector: self.timer.splits().len() as u8,
-            marker: if self.rows.marker.bits == 0 { Marker::NONE } else { self.rows.marker },
+            marker: self.rows.marker,
         }
     }
 

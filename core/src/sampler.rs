@@ -1,16 +1,17 @@
 //! Which samples become rows.
 
 use crate::Duration;
+use crate::decimal::divide;
 
 /// One tick, in microseconds times millihertz.
-const TICK: u64 = 1_000_000_000;
+const TICK: u32 = 1_000_000_000;
 
 /// Keeps the first sample at or after each tick of a grid that starts at the first sample and never drifts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Sampler {
     millihertz: u32,
     /// How far the grid has turned since its last tick.
-    phase: u64,
+    phase: u32,
 }
 
 impl Sampler {
@@ -25,21 +26,16 @@ impl Sampler {
     /// Keeps this many samples in a thousand seconds. 0 keeps them all.
     pub const fn millihertz(millihertz: u32) -> Self {
         // The grid runs a hair early, since a 60 Hz source's times are rounded down as often as up.
-        Self { millihertz, phase: TICK + millihertz as u64 }
+        Self { millihertz, phase: TICK.saturating_add(millihertz) }
     }
 
     /// Whether to keep a sample that comes `step` after the one before.
     pub(crate) fn keeps(&mut self, step: Duration) -> bool {
-        let micros = step.micros().clamp(0, u32::MAX.into()) as u32;
-        self.phase = self.phase.saturating_add(u64::from(micros) * u64::from(self.millihertz));
-        let due = self.phase >= TICK;
-        if due {
-            self.phase -= TICK;
-            if self.phase >= TICK {
-                self.phase %= TICK;
-            }
-        }
-        due || self.millihertz == 0
+        let micros = u32::try_from(step.micros()).unwrap_or(u32::MAX);
+        let phase = u64::from(self.phase) + u64::from(micros) * u64::from(self.millihertz);
+        let ticks;
+        (ticks, self.phase) = divide(phase, 9);
+        ticks > 0 || self.millihertz == 0
     }
 
     pub(crate) fn restart(&mut self) {

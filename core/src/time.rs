@@ -5,6 +5,8 @@ use core::ops::{Add, AddAssign, Sub};
 
 use serde::{Deserialize, Serialize};
 
+use crate::decimal::divide;
+
 /// A moment on the source's clock. Sources that know the date count from the Unix epoch.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
@@ -68,14 +70,20 @@ impl Duration {
     }
 
     /// Minutes, seconds and milliseconds of the span's size, rounded to the millisecond.
-    pub const fn clock_parts(self) -> (u64, u8, u16) {
-        let millis = (self.0.unsigned_abs() + 500) / 1000;
-        (millis / 60_000, (millis / 1000 % 60) as u8, (millis % 1000) as u16)
+    pub fn clock_parts(self) -> (u32, u8, u16) {
+        let (seconds, micros) = divide(self.0.unsigned_abs() + 500, 6);
+        let seconds = seconds.min(u32::MAX.into()) as u32;
+        (seconds / 60, (seconds % 60) as u8, (micros / 1000) as u16)
     }
 
     /// Seconds, for the short spans between samples. It stops at 35 minutes to stay in 32-bit arithmetic.
     pub(crate) fn step_secs(self) -> f32 {
-        self.0.clamp(i32::MIN.into(), i32::MAX.into()) as i32 as f32 / 1e6
+        #[cold]
+        #[inline(never)]
+        fn limit(is_negative: bool) -> i32 {
+            if is_negative { i32::MIN } else { i32::MAX }
+        }
+        i32::try_from(self.0).unwrap_or_else(|_| limit(self.0 < 0)) as f32 / 1e6
     }
 
     /// This share, from 0 to 1, of a span between samples.
@@ -84,7 +92,7 @@ impl Duration {
     }
 
     /// The sign, the minutes and `:ss.fff`: the one layout behind `Display`, `ufmt` and `defmt`.
-    fn with_text<R>(self, write: impl FnOnce(&str, u64, &str) -> R) -> R {
+    fn with_text<R>(self, write: impl FnOnce(&str, u32, &str) -> R) -> R {
         let (minutes, seconds, millis) = self.clock_parts();
         let digit = |value: u16| b'0' + (value % 10) as u8;
         let seconds = u16::from(seconds);
@@ -109,7 +117,7 @@ impl ufmt::uDisplay for Duration {
 #[cfg(feature = "defmt")]
 impl defmt::Format for Duration {
     fn format(&self, f: defmt::Formatter<'_>) {
-        self.with_text(|sign, minutes, rest| defmt::write!(f, "{=str}{=u64}{=str}", sign, minutes, rest));
+        self.with_text(|sign, minutes, rest| defmt::write!(f, "{=str}{=u32}{=str}", sign, minutes, rest));
     }
 }
 

@@ -4,7 +4,8 @@ use core::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Duration, Gate};
+use crate::decimal::divide;
+use crate::{Duration, Gate, Vector};
 
 /// The shortest valid lap unless a track says otherwise.
 pub const DEFAULT_MIN_LAP: Duration = Duration::from_secs(10);
@@ -43,7 +44,7 @@ impl fmt::Display for Error {
 impl core::error::Error for Error {}
 
 /// A track of up to `N` sectors. The default has no gates: it logs, and times whatever signals arrive.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Track<const N: usize> {
     /// The line at which each sector begins.
     starts: [Gate; N],
@@ -77,6 +78,14 @@ impl<const N: usize> Track<N> {
         Ok(track)
     }
 
+    /// A circuit that is known when the program is built, so that a recorder on it can be a `static`.
+    pub const fn circuit<const GATES: usize>(gates: [Gate; GATES]) -> Self {
+        const { assert!(GATES <= N, "the track has more sectors than the timer holds") };
+        let mut track = Self { sectors: GATES as u8, ..Self::signalled(Kind::Circuit) };
+        track.starts.split_at_mut(GATES).0.copy_from_slice(&gates);
+        track
+    }
+
     /// A track that signals alone time. It has as many sectors as they split it into.
     pub const fn signalled(kind: Kind) -> Self {
         const { assert!(N >= 1 && N < 255, "a track holds 1 to 254 sectors") };
@@ -87,7 +96,7 @@ impl<const N: usize> Track<N> {
     /// Makes quicker laps invalid.
     #[must_use]
     pub fn with_min_lap(self, min_lap: Duration) -> Self {
-        Self { min_lap_millis: (min_lap.micros() / 1000).clamp(0, u32::MAX.into()) as u32, ..self }
+        Self { min_lap_millis: divide(min_lap.micros().max(0) as u64, 3).0.min(u32::MAX.into()) as u32, ..self }
     }
 
     /// Gives the length in metres. A lap more than a tenth shorter took a short cut.
@@ -112,6 +121,14 @@ impl<const N: usize> Track<N> {
         self.starts.iter().take(self.sectors.into()).chain(finish)
     }
 
+    /// Whether a step may cross a gate.
+    #[inline]
+    pub(crate) fn has_gate_between(&self, from: Vector, to: Vector) -> bool {
+        let starts = self.starts.get(..self.sectors.into()).unwrap_or_default();
+        starts.iter().any(|gate| gate.is_between(from, to))
+            || (self.kind == Kind::Stage && self.finish.is_between(from, to))
+    }
+
     /// The line at which a sector begins.
     pub(crate) fn sector_start(&self, sector: usize) -> Option<&Gate> {
         self.starts.get(sector).filter(|_| self.sectors().is_none_or(|sectors| sector < sectors))
@@ -123,7 +140,7 @@ impl<const N: usize> Track<N> {
     }
 
     pub(crate) fn min_lap(&self) -> Duration {
-        Duration::from_millis(self.min_lap_millis.into())
+        Duration::from_micros(i64::from(self.min_lap_millis) * 1000)
     }
 
     pub(crate) fn length(&self) -> f32 {

@@ -22,14 +22,16 @@ impl Vector {
     }
 
     /// The unit vector of a heading, in degrees clockwise from north, or from +Z towards +X.
-    pub fn towards(degrees: f32) -> Self {
+    pub const fn towards(degrees: f32) -> Self {
         // `libm::sincosf` works in f64, which costs a Cortex-M4F 7 kB. These series are good to 1e-7.
         let quarter_turns = (degrees * (1.0 / 90.0) + 0.5_f32.copysign(degrees)) as i32;
         let angle = (degrees - quarter_turns as f32 * 90.0) * (core::f32::consts::PI / 180.0);
         let square = angle * angle;
-        let series = |terms: [f32; 4]| 1.0 + terms.iter().fold(0.0, |sum, term| (sum + term) * square);
-        let sin = angle * series([1.0 / 362_880.0, -1.0 / 5040.0, 1.0 / 120.0, -1.0 / 6.0]);
-        let cos = series([1.0 / 40_320.0, -1.0 / 720.0, 1.0 / 24.0, -0.5]);
+        const fn series(square: f32, [a, b, c, d]: [f32; 4]) -> f32 {
+            1.0 + square * (a + square * (b + square * (c + square * d)))
+        }
+        let sin = angle * series(square, [-1.0 / 6.0, 1.0 / 120.0, -1.0 / 5040.0, 1.0 / 362_880.0]);
+        let cos = series(square, [-0.5, 1.0 / 24.0, -1.0 / 720.0, 1.0 / 40_320.0]);
         match quarter_turns & 3 {
             0 => Self::new(sin, cos),
             1 => Self::new(cos, -sin),
@@ -54,8 +56,12 @@ impl Vector {
     }
 
     /// The length.
+    #[inline(never)]
     pub fn length(self) -> f32 {
-        libm::sqrtf(self.length_squared())
+        // Newton's method from a guess made of the exponent: a tenth of the code of `libm::sqrtf`, and within 1e-7.
+        let squared = self.length_squared();
+        let guess = f32::from_bits((squared.to_bits() >> 1) + 0x1FBD_1DF5);
+        if squared.is_normal() { (0..3).fold(guess, |root, _| 0.5 * (root + squared / root)) } else { squared }
     }
 
     /// Whether both parts are numbers.

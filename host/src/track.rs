@@ -4,6 +4,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use lapgate_core::geo::{Course, CourseGate, NAME_CAPACITY};
+
 use lapgate_core::track::DEFAULT_MIN_LAP;
 use lapgate_core::{Duration, Kind};
 use serde::{Deserialize, Serialize};
@@ -13,6 +14,9 @@ use crate::{MAX_SECTORS, Place, text};
 
 /// A gate's width in metres unless it has its own.
 pub const DEFAULT_WIDTH: f64 = 30.0;
+
+/// The gates that the logger firmware holds.
+const LOGGER_GATES: usize = 8;
 
 /// A circuit or a stage. The default has no gates, so that only signals time it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -165,6 +169,11 @@ impl Track {
         Ok(course)
     }
 
+    /// The line that gives the track to the logger firmware, over its UART or as `TRACK.TXT` on its card.
+    pub fn logger_line(&self) -> Result<Vec<u8>> {
+        Ok(sealed(&self.course::<LOGGER_GATES>()?.to_string()))
+    }
+
     pub(crate) fn map(&self) -> Option<Map> {
         self.gates.first().map(|gate| Map::around(gate.place))
     }
@@ -187,6 +196,11 @@ impl Track {
         };
         Ok(track.with_min_lap(Duration::from_secs_f64(self.min_lap)).with_length(self.length.unwrap_or(0.0) as f32))
     }
+}
+
+/// A command for a logger as a sealed line.
+pub fn sealed(command: &str) -> Vec<u8> {
+    format!("#{command}*{:08X}\n", lapgate_core::stream::checksum(0, command.as_bytes())).into_bytes()
 }
 
 impl<const GATES: usize> From<&Course<GATES>> for Track {

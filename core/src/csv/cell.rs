@@ -1,6 +1,7 @@
 //! Numbers as cells: the text of `{:.5}`, made from a float's bits with integer arithmetic.
 
-use super::digits::{self, POWERS_OF_TEN, Rest, put};
+use super::digits::{self, Rest, put};
+use crate::decimal::{divide, power_of_ten};
 
 /// The decimals of a cell that asks for no more.
 pub const DECIMALS: u8 = 5;
@@ -42,31 +43,29 @@ impl From<Value> for f64 {
 impl Cell for f32 {
     #[inline(always)]
     fn write(self, out: &mut [u8]) -> Rest<'_> {
-        let bits = self.to_bits();
-        if bits << 1 == 0 {
-            return put(out, *b"0.00000,");
-        }
-        let negative = bits >> 31 != 0;
-        let exponent = bits >> 23 & 0xFF;
-        let mantissa = bits << 8 | 1 << 31;
-        // From 2^-9 to 2^31, the whole part and the binary fraction each fit 32 bits.
+        /// Half of the last decimal as a binary fraction, and a little for the bits that the digits leave out.
+        const HALF: u32 = 21_475 + 33;
+        /// With less left over than this, that little may have tipped the last digit, or it was a tie.
+        const DOUBT: u32 = 1 << 13;
+
+        let (bits, cell) = (self.to_bits(), out.first_chunk_mut()?);
+        let (exponent, mantissa) = (bits << 1 >> 24, bits << 8 | 1 << 31);
+        // From 2^-17 to 2^31, the number is not written as zero, and its whole part fits 32 bits.
         let (whole, fraction) = match exponent {
             127..158 => (mantissa >> (158 - exponent), mantissa << (exponent - 126)),
-            118..127 => (0, mantissa >> (126 - exponent)),
+            _ if bits << 1 == 0 => return put(out, *b"0.00000,"),
+            110..127 => (0, mantissa >> (126 - exponent)),
             _ => return rare_f32(out, bits),
         };
+        // A fraction that rounds up into the whole part is rare, and so is left to the slow way too.
+        let Some(rounded) = fraction.checked_add(HALF) else { return rare_f32(out, bits) };
+        let (len, decimals) = digits::whole_part(cell, bits >> 31 != 0, whole)?;
         if fraction == 0 {
-            return digits::five_decimals(out, negative, whole, 0);
+            *decimals = *b".00000,";
+        } else if digits::five_decimals(decimals, rounded) < DOUBT {
+            return rare_f32(out, bits);
         }
-        // Times 100,000 is times 3,125 and a shift. In two halves it needs no 64-bit product.
-        let low = (fraction & 0xFFFF) * 3125;
-        let scaled = (fraction >> 16) * 3125 + (low >> 16) + 0x400;
-        let mut decimals = scaled >> 11;
-        if scaled << 21 == 0 && low << 16 == 0 {
-            decimals &= !1;
-        }
-        let (whole, decimals) = if decimals == 100_000 { (whole + 1, 0) } else { (whole, decimals) };
-        digits::five_decimals(out, negative, whole, decimals)
+        out.get_mut(len + 7..)
     }
 }
 
@@ -103,11 +102,10 @@ impl Cell for Precise {
 
 #[cold]
 fn word(out: &mut [u8], negative: bool, is_nan: bool) -> Rest<'_> {
-    match (is_nan, negative) {
-        (true, _) => put(out, *b"NaN,"),
-        (false, false) => put(out, *b"Infinity,"),
-        (false, true) => put(out, *b"-Infinity,"),
+    if is_nan {
+        return put(out, *b"NaN,");
     }
+    put(put(if negative { put(out, *b"-")? } else { out }, *b"Infinity")?, *b",")
 }
 
 /// Writes `mantissa` times two to the `exponent`. Subnormals need no care: they are zero at any precision here.
@@ -128,21 +126,20 @@ fn binary(out: &mut [u8], negative: bool, mantissa: u64, exponent: i32, places: 
     // Adding the odd bit to just under a half rounds a tie to the even neighbour.
     let decimals = ((scaled + (1 << 63) - 1 + (scaled >> 64 & 1)) >> 64) as u32;
     let (whole, decimals) = if decimals == one { (whole + 1, 0) } else { (whole, decimals) };
-    match u32::try_from(whole) {
-        // On a microcontroller this is the rare path, and not worth a second copy of the quick digits.
-        Ok(whole) if places == DECIMALS && usize::BITS > 32 => digits::five_decimals(out, negative, whole, decimals),
-        _ => digits::any(out, negative, whole, 0, decimals, places),
+    // On a microcontroller this is the rare path, and not worth another copy of the quick digits.
+    if usize::BITS > 32 {
+        parts(out, negative, whole, decimals, places)
+    } else {
+        digits::any(out, negative, whole, 0, decimals, places)
     }
 }
 
 impl Cell for Scaled {
     fn write(self, out: &mut [u8]) -> Rest<'_> {
         let Self(value, scale) = self;
-        let (whole, fraction) = divide(value.unsigned_abs(), power_of_ten(scale));
-        match DECIMALS.checked_sub(scale) {
-            Some(padding) => integer_parts(out, value < 0, whole, fraction * power_of_ten(padding)),
-            None => digits::any(out, value < 0, whole, 0, fraction, scale.min(MAX_DECIMALS)),
-        }
+        let (whole, decimals) = divide(value.unsigned_abs(), scale);
+        let (padding, places) = (DECIMALS.saturating_sub(scale), scale.clamp(DECIMALS, MAX_DECIMALS));
+        parts(out, value < 0, whole, decimals * power_of_ten(padding), places)
     }
 }
 
@@ -155,50 +152,41 @@ impl Cell for Value {
     }
 }
 
-/// Writes a count, such as a frame or a sector.
+/// Writes a count, such as a lap or a sector, which is nearly always one digit.
+#[inline]
+pub(super) fn count(out: &mut [u8], value: u32) -> Rest<'_> {
+    if value < 10 { put(put(out, [b'0' + value as u8])?, *b".00000,") } else { integer(out, Unit::One, value.into()) }
+}
+
+/// What a fixed column's integer counts.
+#[derive(Clone, Copy)]
+pub(super) enum Unit {
+    One,
+    HundredThousandth,
+    /// Rounded to five places, with a tie to the even one.
+    Millionth,
+}
+
+/// All fixed columns share this one copy of the digits.
+#[inline(never)]
+pub(super) fn integer(out: &mut [u8], unit: Unit, value: i64) -> Rest<'_> {
+    let size = value.unsigned_abs();
+    let (whole, decimals) = match unit {
+        Unit::One => (size, 0),
+        Unit::HundredThousandth => divide(size, 5),
+        Unit::Millionth => {
+            let (whole, millionths) = divide(size + 5, 6);
+            let decimals = millionths / 10;
+            (whole, if decimals * 10 == millionths { decimals & !1 } else { decimals })
+        }
+    };
+    parts(out, value < 0, whole, decimals, DECIMALS)
+}
+
 #[inline(always)]
-pub(super) fn count(out: &mut [u8], value: i64) -> Rest<'_> {
-    match value {
-        0..10 => put(put(out, [b'0' + value as u8])?, *b".00000,"),
-        _ => integer_parts(out, value < 0, value.unsigned_abs(), 0),
-    }
-}
-
-/// Writes hundred-thousandths.
-#[inline(never)]
-pub(super) fn five_places(out: &mut [u8], value: i64) -> Rest<'_> {
-    let (whole, fraction) = divide(value.unsigned_abs(), 100_000);
-    integer_parts(out, value < 0, whole, fraction)
-}
-
-/// Writes millionths, rounded to five places with a tie to the even one.
-#[inline(never)]
-pub(super) fn six_places(out: &mut [u8], value: i64) -> Rest<'_> {
-    let (whole, millionths) = divide(value.unsigned_abs(), 1_000_000);
-    let fraction = (millionths + 4 + ((millionths / 10) & 1)) / 10;
-    let (whole, fraction) = if fraction == 100_000 { (whole + 1, 0) } else { (whole, fraction) };
-    integer_parts(out, value < 0, whole, fraction)
-}
-
-#[inline(never)]
-fn integer_parts(out: &mut [u8], negative: bool, whole: u64, fraction: u32) -> Rest<'_> {
+fn parts(out: &mut [u8], negative: bool, whole: u64, decimals: u32, places: u8) -> Rest<'_> {
     match u32::try_from(whole) {
-        Ok(whole) => digits::five_decimals(out, negative, whole, fraction),
-        Err(_) => digits::any(out, negative, whole, 0, fraction, DECIMALS),
+        Ok(whole) if places == DECIMALS => digits::common(out, negative, whole, decimals),
+        _ => digits::any(out, negative, whole, 0, decimals, places),
     }
-}
-
-/// Divides in 32 bits where it can: in 64 it is a library call on a microcontroller.
-#[inline(always)]
-fn divide(value: u64, by: u32) -> (u64, u32) {
-    let by = by.max(1);
-    match u32::try_from(value) {
-        Ok(value) => ((value / by).into(), value % by),
-        Err(_) => (value / u64::from(by), (value % u64::from(by)) as u32),
-    }
-}
-
-#[inline(always)]
-fn power_of_ten(places: u8) -> u32 {
-    POWERS_OF_TEN[usize::from(places.min(MAX_DECIMALS))]
 }

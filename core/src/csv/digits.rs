@@ -1,6 +1,8 @@
-//! Decimal digits of integers, with no division on the common paths: a Cortex-M0 has none.
+//! Decimal digits by 32-bit multiplication alone: a Cortex-M0 can neither divide nor multiply into 64 bits.
 //!
 //! Each writer ends its cell with a comma and returns the rest of the buffer, or `None` if that is too small.
+
+use crate::decimal::power_of_ten;
 
 /// What is left of a row buffer.
 pub(super) type Rest<'a> = Option<&'a mut [u8]>;
@@ -8,10 +10,7 @@ pub(super) type Rest<'a> = Option<&'a mut [u8]>;
 /// A sign, ten digits, the point, five decimals and the comma.
 pub(super) const COMMON_CELL: usize = 18;
 
-pub(super) const POWERS_OF_TEN: [u32; 10] =
-    [1, 10, 100, 1000, 10_000, 100_000, 1_000_000, 10_000_000, 100_000_000, 1_000_000_000];
-
-/// `00` to `99`, padded to a power of two so that a mask proves each index in range.
+/// `00` to `99`, padded to a power of two so that any seven bits are an index.
 static PAIRS: [[u8; 2]; 128] = {
     let mut pairs = [[0; 2]; 128];
     let mut value = 0;
@@ -27,20 +26,6 @@ fn pair(value: u32) -> [u8; 2] {
     PAIRS[value as usize & 127]
 }
 
-/// Quotient and remainder by 100, below 43,699.
-#[inline(always)]
-fn hundreds(value: u32) -> (u32, u32) {
-    let high = (value * 5243) >> 19;
-    (high, value - high * 100)
-}
-
-/// Quotient and remainder by 10,000, below 100,000.
-#[inline(always)]
-fn ten_thousands(value: u32) -> (u32, u32) {
-    let high = ((value >> 4) * 6711) >> 22;
-    (high, value - high * 10_000)
-}
-
 #[inline(always)]
 pub(super) fn put<const LEN: usize>(out: &mut [u8], text: [u8; LEN]) -> Rest<'_> {
     let (cell, rest) = out.split_first_chunk_mut()?;
@@ -48,105 +33,122 @@ pub(super) fn put<const LEN: usize>(out: &mut [u8], text: [u8; LEN]) -> Rest<'_>
     Some(rest)
 }
 
+/// The binary fraction, in 32 bits, whose first five decimals are these.
 #[inline(always)]
-fn four(out: &mut [u8], value: u32) -> Rest<'_> {
-    let (high, low) = hundreds(value);
-    put(put(out, pair(high))?, pair(low))
+pub(super) fn binary_fraction(decimals: u32) -> u32 {
+    decimals.wrapping_mul(42_950).wrapping_add(32)
 }
 
+/// Writes the sign and the whole part. Gives their length, and the room for the point, five decimals and the comma.
 #[inline(always)]
-fn up_to_four(out: &mut [u8], value: u32) -> Rest<'_> {
-    if value < 10 {
-        put(out, [b'0' + value as u8])
-    } else if value < 100 {
-        put(out, pair(value))
-    } else if value < 1000 {
-        let (high, low) = hundreds(value);
-        put(put(out, [b'0' + high as u8])?, pair(low))
+pub(super) fn whole_part(cell: &mut [u8; COMMON_CELL], negative: bool, whole: u32) -> Option<(usize, &mut [u8; 7])> {
+    cell[0] = b'-';
+    let out: &mut [u8; COMMON_CELL - 1] = cell[negative.into()..].first_chunk_mut()?;
+    let len = if whole < 100 {
+        if whole < 10 {
+            out[0] = b'0' + whole as u8;
+            1
+        } else {
+            put(out, pair(whole))?;
+            2
+        }
+    } else if whole < 10_000 {
+        let high = (whole * 5243) >> 19;
+        let low = pair(whole - high * 100);
+        if whole < 1000 {
+            put(put(out, [b'0' + high as u8])?, low)?;
+            3
+        } else {
+            put(put(out, pair(high))?, low)?;
+            4
+        }
     } else {
-        four(out, value)
-    }
+        five_to_ten(out, whole)
+    };
+    Some((usize::from(negative) + len, out.get_mut(len..)?.first_chunk_mut()?))
 }
 
+/// Writes the point, the first five decimals of a binary fraction, and the comma. Gives the 22 bits that are left.
 #[inline(always)]
-fn five(out: &mut [u8], value: u32) -> Rest<'_> {
-    let (high, low) = ten_thousands(value);
-    four(put(out, [b'0' + high as u8])?, low)
+pub(super) fn five_decimals(out: &mut [u8; 7], fraction: u32) -> u32 {
+    // Times 100 is times 25 with the point two bits further right, so 27 bits never outgrow 32.
+    let first = (fraction >> 5) * 25;
+    let second = (first & 0x1FF_FFFF) * 25;
+    let last = (second & 0x7F_FFFF) * 5;
+    out[0] = b'.';
+    out[1..3].copy_from_slice(&pair(first >> 25));
+    out[3..5].copy_from_slice(&pair(second >> 23));
+    out[5..].copy_from_slice(&(u16::from_le_bytes(*b"0,") | (last >> 22) as u16).to_le_bytes());
+    last & 0x3F_FFFF
 }
 
 #[inline(never)]
-fn six_to_ten(out: &mut [u8], value: u32) -> Rest<'_> {
-    let (high, low) = (value / 10_000, value % 10_000);
-    let out = if high < 10_000 { up_to_four(out, high) } else { four(up_to_four(out, high / 10_000)?, high % 10_000) };
-    four(out?, low)
-}
-
-#[inline(always)]
-fn decimals(out: &mut [u8], fraction: u32) -> Rest<'_> {
-    if fraction == 0 { put(out, *b".00000,") } else { put(five(put(out, *b".")?, fraction)?, *b",") }
-}
-
-/// Writes `whole` and a `fraction` below 100,000 as five decimals.
-#[inline(always)]
-pub(super) fn five_decimals(out: &mut [u8], negative: bool, whole: u32, fraction: u32) -> Rest<'_> {
-    // One test of the room lets the compiler drop those below.
-    if out.len() < COMMON_CELL {
-        return None;
+fn five_to_ten(out: &mut [u8; COMMON_CELL - 1], whole: u32) -> usize {
+    if whole < 100_000 {
+        let mut decimals = [0; 7];
+        five_decimals(&mut decimals, binary_fraction(whole));
+        out[..5].copy_from_slice(&decimals[1..6]);
+        return 5;
     }
-    let out = if negative && whole | fraction != 0 { put(out, *b"-")? } else { out };
-    let out = if whole < 10_000 {
-        up_to_four(out, whole)
-    } else if whole < 100_000 {
-        five(out, whole)
+    plain(out, whole)
+}
+
+fn plain(out: &mut [u8; COMMON_CELL - 1], whole: u32) -> usize {
+    let len = (1..10).find(|&places| whole < power_of_ten(places)).unwrap_or(10).into();
+    backwards(&mut out[..len], whole);
+    len
+}
+
+fn backwards(digits: &mut [u8], mut value: u32) {
+    for digit in digits.iter_mut().rev() {
+        (*digit, value) = (b'0' + (value % 10) as u8, value / 10);
+    }
+}
+
+/// Writes a number whose `decimals` are below 100,000.
+#[inline]
+pub(super) fn common(out: &mut [u8], negative: bool, whole: u32, decimals: u32) -> Rest<'_> {
+    let (len, rest) = whole_part(out.first_chunk_mut()?, negative && whole | decimals != 0, whole)?;
+    if decimals == 0 {
+        *rest = *b".00000,"
     } else {
-        six_to_ten(out, whole)
-    };
-    decimals(out?, fraction)
+        _ = five_decimals(rest, binary_fraction(decimals))
+    }
+    out.get_mut(len + 7..)
 }
 
 /// Writes `whole` times two to the `doublings`, and `places` decimals from five to nine.
 #[inline(never)]
-pub(super) fn any(out: &mut [u8], negative: bool, whole: u64, doublings: u32, fraction: u32, places: u8) -> Rest<'_> {
-    let out = if negative && (whole != 0 || fraction != 0) { put(out, *b"-")? } else { out };
-    let out = match u32::try_from(whole) {
-        Ok(whole @ ..10_000) if doublings == 0 => up_to_four(out, whole),
-        Ok(whole) if doublings == 0 => six_to_ten(out, whole),
-        _ => long(out, whole, doublings),
+pub(super) fn any(out: &mut [u8], negative: bool, whole: u64, doublings: u32, decimals: u32, places: u8) -> Rest<'_> {
+    let out = if negative && (whole != 0 || decimals != 0) { put(out, *b"-")? } else { out };
+    let len = match u32::try_from(whole) {
+        Ok(whole) if doublings == 0 => plain(out.first_chunk_mut()?, whole),
+        _ => long(out, whole, doublings)?,
     };
-    let (cell, rest) = put(out?, *b".")?.split_at_mut_checked(places.into())?;
-    let mut left = fraction;
-    for digit in cell.iter_mut().rev() {
-        *digit = b'0' + (left % 10) as u8;
-        left /= 10;
-    }
+    let (cell, rest) = put(out.get_mut(len..)?, *b".")?.split_at_mut_checked(places.into())?;
+    backwards(cell, decimals);
     put(rest, *b",")
 }
 
 /// Long multiplication in the buffer itself, lowest digit first, for numbers up to the largest `f64`.
 #[cold]
-fn long(out: &mut [u8], whole: u64, doublings: u32) -> Rest<'_> {
-    let mut len = 0;
-    let mut shift_and_add = |bits: u32, mut carry: u32| {
+fn long(out: &mut [u8], mut whole: u64, mut doublings: u32) -> Option<usize> {
+    let (mut len, mut bytes) = (0, 8);
+    while bytes > 0 || doublings > 0 {
+        let (bits, mut carry) = if bytes > 0 { (8, (whole >> 56) as u32) } else { (doublings.min(28), 0) };
+        if bytes > 0 {
+            (whole, bytes) = (whole << 8, bytes - 1)
+        } else {
+            doublings -= bits
+        }
         let mut place = 0;
         while place < len || carry > 0 {
             let digit = out.get_mut(place)?;
             carry += if place < len { u32::from(*digit - b'0') << bits } else { 0 };
-            *digit = b'0' + (carry % 10) as u8;
-            carry /= 10;
-            place += 1;
+            (*digit, carry, place) = (b'0' + (carry % 10) as u8, carry / 10, place + 1);
         }
         len = place;
-        Some(())
-    };
-    for byte in whole.to_be_bytes() {
-        shift_and_add(8, byte.into())?;
     }
-    let mut left = doublings;
-    while left > 0 {
-        shift_and_add(left.min(28), 0)?;
-        left = left.saturating_sub(28);
-    }
-    let (cell, rest) = out.split_at_mut_checked(len)?;
-    cell.reverse();
-    Some(rest)
+    out.get_mut(..len)?.reverse();
+    Some(len)
 }

@@ -6,6 +6,7 @@ mod digits;
 pub use cell::{Cell, DECIMALS, MAX_DECIMALS, Precise, Scaled, Value};
 use embedded_io::Write;
 
+use self::cell::{Unit, count, integer};
 use crate::recorder::Stored;
 use crate::{Channel, Duration, LapSink};
 
@@ -34,7 +35,7 @@ pub const fn row_capacity(channels: usize) -> usize {
 /// What a row says about a line that was just passed.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Marker {
-    /// [`Marker::LAP`], [`Marker::SECTOR`], both or neither.
+    /// [`Marker::LAP`], [`Marker::SECTOR`] or both. With neither, the other two are written as 0.
     pub bits: u8,
     /// The time of the lap or sector that ended there.
     pub time: Duration,
@@ -75,15 +76,18 @@ pub struct Fixed {
 impl Fixed {
     #[inline]
     fn write<'a>(&self, out: &'a mut [u8]) -> Option<&'a mut [u8]> {
-        let out = cell::count(out, self.frame)?;
-        let out = cell::five_places(cell::six_places(out, self.time.micros())?, self.distance)?;
-        let out = cell::five_places(cell::six_places(out, self.total_time.micros())?, self.total_distance)?;
-        let out = cell::count(cell::count(out, self.lap.into())?, self.sector.into())?;
-        if self.marker == Marker::NONE {
-            return digits::put(out, *b"0.00000,0.00000,0.00000,");
+        let out = integer(out, Unit::One, self.frame)?;
+        let out = integer(out, Unit::Millionth, self.time.micros())?;
+        let out = integer(out, Unit::HundredThousandth, self.distance)?;
+        let out = integer(out, Unit::Millionth, self.total_time.micros())?;
+        let out = integer(out, Unit::HundredThousandth, self.total_distance)?;
+        let out = count(count(out, self.lap)?, self.sector.into())?;
+        if self.marker.bits == 0 {
+            return (0..3).try_fold(out, |out, _| digits::put(out, *b"0.00000,"));
         }
-        let out = cell::six_places(cell::count(out, self.marker.bits.into())?, self.marker.time.micros())?;
-        cell::count(out, self.marker.invalid.into())
+        let out = integer(out, Unit::One, self.marker.bits.into())?;
+        let out = integer(out, Unit::Millionth, self.marker.time.micros())?;
+        integer(out, Unit::One, self.marker.invalid.into())
     }
 }
 
@@ -121,14 +125,17 @@ fn end_line(buffer: &mut [u8], left: usize) -> Option<&[u8]> {
     Some(line)
 }
 
-/// The row of names and the row of units, piece by piece.
-pub fn header<'a>(channels: impl IntoIterator<Item = Channel<'a>, IntoIter: Clone>) -> impl Iterator<Item = &'a str> {
-    let all = FIXED_CHANNELS.iter().copied().chain(channels);
-    let line = move |of_units: bool| {
-        let cells = all.clone().flat_map(move |channel| [",", if of_units { channel.unit } else { channel.name }]);
-        cells.skip(1).chain(["\n"])
-    };
-    [false, true].into_iter().flat_map(line)
+/// Gives the row of names and the row of units to `write`, piece by piece.
+pub fn header<E>(channels: &[Channel<'_>], mut write: impl FnMut(&str) -> Result<(), E>) -> Result<(), E> {
+    for of_units in [false, true] {
+        let mut comma = "";
+        for channel in FIXED_CHANNELS.iter().chain(channels) {
+            write(core::mem::replace(&mut comma, ","))?;
+            write(if of_units { channel.unit } else { channel.name })?;
+        }
+        write("\n")?;
+    }
+    Ok(())
 }
 
 /// The plainest sink: every row of every lap goes to one writer, under one header.
@@ -137,14 +144,9 @@ pub struct Sink<W>(W);
 
 impl<W: Write> Sink<W> {
     /// Writes the header.
-    pub fn new<'a>(
-        writer: W,
-        channels: impl IntoIterator<Item = Channel<'a>, IntoIter: Clone>,
-    ) -> Result<Self, W::Error> {
+    pub fn new(writer: W, channels: &[Channel<'_>]) -> Result<Self, W::Error> {
         let mut sink = Self(writer);
-        for piece in header(channels) {
-            sink.send(piece.as_bytes())?;
-        }
+        header(channels, |piece| sink.send(piece.as_bytes()).map(drop))?;
         Ok(sink)
     }
 

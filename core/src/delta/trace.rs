@@ -1,5 +1,6 @@
 //! A lap's path and clock in a fixed buffer. When it is full, the knot that matters least makes room.
 
+use crate::decimal::divide;
 use crate::{Duration, Vector};
 
 /// Knots are placed to the centimetre and timed to the millisecond.
@@ -46,10 +47,10 @@ impl Knot {
     fn cost_before(self, next: Self) -> u16 {
         let Some(joined) = self.joined(next) else { return u16::MAX };
         let (chord, step) = (joined.step(), self.step());
-        let inverse = 1.0 / chord.length_squared().max(1.0);
+        let inverse = 1.0 / (chord.length_squared() + 1.0);
         let late = chord.dot(step) * inverse * joined.millis() - self.millis();
         // The larger part of the chord is within 30% of its length, which spares a square root.
-        let stray = chord.cross(step) * inverse * chord.x.abs().max(chord.z.abs());
+        let stray = chord.cross(step) * inverse * f32::from(joined.x.unsigned_abs().max(joined.z.unsigned_abs()));
         ((late.abs() + stray.abs() * MILLIS_PER_STRAY) * COST_PER_MILLI) as u16
     }
 }
@@ -65,8 +66,12 @@ pub(super) struct Point {
 impl Point {
     pub fn new(time: Duration, position: Vector) -> Self {
         let round = |metres: f32| (metres * PER_METRE + 0.5_f32.copysign(metres)) as i32;
-        let millis = (time.micros().saturating_add(500).div_euclid(1000)).clamp(i32::MIN.into(), i32::MAX.into());
-        Self { x: round(position.x), z: round(position.z), millis: millis as i32 }
+        let millis = divide(time.micros().unsigned_abs() + 500, 3).0.min(i32::MAX as u64) as i32;
+        Self {
+            x: round(position.x),
+            z: round(position.z),
+            millis: if time < Duration::ZERO { -millis } else { millis },
+        }
     }
 
     /// The way from this point to a position, in centimetres.
@@ -146,8 +151,13 @@ impl<B: AsRef<[Knot]> + AsMut<[Knot]>> Trace<B> {
 
     fn evict(&mut self) {
         let knots = self.buffer.as_mut();
-        let least = knots.iter().map(|knot| knot.cost).min().filter(|&cost| cost <= MOST_COST);
-        let Some(index) = knots.iter().position(|knot| Some(knot.cost) == least) else { return };
+        // The last of the cheapest leaves the fewest knots to move.
+        let (mut index, mut least) = (usize::MAX - 1, MOST_COST);
+        for (candidate, knot) in knots.iter().enumerate() {
+            if knot.cost <= least {
+                (index, least) = (candidate, knot.cost);
+            }
+        }
         let Some(joined) = knots.get(index + 1).and_then(|&next| knots[index].joined(next)) else { return };
         knots[index] = Knot { cost: u16::MAX, ..joined };
         knots.copy_within(index + 2.., index + 1);

@@ -3,9 +3,12 @@
 //! Rows are plain CSV. Between them stand sealed lines, `#JSON*CRC`, each of which vouches for the bytes before it.
 //! This module has the writer, and the types and checks that a reader shares with it.
 
-pub mod queue;
+mod command;
+mod queue;
 mod writer;
 
+pub use command::{Command, CourseText};
+pub use queue::Queue;
 use serde::{Deserialize, Serialize};
 pub use writer::{Error, Writer, scratch_capacity};
 

@@ -1,44 +1,86 @@
-//! A bounded queue between sampling and a medium that stalls.
-//!
-//! It needs no lock: an interrupt may fill it while the main loop drains it.
+//! A bounded queue of bytes between sampling and a medium that stalls.
 
 use core::convert::Infallible;
+use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use core::sync::atomic::{AtomicU8, AtomicUsize};
 
 use embedded_io::{ErrorType, Read, Write};
-use heapless::spsc;
 
 use super::Medium;
 
-/// Holds up to `BYTES - 1` bytes.
-#[derive(Default)]
-pub struct Queue<const BYTES: usize>(spsc::Queue<u8, BYTES>);
+/// Holds up to `BYTES - 1` bytes. One context fills it, such as an interrupt, and one drains it.
+///
+/// It works through a shared reference, so it can be a plain `static`. It needs no lock and no atomic beyond load and
+/// store, so it suits a Cortex-M0. Neither end ever waits: reading an empty queue gives 0 bytes.
+#[derive(Debug)]
+pub struct Queue<const BYTES: usize> {
+    bytes: [AtomicU8; BYTES],
+    /// The next byte to read, and the next to write.
+    head: AtomicUsize,
+    tail: AtomicUsize,
+}
 
-/// The end that a [`Writer`](super::Writer) fills.
-pub struct Producer<'a>(spsc::Producer<'a, u8>);
-
-/// The end that is drained to the medium. Reading never waits, and gives 0 bytes when the queue is empty.
-pub struct Consumer<'a>(spsc::Consumer<'a, u8>);
+impl<const BYTES: usize> Default for Queue<BYTES> {
+    fn default() -> Self {
+        Self::new()
+    }
+}
 
 impl<const BYTES: usize> Queue<BYTES> {
     /// An empty queue.
     pub const fn new() -> Self {
-        Self(spsc::Queue::new())
+        const { assert!(BYTES > 1) };
+        Self { bytes: [const { AtomicU8::new(0) }; BYTES], head: AtomicUsize::new(0), tail: AtomicUsize::new(0) }
     }
 
-    /// The two ends.
-    pub fn split(&mut self) -> (Producer<'_>, Consumer<'_>) {
-        let (producer, consumer) = self.0.split();
-        (Producer(producer), Consumer(consumer))
+    /// How many bytes wait to be drained.
+    pub fn len(&self) -> usize {
+        wrap::<BYTES>(self.tail.load(Acquire) + BYTES - self.head.load(Acquire))
+    }
+
+    /// Whether all has been drained.
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// Adds as many bytes as there is room for, and says how many.
+    pub fn push(&self, bytes: &[u8]) -> usize {
+        let count = bytes.len().min(self.room());
+        self.advance(&self.tail, count, |slots, done| {
+            slots.iter().zip(bytes.iter().skip(done)).for_each(|(slot, &byte)| slot.store(byte, Relaxed));
+        })
+    }
+
+    /// Moves the oldest bytes into `buffer`, and gives the part that it filled.
+    pub fn pop<'a>(&self, buffer: &'a mut [u8]) -> &'a [u8] {
+        let count = self.advance(&self.head, buffer.len().min(self.len()), |slots, done| {
+            slots.iter().zip(buffer.iter_mut().skip(done)).for_each(|(slot, byte)| *byte = slot.load(Relaxed));
+        });
+        buffer.get(..count).unwrap_or_default()
+    }
+
+    /// Visits `count` slots from an index on, in two runs where they wrap, and only then moves the index.
+    fn advance(&self, index: &AtomicUsize, count: usize, mut visit: impl FnMut(&[AtomicU8], usize)) -> usize {
+        let start = index.load(Relaxed);
+        let before_end = count.min(BYTES - start);
+        visit(self.bytes.get(start..start + before_end).unwrap_or_default(), 0);
+        visit(self.bytes.get(..count - before_end).unwrap_or_default(), before_end);
+        index.store(wrap::<BYTES>(start + count), Release);
+        count
     }
 }
 
-impl ErrorType for Producer<'_> {
+fn wrap<const BYTES: usize>(index: usize) -> usize {
+    if index >= BYTES { index - BYTES } else { index }
+}
+
+impl<const BYTES: usize> ErrorType for &Queue<BYTES> {
     type Error = Infallible;
 }
 
-impl Write for Producer<'_> {
+impl<const BYTES: usize> Write for &Queue<BYTES> {
     fn write(&mut self, bytes: &[u8]) -> Result<usize, Infallible> {
-        Ok(bytes.iter().take_while(|&&byte| self.0.enqueue(byte).is_ok()).count())
+        Ok(self.push(bytes))
     }
 
     fn flush(&mut self) -> Result<(), Infallible> {
@@ -46,25 +88,14 @@ impl Write for Producer<'_> {
     }
 }
 
-impl Medium for Producer<'_> {
-    fn room(&self) -> usize {
-        self.0.capacity() - self.0.len()
-    }
-}
-
-impl Consumer<'_> {
-    /// Whether all has been drained.
-    pub fn is_empty(&self) -> bool {
-        !self.0.ready()
-    }
-}
-
-impl ErrorType for Consumer<'_> {
-    type Error = Infallible;
-}
-
-impl Read for Consumer<'_> {
+impl<const BYTES: usize> Read for &Queue<BYTES> {
     fn read(&mut self, buffer: &mut [u8]) -> Result<usize, Infallible> {
-        Ok(buffer.iter_mut().map_while(|slot| self.0.dequeue().map(|byte| *slot = byte)).count())
+        Ok(self.pop(buffer).len())
+    }
+}
+
+impl<const BYTES: usize> Medium for &Queue<BYTES> {
+    fn room(&self) -> usize {
+        BYTES - 1 - self.len()
     }
 }

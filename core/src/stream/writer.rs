@@ -1,5 +1,6 @@
 //! Writes the lap stream without ever waiting for the medium.
 
+use core::convert::Infallible;
 use core::fmt;
 
 use super::{BANNER, Header, Mark, Medium, Record, VERSION, checksum, seal};
@@ -47,89 +48,48 @@ impl<E: fmt::Display> fmt::Display for Error<E> {
 impl<E: core::error::Error> core::error::Error for Error<E> {}
 
 /// A [`LapSink`] that writes the lap stream. What the medium has no room for is dropped whole, rows first.
-pub struct Writer<'a, M, const N: usize> {
-    medium: M,
+///
+/// `B` is a scratch buffer of [`scratch_capacity`] bytes.
+pub struct Writer<'a, M, B, const N: usize> {
+    out: Sealer<M, B>,
     course: Course<N>,
     channels: &'a [Channel<'a>],
-    scratch: &'a mut [u8],
     recording: Option<Instant>,
-    /// The header's CRC, once the medium has taken one for this recording.
-    key: Option<u32>,
     header_due: Instant,
-    serial: u32,
     part: u32,
     part_started: bool,
+    /// A little more than the longest row so far.
+    row_bytes: usize,
+    /// The last lap's end, until it has been said again, with its part and whether it was said at all.
+    last_end: Option<Summary<N>>,
+    last_end_part: u32,
+    last_end_written: bool,
+}
+
+/// The medium, and what the next record will vouch for.
+struct Sealer<M, B> {
+    medium: M,
+    scratch: B,
+    /// The header's CRC, once the medium has taken one for this recording.
+    key: Option<u32>,
+    serial: u32,
     /// The length and checksum of the rows since the last record.
     block: (u32, u32),
-    /// The last lap's end, until it has been said again.
-    last_end: Option<LastEnd<N>>,
 }
 
-struct LastEnd<const N: usize> {
-    part: u32,
-    lap: Summary<N>,
-    written: bool,
-}
-
-impl<'a, M: Medium, const N: usize> Writer<'a, M, N> {
-    /// The room that rows leave: one record to close their block, and one for a lap's end.
-    pub const RESERVE: usize = 2 * record_capacity(N);
-
-    /// A writer that begins with the recorder's first sample.
-    pub fn new(medium: M, course: Course<N>, channels: &'a [Channel<'a>], scratch: &'a mut [u8]) -> Self {
-        Self {
-            medium,
-            course,
-            channels,
-            scratch,
-            recording: None,
-            key: None,
-            header_due: Instant::default(),
-            serial: 0,
-            part: 0,
-            part_started: false,
-            block: (0, 0),
-            last_end: None,
-        }
-    }
-
-    /// Names another course. Stop the recorder first.
-    pub fn set_course(&mut self, course: Course<N>) {
-        (self.course, self.recording) = (course, None);
-    }
-
-    /// The medium.
-    pub fn medium(&mut self) -> &mut M {
-        &mut self.medium
-    }
-
-    fn enter(&mut self, recording: Instant) {
-        if self.recording.replace(recording) != Some(recording) {
-            (self.key, self.serial, self.part, self.part_started) = (None, 0, 0, false);
-            (self.block, self.last_end) = ((0, 0), None);
-        }
-    }
-
-    /// Writes the header if it leaves `spare` bytes of room. It must not split a block.
-    fn header(&mut self, lap: &Summary<N>, spare: usize) -> Result<(), Error<M::Error>> {
-        let rows = || [BANNER].into_iter().chain(csv::header(self.channels.iter().copied())).map(str::as_bytes);
-        let (bytes, crc) = rows().fold((0, 0), extend);
-        let header = Header { lapgate: VERSION, recording: lap.recording, bytes, crc, track: &self.course };
-        let (line, key) = seal(&header, 0, self.scratch).ok_or(Error::ScratchTooSmall)?;
-        if self.block.0 == 0 && self.medium.room() >= bytes as usize + line.len() + spare {
-            for piece in rows().chain([line]) {
-                self.medium.write_all(piece).map_err(Error::Medium)?;
-            }
-            (self.key, self.header_due) = (Some(key), lap.ended + HEADER_INTERVAL);
-        }
-        Ok(())
-    }
-
+impl<M: Medium, B: AsMut<[u8]>> Sealer<M, B> {
     /// Closes the block with a record if that leaves `spare` bytes of room, and says whether it did.
-    fn record(&mut self, mark: Mark, part: u32, lap: &Summary<N>, spare: usize) -> Result<bool, Error<M::Error>> {
+    #[inline(never)]
+    fn record<const N: usize>(
+        &mut self,
+        mark: Mark,
+        part: u32,
+        lap: &Summary<N>,
+        spare: usize,
+    ) -> Result<bool, Error<M::Error>> {
         let Some(key) = self.key else { return Ok(false) };
         let record = Record { mark, serial: self.serial, part, bytes: self.block.0, crc: self.block.1, lap };
-        let (line, _) = seal(&record, key, self.scratch).ok_or(Error::ScratchTooSmall)?;
+        let (line, _) = seal(&record, key, self.scratch.as_mut()).ok_or(Error::ScratchTooSmall)?;
         let fits = self.medium.room() >= line.len() + spare;
         if fits {
             (self.serial, self.block) = (self.serial.wrapping_add(1), (0, 0));
@@ -137,15 +97,80 @@ impl<'a, M: Medium, const N: usize> Writer<'a, M, N> {
         }
         Ok(fits)
     }
+}
+
+impl<'a, M: Medium, B: AsMut<[u8]>, const N: usize> Writer<'a, M, B, N> {
+    /// The room that rows leave: one record to close their block, and one for a lap's end.
+    pub const RESERVE: usize = 2 * record_capacity(N);
+
+    /// A writer that begins with the recorder's first sample.
+    pub const fn new(medium: M, course: Course<N>, channels: &'a [Channel<'a>], scratch: B) -> Self {
+        Self {
+            out: Sealer { medium, scratch, key: None, serial: 0, block: (0, 0) },
+            course,
+            channels,
+            recording: None,
+            header_due: Instant::from_micros(0),
+            part: 0,
+            part_started: false,
+            row_bytes: 0,
+            last_end: None,
+            last_end_part: 0,
+            last_end_written: false,
+        }
+    }
+
+    /// The course, to be changed for the next recording. Stop the recorder first.
+    pub fn course_mut(&mut self) -> &mut Course<N> {
+        self.recording = None;
+        &mut self.course
+    }
+
+    /// The medium.
+    pub fn medium(&mut self) -> &mut M {
+        &mut self.out.medium
+    }
+
+    fn enter(&mut self, recording: Instant) {
+        if self.recording.replace(recording) != Some(recording) {
+            (self.out.key, self.out.serial, self.out.block) = (None, 0, (0, 0));
+            (self.part, self.part_started) = (0, false);
+            self.last_end = None;
+        }
+    }
+
+    /// Writes the header if it leaves `spare` bytes of room. It must not split a block.
+    fn header(&mut self, lap: &Summary<N>, spare: usize) -> Result<(), Error<M::Error>> {
+        let mut rows = extend((0, 0), BANNER.as_bytes());
+        let Ok(()) = csv::header::<Infallible>(self.channels, |piece| {
+            rows = extend(rows, piece.as_bytes());
+            Ok(())
+        });
+        let (out, (bytes, crc)) = (&mut self.out, rows);
+        let header = Header { lapgate: VERSION, recording: lap.recording, bytes, crc, track: &self.course };
+        let (line, key) = seal(&header, 0, out.scratch.as_mut()).ok_or(Error::ScratchTooSmall)?;
+        if out.block.0 == 0 && out.medium.room() >= bytes as usize + line.len() + spare {
+            let mut send = |bytes: &[u8]| out.medium.write_all(bytes).map_err(Error::Medium);
+            send(BANNER.as_bytes())?;
+            csv::header(self.channels, |piece| send(piece.as_bytes()))?;
+            send(line)?;
+            (out.key, self.header_due) = (Some(key), lap.ended + HEADER_INTERVAL);
+        }
+        Ok(())
+    }
 
     /// Says the last lap's end again, if there is room and no block is open.
     fn repeat_end(&mut self, spare: usize) -> Result<(), Error<M::Error>> {
-        if let Some(end) = self.last_end.take()
-            && (self.block.0 > 0 || !self.record(Mark::Again, end.part, &end.lap, spare)?)
+        if let Some(lap) = self.last_end.as_ref().filter(|_| self.out.block.0 == 0)
+            && self.out.record(Mark::Again, self.last_end_part, lap, spare)?
         {
-            self.last_end = Some(end);
+            self.last_end = None;
         }
         Ok(())
+    }
+
+    fn has_unwritten_end(&self) -> bool {
+        self.last_end.is_some() && !self.last_end_written
     }
 }
 
@@ -153,29 +178,32 @@ fn extend((len, crc): (u32, u32), bytes: &[u8]) -> (u32, u32) {
     (len.wrapping_add(bytes.len() as u32), checksum(crc, bytes))
 }
 
-impl<M: Medium, const N: usize> LapSink<N> for Writer<'_, M, N> {
+impl<M: Medium, B: AsMut<[u8]>, const N: usize> LapSink<N> for Writer<'_, M, B, N> {
     type Error = Error<M::Error>;
 
     fn row(&mut self, row: &[u8]) -> Result<Stored, Self::Error> {
-        if self.key.is_none() || self.medium.room() < row.len() + Self::RESERVE {
+        if self.out.key.is_none() || self.out.medium.room() < row.len() + Self::RESERVE {
             return Ok(Stored::Dropped);
         }
-        self.medium.write_all(row).map_err(Error::Medium)?;
-        self.block = extend(self.block, row);
+        self.out.medium.write_all(row).map_err(Error::Medium)?;
+        (self.out.block, self.row_bytes) = (extend(self.out.block, row), self.row_bytes.max(row.len() + 8));
         Ok(Stored::Whole)
     }
 
     fn checkpoint(&mut self, lap: &Summary<N>) -> Result<(), Self::Error> {
         self.enter(lap.recording);
-        if !core::mem::replace(&mut self.part_started, true) || self.key.is_none() {
-            self.header(lap, Self::RESERVE)?;
-            self.record(Mark::Start, self.part, lap, Self::RESERVE)?;
+        // What can be said later, or not at all, leaves room for the row that comes next.
+        let before_rows = Self::RESERVE + self.row_bytes;
+        if !core::mem::replace(&mut self.part_started, true) || self.out.key.is_none() {
+            self.header_due = lap.ended;
+            self.header(lap, before_rows)?;
+            self.out.record(Mark::Start, self.part, lap, before_rows)?;
         } else {
-            let spare = if self.block.0 > 0 { record_capacity(N) } else { Self::RESERVE };
-            self.record(Mark::Checkpoint, self.part, lap, spare)?;
-            self.repeat_end(Self::RESERVE)?;
+            let spare = if self.out.block.0 > 0 { record_capacity(N) } else { Self::RESERVE };
+            self.out.record(Mark::Checkpoint, self.part, lap, spare)?;
+            self.repeat_end(before_rows)?;
             if lap.ended >= self.header_due {
-                self.header(lap, Self::RESERVE)?;
+                self.header(lap, before_rows)?;
             }
         }
         Ok(())
@@ -186,20 +214,20 @@ impl<M: Medium, const N: usize> LapSink<N> for Writer<'_, M, N> {
         let part = self.part;
         (self.part, self.part_started) = (part.wrapping_add(1), false);
         if lap.outcome == Outcome::Outlap {
-            self.record(Mark::End, part, lap, record_capacity(N))?;
-            self.block = (0, 0);
+            self.out.record(Mark::End, part, lap, record_capacity(N))?;
+            self.out.block = (0, 0);
             return Ok(());
         }
-        if self.key.is_none() {
+        if self.out.key.is_none() {
             self.header(lap, 0)?;
         }
-        let is_unwritten = |end: &Option<LastEnd<N>>| end.as_ref().is_some_and(|end| !end.written);
-        if is_unwritten(&self.last_end) {
+        if self.has_unwritten_end() {
             self.repeat_end(0)?;
         }
-        let lost = is_unwritten(&self.last_end);
-        let written = self.record(Mark::End, part, lap, 0)?;
-        (self.block, self.last_end) = ((0, 0), Some(LastEnd { part, lap: lap.clone(), written }));
+        let lost = self.has_unwritten_end();
+        self.last_end_written = self.out.record(Mark::End, part, lap, 0)?;
+        (self.out.block, self.last_end_part) = ((0, 0), part);
+        self.last_end = Some(*lap);
         if lost { Err(Error::LapLost) } else { Ok(()) }
     }
 }

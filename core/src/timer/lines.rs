@@ -1,7 +1,7 @@
 //! Which crossings and signals count: spins, false starts, and lines passed out of turn.
 
 use super::odometer::true_speed;
-use super::path::Step;
+
 use super::{Flow, Listener, Phase, Timer};
 use crate::gate::Crossing;
 use crate::lap::Fault;
@@ -73,38 +73,43 @@ impl<const N: usize> Timer<N> {
     }
 
     #[inline]
-    pub(super) fn follow(&mut self, fix: Fix, listener: Listener<'_, N>) {
-        self.settle(Some(&fix), listener);
-        if let Some(step) = self.path.follow(fix) {
-            self.drive(&step, listener);
+    pub(super) fn follow(&mut self, fix: &Fix, listener: Listener<'_, N>) {
+        if self.path.has_suspect() {
+            self.settle(Some(fix), listener);
+        }
+        if self.path.trusts(fix) {
+            self.drive(fix, listener);
         }
     }
 
-    #[inline]
+    #[cold]
+    #[inline(never)]
     pub(super) fn settle(&mut self, next: Option<&Fix>, listener: Listener<'_, N>) {
-        if let Some(step) = self.path.settle(next) {
-            self.drive(&step, listener);
+        if let Some(fix) = self.path.settle(next) {
+            self.drive(&fix, listener);
         }
     }
 
     #[inline(never)]
-    fn drive(&mut self, Step { from, to, fault }: &Step, listener: Listener<'_, N>) {
+    fn drive(&mut self, to: &Fix, listener: Listener<'_, N>) {
+        let fault = self.path.judge(to);
         let excused = core::mem::replace(&mut self.flow, Flow::Steady) == Flow::Excused;
-        self.odometer.visit(to.position, *fault == Some(Fault::Jump));
-        match (from, *fault) {
+        self.odometer.visit(to.position, fault == Some(Fault::Jump));
+        match (self.path.last(), fault) {
             (None, _) => {
                 let on_line = |start: &Gate| start.distance_squared(to.position) < ON_LINE * ON_LINE;
                 if !self.in_lap() && self.track.gates().next().is_some_and(on_line) {
                     self.pass(0, to.time, listener);
                 }
             }
-            (Some(from), None) => self.cross_gates(from, to, None, listener),
-            (Some(from), Some(Fault::Hole)) if excused => self.cross_gates(from, to, None, listener),
+            (Some(from), None) if !self.track.has_gate_between(from.position, to.position) => {}
+            (_, Some(Fault::Jump)) if excused => {}
             // Where a game's clock rules, a gate inside a hole is missed and no other sector suffers.
-            _ if excused || self.track.is_clocked() || self.track.gates().all(Gate::is_signalled) => {}
-            (Some(from), Some(Fault::Hole)) => self.cross_gates(from, to, *fault, listener),
-            (Some(_), Some(fault)) => self.spoil(fault),
+            (_, Some(_)) if !excused && (self.track.is_clocked() || self.track.gates().all(Gate::is_signalled)) => {}
+            (_, Some(Fault::Jump)) => self.spoil(Fault::Jump),
+            (Some(_), hole) => self.cross_gates(to, hole.filter(|_| !excused), listener),
         }
+        self.path.arrive(to);
         if self.last_line.reach != Reach::Far {
             self.note_reach(to.position);
         }
@@ -112,13 +117,14 @@ impl<const N: usize> Timer<N> {
 
     /// Takes the step's crossings in order of time. A faulty step spoils every sector that it touches.
     #[inline(always)]
-    fn cross_gates(&mut self, from: &Fix, to: &Fix, fault: Option<Fault>, listener: Listener<'_, N>) {
-        let mut taken = None;
+    fn cross_gates(&mut self, to: &Fix, fault: Option<Fault>, listener: Listener<'_, N>) {
+        let (mut taken, mut left) = (None, 1);
         loop {
             if let Some(fault) = fault {
                 self.spoil(fault);
             }
-            let Some((time, line, forward)) = self.first_crossing_after(taken, from, to) else { return };
+            let next = if left > 0 { self.first_crossing_after(taken, to, &mut left) } else { None };
+            let Some((time, line, forward)) = next else { return };
             taken = Some((time, line));
             if forward { self.pass(line, time, listener) } else { self.back_over(line) }
         }
@@ -128,16 +134,18 @@ impl<const N: usize> Timer<N> {
     fn first_crossing_after(
         &self,
         taken: Option<(Instant, usize)>,
-        from: &Fix,
         to: &Fix,
+        others: &mut usize,
     ) -> Option<(Instant, usize, bool)> {
         let mut first: Option<(Instant, usize, bool)> = None;
+        let from = self.path.last()?;
+        *others = 0;
         for (line, gate) in self.track.gates().enumerate() {
             if let Some(Crossing { time, forward }) = gate.crossing(from, to)
                 && Some((time, line)) > taken
-                && first.is_none_or(|(earliest, ..)| time < earliest)
             {
-                first = Some((time, line, forward));
+                *others += usize::from(first.is_some());
+                first = first.filter(|&(earliest, ..)| earliest <= time).or(Some((time, line, forward)));
             }
         }
         first

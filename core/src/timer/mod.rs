@@ -131,7 +131,7 @@ impl<const N: usize> Timer<N> {
         }
         // A fix can be new although its sample's time is not, where two sensors share a millisecond.
         if let Some(fix) = fix {
-            self.follow(Fix { velocity: fix.velocity.filter(|velocity| velocity.is_finite()), ..fix }, listener);
+            self.follow(&Fix { velocity: fix.velocity.filter(|velocity| velocity.is_finite()), ..fix }, listener);
         }
         step
     }
@@ -166,8 +166,8 @@ impl<const N: usize> Timer<N> {
         if self.phase != Phase::Idle {
             self.settle(None, listener);
             self.end(self.now, self.outcome_if_stopped(), listener);
-            (self.phase, self.path, self.odometer) = (Phase::Idle, Path::EMPTY, Odometer::ZERO);
-            (self.laps_ended, self.flow) = (0, Flow::Steady);
+            self.path.clear();
+            (self.phase, self.odometer, self.laps_ended, self.flow) = (Phase::Idle, Odometer::ZERO, 0, Flow::Steady);
         }
     }
 
@@ -235,6 +235,13 @@ impl<const N: usize> Timer<N> {
         self.turns
     }
 
+    /// Starts over on another track, in place: a new timer on the stack would cost a small device too much of it.
+    pub(crate) fn set_track(&mut self, track: &Track<N>) {
+        self.track = *track;
+        self.bests = const { Bests::new() };
+        self.sectors_seen = 1;
+    }
+
     fn in_lap(&self) -> bool {
         matches!(self.phase, Phase::FirstLap | Phase::FlyingLap)
     }
@@ -259,6 +266,8 @@ impl<const N: usize> Timer<N> {
         }
     }
 
+    #[cold]
+    #[inline(never)]
     fn spoil(&mut self, fault: Fault) {
         self.sector_spoiled = true;
         // A game's clock gives the result whatever the path looks like.
@@ -335,7 +344,8 @@ impl<const N: usize> Timer<N> {
         }
         (self.start, self.start_distance) = (time, self.start_distance.wrapping_add(summary.distance));
         (self.phase, self.fault, self.sector_spoiled, self.penalties) = (Phase::Outlap, None, false, 0);
-        (self.splits, self.last_line, self.turns) = (Splits::new(), LastLine::FAR, self.turns.wrapping_add(1));
+        (self.last_line, self.turns) = (LastLine::FAR, self.turns.wrapping_add(1));
+        self.splits.clear();
         listener(Event::Ended(&mut summary));
     }
 
@@ -343,6 +353,7 @@ impl<const N: usize> Timer<N> {
         if self.in_lap() && !self.lingers_at_start() { Outcome::Unfinished } else { Outcome::Outlap }
     }
 
+    #[inline(never)]
     fn distance_at(&self, time: Instant) -> i64 {
         let speed = self.odometer.speed().unwrap_or_else(|| self.path.speed());
         let since = odometer::parts(speed * (self.now - time).step_secs());
@@ -359,7 +370,7 @@ impl<const N: usize> Timer<N> {
             fault: self.fault.filter(|_| is_lap),
             time: (time - self.start).max(Duration::ZERO),
             sectors: sectors.max(self.splits.len() + usize::from(outcome != Outcome::Finished)) as u8,
-            splits: self.splits.clone(),
+            splits: self.splits.copied(),
             penalties: self.penalties,
             distance: self.distance_at(time).wrapping_sub(self.start_distance),
             ended: time,

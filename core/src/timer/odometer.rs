@@ -63,7 +63,7 @@ impl Odometer {
         self.basis = match self.basis {
             Basis::Speed { .. } => return,
             Basis::Chord { anchor, counted } if !jumped => {
-                let chord = (position - anchor).length().max(counted);
+                let chord = Some((position - anchor).length()).filter(|&chord| chord > counted).unwrap_or(counted);
                 self.add(chord - counted);
                 if chord < CHORD {
                     Basis::Chord { anchor, counted: chord }

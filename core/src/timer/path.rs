@@ -1,4 +1,4 @@
-//! Turns raw fixes into steps that can be timed: spikes are dropped, and holes and jumps are named.
+//! Decides which fixes are timed: spikes are dropped, and holes and jumps are named.
 
 use crate::lap::Fault;
 use crate::{Duration, Fix, Vector};
@@ -9,13 +9,6 @@ pub(super) const PATIENCE: Duration = Duration::from_secs(3);
 const PLAUSIBLE: f32 = 50.0;
 /// Metres a second. Real logs have short steps that are faster, which is why [`PLAUSIBLE`] is added.
 const TOP_SPEED: f32 = 150.0;
-
-/// The way from one fix to the next.
-pub(super) struct Step {
-    pub from: Option<Fix>,
-    pub to: Fix,
-    pub fault: Option<Fault>,
-}
 
 #[derive(Clone, Debug)]
 pub(super) struct Path {
@@ -29,6 +22,10 @@ pub(super) struct Path {
 
 impl Path {
     pub const EMPTY: Self = Self { last: None, suspect: None, drift: Vector::ZERO, usual_step_micros: 0 };
+
+    pub fn clear(&mut self) {
+        (self.last, self.suspect, self.drift, self.usual_step_micros) = (None, None, Vector::ZERO, 0);
+    }
 
     pub fn last(&self) -> Option<&Fix> {
         self.last.as_ref()
@@ -44,22 +41,28 @@ impl Path {
         newest.is_some_and(|newest| (Duration::ZERO..=PATIENCE).contains(&(newest.time - fix.time)))
     }
 
-    /// The step to the waiting fix, unless `next` shows it to be a spike.
-    #[inline]
-    pub fn settle(&mut self, next: Option<&Fix>) -> Option<Step> {
-        let suspect = self.suspect.take()?;
-        if next.is_some_and(|next| self.is_spike(&suspect, next)) { None } else { Some(self.step_to(suspect)) }
+    pub fn has_suspect(&self) -> bool {
+        self.suspect.is_some()
     }
 
-    /// The step to a fix, unless the fix must wait.
+    /// The waiting fix, unless `next` shows it to be a spike.
+    pub fn settle(&mut self, next: Option<&Fix>) -> Option<Fix> {
+        self.suspect.take().filter(|suspect| !next.is_some_and(|next| self.is_spike(suspect, next)))
+    }
+
+    /// Whether a fix can be timed at once. Otherwise it waits for the next.
     #[inline]
-    pub fn follow(&mut self, fix: Fix) -> Option<Step> {
-        // A fix within half of `PLAUSIBLE` cannot make that detour, so nearly all are timed at once.
-        if self.surprise_squared(&fix) > PLAUSIBLE * PLAUSIBLE / 4.0 {
-            self.suspect = Some(fix);
-            return None;
+    pub fn trusts(&mut self, fix: &Fix) -> bool {
+        // A fix within half of `PLAUSIBLE` cannot make that detour, so nearly all can.
+        let is_suspect = self.surprise_squared(fix) > PLAUSIBLE * PLAUSIBLE / 4.0;
+        if is_suspect {
+            self.suspect = Some(*fix);
         }
-        Some(self.step_to(fix))
+        !is_suspect
+    }
+
+    pub fn arrive(&mut self, fix: &Fix) {
+        self.last = Some(*fix);
     }
 
     /// Moves the past later, so that a pause leaves no hole.
@@ -85,13 +88,10 @@ impl Path {
         detour > PLAUSIBLE && self.surprise_squared(suspect) > self.surprise_squared(next)
     }
 
-    fn step_to(&mut self, to: Fix) -> Step {
-        let from = self.last.replace(to);
-        let fault = from.as_ref().and_then(|from| self.judge(from, &to));
-        Step { from, to, fault }
-    }
-
-    fn judge(&mut self, from: &Fix, to: &Fix) -> Option<Fault> {
+    /// What is wrong with the step to a fix.
+    #[inline]
+    pub fn judge(&mut self, to: &Fix) -> Option<Fault> {
+        let from = self.last.as_ref()?;
         let span = to.time - from.time;
         let (chord, seconds) = (to.position - from.position, span.step_secs());
         let reach = PLAUSIBLE + TOP_SPEED * seconds;
@@ -102,7 +102,7 @@ impl Path {
         self.drift = chord * (1.0 / seconds);
 
         // The usual step follows a change of rate within a few fixes, but one hole hardly moves it.
-        let (usual, micros) = (self.usual_step_micros, span.micros().min(u32::MAX.into()) as u32);
+        let (usual, micros) = (self.usual_step_micros, (seconds * 1e6) as u32);
         self.usual_step_micros = if usual == 0 { micros } else { usual / 2 + (micros / 2).min(usual) };
         (span > PATIENCE && micros / 3 > usual).then_some(Fault::Hole)
     }

@@ -69,7 +69,7 @@ impl LapSink<8> for Memory {
     }
 
     fn end(&mut self, lap: &Summary<8>) -> Result<(), Infallible> {
-        self.laps.push(lap.clone());
+        self.laps.push(*lap);
         Ok(())
     }
 }

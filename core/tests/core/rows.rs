@@ -7,7 +7,7 @@ use crate::drive::*;
 
 #[test]
 fn the_bytes_of_a_small_recording() {
-    let mut sink = csv::Sink::new(Vec::new(), [Channel::new("SPEED", "km/h"), Channel::new("GEAR", "")]).unwrap();
+    let mut sink = csv::Sink::new(Vec::new(), &[Channel::new("SPEED", "km/h"), Channel::new("GEAR", "")]).unwrap();
     let mut recorder = Recorder::<2>::new(Track::default(), Sampler::EVERY_SAMPLE);
     for (time, signal) in
         [(10.0, None), (10.5, Some(Signal::Start)), (11.0, Some(Signal::Split)), (12.0, Some(Signal::Start))]

@@ -211,7 +211,7 @@ fn the_place_on_the_globe_does_not_matter() {
             let (lat, lon) = on_globe(place(along, 0.0)).parts();
             CourseGate(lat, lon, (heading(along) * 1000.0) as i64, 30_000)
         });
-        let course = Course::<3> { gates: gates.into(), ..Course::default() };
+        let course = Course::<3> { gates: gates.into(), ..Course::NONE };
         let (map, mut car) = (course.projection().unwrap(), drive(course.track().unwrap()));
         while car.along < 1020.0 {
             let place = on_globe(place(car.along, 0.0));

@@ -34,14 +34,17 @@ impl Draft {
         let stem = directory.join(format!("{PREFIX}{:016x}", fastrand::u64(..)));
         let create =
             |extension| File::options().read(true).write(true).create_new(true).open(stem.with_extension(extension));
-        let header: String = csv::header(channels.iter().map(Channel::borrowed)).collect();
+        let mut header = Vec::new();
+        csv::header(&channels.iter().map(Channel::borrowed).collect::<Vec<_>>(), |piece| {
+            header.write_all(piece.as_bytes())
+        })?;
         let open = || {
             let mut journal = create("journal")?;
             journal.lock()?;
             // Only now is the journal not empty, so nobody can take it for abandoned before it is locked.
             journal.write_all(b"\n")?;
             let mut rows = create("rows")?;
-            rows.write_all(header.as_bytes())?;
+            rows.write_all(&header)?;
             Ok(Self::of(stem.clone(), journal, rows, header.len() as u64))
         };
         open().inspect_err(|_| remove(&stem))

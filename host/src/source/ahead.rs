@@ -68,8 +68,8 @@ impl Batch {
                 self.rows.extend_from_slice(row);
                 Kept::Row(row.len())
             }
-            Item::Checkpoint(lap) => Kept::Checkpoint(Box::new(lap.clone())),
-            Item::End(lap) => Kept::End(Box::new(lap.clone())),
+            Item::Checkpoint(lap) => Kept::Checkpoint(Box::new(*lap)),
+            Item::End(lap) => Kept::End(Box::new(*lap)),
             Item::Begin(description) => other(Item::Begin(description)),
             Item::Signal(time, signal) => other(Item::Signal(time, signal)),
             Item::Mark(mark) => other(Item::Mark(mark)),

@@ -30,7 +30,8 @@ fn feed(mut input: impl BufRead, parser: &mut Parser, out: Output<'_>) -> Result
         }
         while let Some(report) = parser.read(&mut chunk) {
             // The session fills in the position, which depends on the track.
-            let values = report.values(Vector::ZERO).map(f64::from);
+            let mut values = [0.0; CHANNELS.len()];
+            values.iter_mut().zip(report.values(Vector::ZERO)).for_each(|(slot, value)| *slot = value.into());
             let (place, speed, velocity) =
                 (Some(Place::Globe(report.place)), report.metres_per_second(), report.velocity());
             out(Item::Reading(&Reading { place, speed, velocity, ..Reading::new(report.time, &values) }))?;

@@ -162,7 +162,7 @@ impl Path {
         for point in &self.points {
             let fix = map.position(point.place).map(|position| Fix { position, ..point.fix });
             timer.sample(&Sample { fix, speed: point.speed, ..Sample::at(point.fix.time) }, &mut |event| match event {
-                Event::Ended(lap) if lap.outcome == Outcome::Finished => laps.push(lap.clone()),
+                Event::Ended(lap) if lap.outcome == Outcome::Finished => laps.push(*lap),
                 _ => {}
             });
         }

@@ -29,6 +29,12 @@ pub enum Command {
     /// Join the best sectors of any laps into the ideal lap
     #[command(after_help = "Example:\n  lapgate ideal mine team-mate -o Telemetry")]
     Ideal(Ideal),
+    /// Print a track in the form that the logger firmware takes
+    #[command(after_help = "Example:\n  lapgate track kart.toml > /media/card/TRACK.TXT")]
+    Track {
+        /// The track file
+        file: PathBuf,
+    },
     /// Print completions for a shell
     #[command(after_help = "Example:\n  lapgate completions bash > ~/.local/share/bash-completion/completions/lapgate")]
     Completions {

@@ -8,8 +8,8 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::{CommandFactory, Parser};
-use lapgate::WrongCall;
 use lapgate::source::Stop;
+use lapgate::{Track, WrongCall};
 
 use crate::args::{Cli, Command};
 
@@ -22,6 +22,7 @@ fn main() -> ExitCode {
         Command::Record(args) => laps::record(args),
         Command::Laps(args) => laps::list(&args),
         Command::Ideal(args) => laps::ideal(&args),
+        Command::Track { file } => Track::load(file).and_then(|track| track.logger_line()).and_then(print),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "lapgate", &mut script);

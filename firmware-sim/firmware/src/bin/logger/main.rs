@@ -1,0 +1,155 @@
+//! A GPS lap logger. Three contexts share two queues, and the more urgent never waits for the less:
+//!
+//! ```text
+//! UART interrupt ─ RECEIVED ─ PendSV: parse, time, format ─ STREAM ─ main loop: write to the medium
+//! ```
+
+#![no_std]
+#![no_main]
+
+mod logger;
+#[cfg(feature = "sensor")]
+mod sensor;
+
+use core::sync::atomic::Ordering::Relaxed;
+use core::sync::atomic::{AtomicBool, AtomicU32};
+
+use cortex_m::peripheral::scb::SystemHandler;
+use cortex_m::peripheral::syst::SystClkSource;
+use cortex_m::peripheral::{NVIC, SCB};
+use cortex_m_rt::{entry, exception};
+use defmt_semihosting as _;
+use embedded_io::Write;
+use lapgate_core::stream::{Medium as _, Queue};
+use lapgate_firmware::board::{self, Medium};
+
+use crate::logger::Logger;
+
+const TICK_HERTZ: u32 = 100;
+
+static RECEIVED: Queue<64> = Queue::new();
+static STREAM: Queue<{ board::QUEUE_BYTES }> = Queue::new();
+static TICKS: AtomicU32 = AtomicU32::new(0);
+/// The UART's interrupt is masked until there is room for its bytes again.
+static IS_OVERRUN: AtomicBool = AtomicBool::new(false);
+/// A stop command's last record is in the queue.
+static STOPPING: AtomicBool = AtomicBool::new(false);
+
+#[entry]
+fn main() -> ! {
+    board::init();
+    start_clock();
+    let mut medium = Medium::open(take_from_card).inspect_err(report).ok();
+    listen();
+
+    let mut holds_seal = false;
+    loop {
+        let (is_stopping, mut buffer) = (STOPPING.load(Relaxed), [0; 32]);
+        let bytes = STREAM.pop(&mut buffer);
+        // Rows are worth keeping once a sealed line vouches for them, so that is when the medium is flushed.
+        holds_seal |= bytes.contains(&b'*');
+        let is_drained = STREAM.is_empty();
+        let flushes = is_drained && core::mem::take(&mut holds_seal);
+        medium.take_if(|medium| store(medium, bytes, flushes).inspect_err(report).is_err());
+
+        if is_drained && is_stopping {
+            STOPPING.store(false, Relaxed);
+            defmt::println!("stopped, having used {=usize} bytes of stack", lapgate_firmware::stack_used());
+        }
+        if is_drained {
+            // A replay waits for this. With interrupts off, one that comes after the test still ends the sleep.
+            SCB::set_pendsv();
+            cortex_m::interrupt::free(|_| {
+                if STREAM.is_empty() && !STOPPING.load(Relaxed) && RECEIVED.is_empty() {
+                    cortex_m::asm::wfi();
+                }
+            });
+        }
+    }
+}
+
+fn store<W: Write>(medium: &mut W, bytes: &[u8], flushes: bool) -> Result<(), W::Error> {
+    if cfg!(feature = "stalls") {
+        while TICKS.load(Relaxed) % (2 * TICK_HERTZ) < TICK_HERTZ / 2 {
+            cortex_m::asm::wfi();
+        }
+    }
+    medium.write_all(bytes)?;
+    if flushes { medium.flush() } else { Ok(()) }
+}
+
+fn report(error: &impl defmt::Format) {
+    defmt::error!("{}: timing goes on, but nothing more is stored", error);
+}
+
+/// The card's track takes the same way as a command over the UART, which is not listening yet.
+fn take_from_card(bytes: &[u8]) {
+    RECEIVED.push(bytes);
+    SCB::set_pendsv();
+    while !RECEIVED.is_empty() {}
+}
+
+fn start_clock() {
+    // SAFETY: nothing else uses these peripherals, and no critical section rests on priorities.
+    let mut core = unsafe { cortex_m::Peripherals::steal() };
+    unsafe { core.SCB.set_priority(SystemHandler::PendSV, 0xFF) };
+    core.SYST.set_clock_source(SystClkSource::Core);
+    core.SYST.set_reload(board::CLOCK_HERTZ / TICK_HERTZ - 1);
+    core.SYST.clear_current();
+    core.SYST.enable_interrupt();
+    core.SYST.enable_counter();
+}
+
+fn listen() {
+    IS_OVERRUN.store(false, Relaxed);
+    NVIC::pend(board::UART_INTERRUPT);
+    // SAFETY: no critical section rests on this mask.
+    unsafe { NVIC::unmask(board::UART_INTERRUPT) };
+}
+
+/// The UART's is the only interrupt that is enabled.
+#[exception]
+unsafe fn DefaultHandler(_interrupt: i16) {
+    loop {
+        if (&RECEIVED).room() == 0 {
+            NVIC::mask(board::UART_INTERRUPT);
+            IS_OVERRUN.store(true, Relaxed);
+            break;
+        }
+        let Some(byte) = board::receive() else { break };
+        RECEIVED.push(&[byte]);
+    }
+    SCB::set_pendsv();
+}
+
+#[exception]
+fn SysTick() {
+    TICKS.store(TICKS.load(Relaxed).wrapping_add(1), Relaxed);
+    #[cfg(feature = "sensor")]
+    {
+        sensor::simulate_pulses();
+        SCB::set_pendsv();
+    }
+}
+
+#[exception]
+fn PendSV() {
+    static mut LOGGER: Logger = Logger::new();
+
+    while (!LOGGER.is_replaying || STREAM.is_empty())
+        && let &[byte] = RECEIVED.pop(&mut [0])
+    {
+        LOGGER.take(byte);
+    }
+    #[cfg(feature = "sensor")]
+    LOGGER.tick(TICKS.load(Relaxed));
+    if RECEIVED.is_empty() && IS_OVERRUN.load(Relaxed) {
+        listen();
+    }
+}
+
+#[panic_handler]
+fn panic(_: &core::panic::PanicInfo<'_>) -> ! {
+    defmt::error!("panicked");
+    SCB::sys_reset()
+}

@@ -1,0 +1,126 @@
+//! A FAT card as the medium: the track comes from `TRACK.TXT`, and each power-up writes the next `LAPSnnnn.TXT`.
+
+use embedded_io::ErrorKind;
+use embedded_sdmmc::{
+    Mode, RawDirectory, RawFile, SdCard, SdCardError, TimeSource, Timestamp, VolumeIdx, VolumeManager,
+};
+
+use super::{Delay, Spi};
+
+const BLOCK_BYTES: usize = 512;
+
+type Volumes = VolumeManager<SdCard<Spi, Delay>, NoClock, 1, 1, 1>;
+type CardError = embedded_sdmmc::Error<SdCardError>;
+
+/// What is wrong with the card.
+#[derive(Clone, Copy, Debug, defmt::Format)]
+pub enum Error {
+    NoCard,
+    CardFull,
+    NotFat,
+}
+
+pub struct Medium {
+    volumes: Volumes,
+    file: RawFile,
+    /// Writing less than a block costs as much as writing a whole one.
+    block: [u8; BLOCK_BYTES],
+    len: usize,
+}
+
+impl Medium {
+    pub fn open(take_track: impl FnMut(&[u8])) -> Result<Self, Error> {
+        let volumes = Volumes::new_with_limits(SdCard::new(Spi::default(), Delay), NoClock, 0);
+        let root = volumes.open_root_dir(volumes.open_raw_volume(VolumeIdx(0))?)?;
+        read_track(&volumes, root, take_track)?;
+        let file = create_next(&volumes, root)?;
+        Ok(Self { volumes, file, block: [0; BLOCK_BYTES], len: 0 })
+    }
+
+    fn write_block(&mut self) -> Result<(), Error> {
+        Ok(self.volumes.write(self.file, &self.block[..core::mem::take(&mut self.len)])?)
+    }
+}
+
+fn read_track(volumes: &Volumes, root: RawDirectory, mut take: impl FnMut(&[u8])) -> Result<(), CardError> {
+    let file = match volumes.open_file_in_dir(root, "TRACK.TXT", Mode::ReadOnly) {
+        Err(CardError::NotFound) => return Ok(()),
+        file => file?,
+    };
+    let mut bytes = [0; 32];
+    while !volumes.file_eof(file)? {
+        let len = volumes.read(file, &mut bytes)?;
+        take(&bytes[..len]);
+    }
+    take(b"\n");
+    volumes.close_file(file)
+}
+
+fn create_next(volumes: &Volumes, root: RawDirectory) -> Result<RawFile, CardError> {
+    for number in 1..=9999_u16 {
+        let mut name = *b"LAPS0000.TXT";
+        for (digit, unit) in name[4..8].iter_mut().zip([1000, 100, 10, 1]) {
+            *digit += (number / unit % 10) as u8;
+        }
+        match volumes.open_file_in_dir(root, str::from_utf8(&name).unwrap_or_default(), Mode::ReadWriteCreate) {
+            Err(CardError::FileAlreadyExists) => {}
+            file => return file,
+        }
+    }
+    Err(CardError::DiskFull)
+}
+
+impl embedded_io::ErrorType for Medium {
+    type Error = Error;
+}
+
+impl embedded_io::Write for Medium {
+    fn write(&mut self, bytes: &[u8]) -> Result<usize, Error> {
+        if self.len == BLOCK_BYTES {
+            self.write_block()?;
+        }
+        let len = bytes.len().min(BLOCK_BYTES - self.len);
+        self.block[self.len..][..len].copy_from_slice(&bytes[..len]);
+        self.len += len;
+        Ok(len)
+    }
+
+    /// Puts the file's length in its directory entry too, so that a power cut loses nothing before this.
+    fn flush(&mut self) -> Result<(), Error> {
+        self.write_block()?;
+        Ok(self.volumes.flush_file(self.file)?)
+    }
+}
+
+impl From<CardError> for Error {
+    fn from(error: CardError) -> Self {
+        match error {
+            CardError::DeviceError(_) => Self::NoCard,
+            CardError::DiskFull | CardError::NotEnoughSpace => Self::CardFull,
+            _ => Self::NotFat,
+        }
+    }
+}
+
+impl core::fmt::Display for Error {
+    fn fmt(&self, f: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
+        core::fmt::Debug::fmt(self, f)
+    }
+}
+
+impl core::error::Error for Error {}
+
+impl embedded_io::Error for Error {
+    fn kind(&self) -> ErrorKind {
+        ErrorKind::Other
+    }
+}
+
+/// The file is made before the first fix gives the date, so the dates are in the stream and not on the file.
+struct NoClock;
+
+impl TimeSource for NoClock {
+    fn get_timestamp(&self) -> Timestamp {
+        Timestamp::from_fat(1 << 5 | 1, 0)
+    }
+}

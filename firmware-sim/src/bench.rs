@@ -1,0 +1,153 @@
+//! Instructions, flash, RAM and stack, against their budgets.
+
+use std::collections::HashMap;
+use std::io::{BufRead, BufReader, Cursor, Read, Write};
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use lapgate::core::Vector;
+use lapgate::demo;
+use object::{Object, ObjectSection, SectionFlags, SectionKind};
+use serde::Serialize;
+
+use crate::board::Board;
+use crate::logger::Run;
+use crate::qemu::Qemu;
+
+const KIB: u64 = 1024;
+/// With `-icount shift=7`, each instruction takes this many nanoseconds of the guest's time.
+const NANOS_PER_INSTRUCTION: f64 = 128.0;
+
+#[derive(Serialize)]
+pub struct Figure {
+    pub name: String,
+    pub board: &'static str,
+    pub value: u64,
+    pub budget: Option<u64>,
+}
+
+impl Figure {
+    pub fn is_over(&self) -> bool {
+        self.budget.is_some_and(|budget| self.value > budget)
+    }
+}
+
+pub fn measure() -> Result<Vec<Figure>> {
+    let mut figures = Vec::new();
+    for board in [Board::Mps2, Board::Microbit] {
+        let mut add =
+            |name: &str, value, budget| figures.push(Figure { name: name.into(), board: board.name(), value, budget });
+        instructions(board, &mut add)?;
+        minimal_logger(board, &mut add)?;
+        whole_logger(board, &mut add)?;
+    }
+    Ok(figures)
+}
+
+type Add<'a> = &'a mut dyn FnMut(&str, u64, Option<u64>);
+
+fn instructions(board: Board, add: Add<'_>) -> Result<()> {
+    let is_m4 = board == Board::Mps2;
+    let (elf, mut reports) = (board.build("bench", &[])?, HashMap::new());
+    Qemu::start(board, elf.path(), &["-icount".into(), "shift=7".into()])?.messages(|line| {
+        let words: Vec<_> = line.split(' ').collect();
+        match words.iter().skip(2).map(|word| word.parse()).collect::<Result<Vec<f64>, _>>().as_deref() {
+            Ok(&[ticks, count, worst]) => drop(reports.insert(words[..2].join(" "), [ticks / count, worst])),
+            _ => eprintln!("{line}"),
+        }
+    })?;
+    let report = |name: &str| reports.get(name).with_context(|| format!("the benchmark did not report {name}"));
+    let nanos_per_tick = if is_m4 { 40.0 } else { 62.5 };
+    let counted = |name: &str| {
+        report(name).map(|ticks| ticks.map(|ticks| (ticks * nanos_per_tick / NANOS_PER_INSTRUCTION).round() as u64))
+    };
+
+    for (rows, times_fewer) in [("original", if is_m4 { 3.0 } else { 10.0 }), ("dense", if is_m4 { 2.5 } else { 9.0 })]
+    {
+        let budget = (counted(&format!("ufmt_float {rows}"))?[0] as f64 / times_fewer) as u64;
+        for formatter in ["lapgate", "ufmt_float", "core::fmt"] {
+            let name = format!("{rows} row, {formatter}: instructions");
+            add(&name, counted(&format!("{formatter} {rows}"))?[0], (formatter == "lapgate").then_some(budget));
+        }
+    }
+    let ([sample, worst_sample], [delta, worst_delta]) = (counted("sample whole")?, counted("delta fix")?);
+    add("whole sample, average: instructions", sample, is_m4.then_some(1900));
+    add("whole sample, worst crossing: instructions", worst_sample, is_m4.then_some(4000));
+    add("NMEA parser, one RMC sentence: instructions", counted("nmea sentence")?[0], None);
+    add("stream checksum, one row: instructions", counted("checksum row")?[0], None);
+    add("live delta, average fix: instructions", delta, None);
+    add("live delta, worst fix: instructions", worst_delta, None);
+    add("timer state, eight sectors: bytes", report("state timer")?[0] as u64, Some(512));
+    Ok(())
+}
+
+/// That it links at all shows that it cannot panic.
+fn minimal_logger(board: Board, add: Add<'_>) -> Result<()> {
+    let elf = board.build("minimal", &[])?;
+    let mut words = Vec::new();
+    for step in 0..1200_u16 {
+        // A spike, a missed gate, a tiny value and a huge one take the paths that are rare.
+        let radius = if step == 300 {
+            400.0
+        } else if (570..590).contains(&step) {
+            220.0
+        } else {
+            200.0
+        };
+        let (position, rpm) =
+            (Vector::towards(f32::from(step) - 5.3) * radius, [9000.0, 1e-9, 1e12][usize::from(step % 3)]);
+        words.push(u32::from(step) * 100);
+        words.extend([position.x, position.z, 34.9, rpm].map(f32::to_bits));
+    }
+    words.push(u32::MAX);
+
+    let mut input = tempfile::NamedTempFile::new()?;
+    input.write_all(&words.iter().flat_map(|word| word.to_le_bytes()).collect::<Vec<_>>())?;
+    let loader = format!("loader,addr=0x20000,force-raw=on,file={}", input.path().display());
+    let qemu = Qemu::start(board, elf.path(), &["-device".into(), loader])?;
+    qemu.uart.set_read_timeout(Some(std::time::Duration::from_secs(60)))?;
+    // The CSV has no zero byte, and the word after it ends in two.
+    let (mut output, mut bytes) = (BufReader::new(&qemu.uart), Vec::new());
+    output.read_until(0, &mut bytes)?;
+    output.take(1).read_to_end(&mut bytes)?;
+    let stack = bytes
+        .last_chunk()
+        .map(|word| u32::from_le_bytes(*word))
+        .filter(|stack| *stack < 1 << 16)
+        .context("the minimal logger did not finish")?;
+
+    // A Cortex-M0 also carries its floating point as code.
+    add("minimal logger, flash: bytes", sizes(elf.path())?.0, (board == Board::Mps2).then_some(12 * KIB));
+    add("minimal logger, stack: bytes", stack.into(), Some(KIB));
+    Ok(())
+}
+
+fn whole_logger(board: Board, add: Add<'_>) -> Result<()> {
+    let (plain, with_delta) = (board.build("logger", &[])?, board.build("logger", &["delta"])?);
+    let (track, log) = demo::nmea(0, 2.2, 5);
+    let run = Run { board, elf: plain.path(), track: Some(&track), card: None, in_real_time: false };
+    let last = run.play(Cursor::new(log), std::io::sink(), |_| {})?;
+    let stack: u64 =
+        last.split(' ').find_map(|word| word.parse().ok()).context("the logger did not report its stack")?;
+
+    let ((flash, ram), (more_flash, more_ram)) = (sizes(plain.path())?, sizes(with_delta.path())?);
+    add("UART logger, flash: bytes", flash, Some(48 * KIB));
+    add("UART logger, RAM with stack: bytes", ram + stack, Some(6 * KIB));
+    add("live delta, flash on top: bytes", more_flash - flash, None);
+    add("live delta, RAM on top: bytes", more_ram - ram, None);
+    Ok(())
+}
+
+/// The bytes of flash, and those of RAM without the stack.
+fn sizes(elf: &Path) -> Result<(u64, u64)> {
+    let (bytes, mut flash, mut ram) = (std::fs::read(elf)?, 0, 0);
+    for section in object::File::parse(&*bytes)?.sections() {
+        let has =
+            |flag: u32| matches!(section.flags(), SectionFlags::Elf { sh_flags } if sh_flags & u64::from(flag) != 0);
+        if has(object::elf::SHF_ALLOC) {
+            flash += if section.kind() == SectionKind::UninitializedData { 0 } else { section.size() };
+            ram += if has(object::elf::SHF_WRITE) { section.size() } else { 0 };
+        }
+    }
+    Ok((flash, ram))
+}

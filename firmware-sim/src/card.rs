@@ -1,0 +1,56 @@
+//! The image of an SD card: a partition table and one FAT volume.
+
+use std::fs::File;
+use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use fatfs::{FileSystem, FormatVolumeOptions, FsOptions};
+use fscommon::StreamSlice;
+
+/// QEMU wants a power of two. The file is sparse.
+const CARD_BYTES: u64 = 1 << 30;
+const SECTOR: u64 = 512;
+const FIRST_SECTOR: u32 = 2048;
+const PARTITION_ENTRY: usize = 446;
+const FAT32: u8 = 0x0C;
+
+pub fn create(path: &Path) -> Result<()> {
+    let mut table = [0; SECTOR as usize];
+    table[PARTITION_ENTRY + 4] = FAT32;
+    table[PARTITION_ENTRY + 8..][..4].copy_from_slice(&FIRST_SECTOR.to_le_bytes());
+    table[PARTITION_ENTRY + 12..][..4].copy_from_slice(&((CARD_BYTES / SECTOR) as u32 - FIRST_SECTOR).to_le_bytes());
+    table[510..].copy_from_slice(&[0x55, 0xAA]);
+    let mut image = File::create_new(path)?;
+    image.write_all(&table).and(image.set_len(CARD_BYTES))?;
+    Ok(fatfs::format_volume(partition(path)?, FormatVolumeOptions::new().fat_type(fatfs::FatType::Fat32))?)
+}
+
+pub fn write_track(path: &Path, line: &[u8]) -> Result<()> {
+    let volume = volume(path)?;
+    let mut file = volume.root_dir().create_file("TRACK.TXT")?;
+    Ok(file.truncate().and_then(|()| file.write_all(line))?)
+}
+
+/// The names of the lap streams.
+pub fn streams(path: &Path) -> Result<Vec<String>> {
+    let names =
+        volume(path)?.root_dir().iter().map(|entry| Ok(entry?.short_file_name())).collect::<io::Result<Vec<_>>>()?;
+    Ok(names.into_iter().filter(|name| name.starts_with("LAPS")).collect())
+}
+
+pub fn copy_out(path: &Path, name: &str, out: &mut impl Write) -> Result<u64> {
+    Ok(io::copy(&mut volume(path)?.root_dir().open_file(name)?, out)?)
+}
+
+fn volume(path: &Path) -> Result<FileSystem<StreamSlice<File>>> {
+    FileSystem::new(partition(path)?, FsOptions::new())
+        .with_context(|| format!("{} has no FAT volume in its first partition", path.display()))
+}
+
+fn partition(path: &Path) -> Result<StreamSlice<File>> {
+    let (mut image, mut first_sector) = (File::options().read(true).write(true).open(path)?, [0; 4]);
+    image.seek(SeekFrom::Start(PARTITION_ENTRY as u64 + 8)).and_then(|_| image.read_exact(&mut first_sector))?;
+    let end = image.metadata()?.len();
+    Ok(StreamSlice::new(image, (u64::from(u32::from_le_bytes(first_sector)) * SECTOR).min(end), end)?)
+}

@@ -1,0 +1,91 @@
+//! Plays a log into the logger firmware, and passes its lap stream on.
+
+use std::io::{self, BufRead, Write};
+use std::net::TcpStream;
+use std::path::Path;
+use std::thread;
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use lapgate::Track;
+use lapgate::core::nmea::Parser;
+use lapgate::track;
+
+use crate::board::Board;
+use crate::card;
+use crate::qemu::Qemu;
+
+pub struct Run<'a> {
+    pub board: Board,
+    pub elf: &'a Path,
+    pub track: Option<&'a Track>,
+    pub card: Option<&'a Path>,
+    /// Whether the log comes at a receiver's pace, which waits for nothing.
+    pub in_real_time: bool,
+}
+
+impl Run<'_> {
+    /// Gives the firmware's last message.
+    pub fn play(
+        &self,
+        log: impl BufRead + Send + 'static,
+        mut stream: impl Write + Send,
+        hear: impl FnMut(&str),
+    ) -> Result<String> {
+        let mut opening = self.track.map(Track::logger_line).transpose()?.unwrap_or_default();
+        let (mut drive, mut earlier) = (Vec::new(), Vec::new());
+        if let Some(image) = self.card {
+            // On a full card there is no room even for the track, which then goes over the UART.
+            if !opening.is_empty() && card::write_track(image, &opening).is_ok() {
+                opening.clear();
+            }
+            earlier = card::streams(image)?;
+            drive = vec![
+                "-drive".into(),
+                format!("if=sd,format=raw,file={}", image.display().to_string().replace(',', ",,")),
+            ];
+        }
+        if !self.in_real_time {
+            opening.extend(track::sealed("replay"));
+        }
+
+        let mut qemu = Qemu::start(self.board, self.elf, &drive)?;
+        let (input, mut output, in_real_time) = (qemu.uart.try_clone()?, qemu.uart.try_clone()?, self.in_real_time);
+        // Not joined: it may be waiting for a log that never ends when QEMU is gone.
+        thread::spawn(move || feed(&opening, log, in_real_time, input));
+        let last = thread::scope(|scope| {
+            scope.spawn(|| {
+                // Where nobody reads the stream any more, the firmware must still be able to finish.
+                io::copy(&mut output, &mut stream).or_else(|_| io::copy(&mut output, &mut io::sink()))
+            });
+            let last = qemu.messages(hear);
+            drop(qemu);
+            last
+        });
+        if let Some(image) = self.card {
+            for name in card::streams(image)?.iter().filter(|name| !earlier.contains(name)) {
+                card::copy_out(image, name, &mut stream)?;
+            }
+        }
+        stream.flush()?;
+        last
+    }
+}
+
+/// The stop command follows even a log that could not be read to its end.
+fn feed(opening: &[u8], log: impl BufRead, in_real_time: bool, mut uart: TcpStream) -> io::Result<()> {
+    uart.write_all(opening)?;
+    let (mut parser, mut first) = (Parser::new(), None);
+    for line in log.split(b'\n').map_while(Result::ok) {
+        // A comment in the log is no command.
+        let line: Vec<_> = line.into_iter().map(|byte| if byte == b'#' { b' ' } else { byte }).chain([b'\n']).collect();
+        if let Some(report) = parser.read(&mut &line[..]).filter(|_| in_real_time) {
+            let (wall, gps) = *first.get_or_insert_with(|| (Instant::now(), report.time));
+            thread::sleep(
+                Duration::from_micros((report.time - gps).micros().max(0) as u64).saturating_sub(wall.elapsed()),
+            );
+        }
+        uart.write_all(&line)?;
+    }
+    uart.write_all(&track::sealed("stop"))
+}

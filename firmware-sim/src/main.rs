@@ -1,0 +1,122 @@
+//! `cargo sim`: builds the firmware and runs it under QEMU.
+
+mod bench;
+mod board;
+mod card;
+mod logger;
+mod qemu;
+
+use std::fs::File;
+use std::io::{self, BufReader};
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::{Context, Result, ensure};
+use clap::Parser;
+use lapgate::Track;
+
+use crate::board::Board;
+
+/// Runs the logger firmware under QEMU. Its lap stream goes to standard output, and its messages to standard error.
+#[derive(Parser)]
+#[command(bin_name = "cargo sim")]
+#[command(
+    after_help = "Examples:\n  cargo sim --board microbit --track kart.toml log.nmea | lapgate record -\n  cargo sim --bench"
+)]
+struct Args {
+    /// NMEA, as a receiver sends it. Without a log, the demo's car drives the demo's track
+    log: Option<PathBuf>,
+    /// The board
+    #[arg(long, value_enum, default_value = "mps2")]
+    board: Board,
+    /// The track file. Without it, the logger only logs
+    #[arg(long, value_name = "FILE", requires = "log")]
+    track: Option<PathBuf>,
+    /// Send the log at the receiver's pace, without waiting for the logger
+    #[arg(long)]
+    real_time: bool,
+    /// Add a counter channel at 100 Hz
+    #[arg(long)]
+    sensor: bool,
+    /// Stall the medium for 500 ms in every two seconds
+    #[arg(long)]
+    stalls: bool,
+    /// Keep the card of the stellaris board in this image, which is made if it is not there
+    #[arg(long, value_name = "IMAGE")]
+    card: Option<PathBuf>,
+    /// Run the stellaris board with its slot empty
+    #[arg(long, conflicts_with = "card")]
+    no_card: bool,
+    /// Measure instructions, flash, RAM and stack, and fail where one is over its budget
+    #[arg(long, conflicts_with = "log")]
+    bench: bool,
+    /// Print the measurements as JSON
+    #[arg(long, requires = "bench")]
+    json: bool,
+}
+
+fn main() -> ExitCode {
+    let args = Args::parse();
+    let Err(error) = (if args.bench { bench(args.json) } else { run(&args) }) else { return ExitCode::SUCCESS };
+    eprintln!("cargo sim: error: {error:#}");
+    ExitCode::FAILURE
+}
+
+fn run(args: &Args) -> Result<()> {
+    let (track, log): (_, Box<dyn io::BufRead + Send>) = match &args.log {
+        Some(log) => (
+            args.track.as_ref().map(Track::load).transpose()?,
+            Box::new(BufReader::new(File::open(log).context(log.display().to_string())?)),
+        ),
+        None => {
+            let (track, log) = lapgate::demo::nmea(0, 3.2, 10);
+            (Some(track), Box::new(io::Cursor::new(log)))
+        }
+    };
+    let features = [("delta", true), ("sensor", args.sensor), ("stalls", args.stalls)];
+    let elf = args
+        .board
+        .build("logger", &features.into_iter().filter_map(|(name, is_on)| is_on.then_some(name)).collect::<Vec<_>>())?;
+
+    let folder = tempfile::tempdir()?;
+    let card = (args.board == Board::Stellaris && !args.no_card)
+        .then(|| args.card.clone().unwrap_or(folder.path().join("card.img")));
+    card.iter().filter(|image| !image.exists()).try_for_each(|image| card::create(image))?;
+
+    let run = logger::Run {
+        board: args.board,
+        elf: elf.path(),
+        track: track.as_ref(),
+        card: card.as_deref(),
+        in_real_time: args.real_time,
+    };
+    eprintln!("{}", run.play(log, io::stdout(), |message| eprintln!("{message}"))?);
+    Ok(())
+}
+
+fn bench(json: bool) -> Result<()> {
+    let figures = bench::measure()?;
+    if json {
+        println!("{}", serde_json::to_string_pretty(&figures)?);
+    } else {
+        println!("{:9} {:46} {:>7} {:>7}", "board", "what", "value", "budget");
+        for figure in &figures {
+            let budget = figure.budget.map_or(String::new(), |budget| budget.to_string());
+            let line = format!(
+                "{:9} {:46} {:7} {budget:>7} {}",
+                figure.board,
+                figure.name,
+                figure.value,
+                if figure.is_over() { "OVER" } else { "" }
+            );
+            println!("{}", line.trim_end());
+        }
+    }
+    let over: Vec<_> = figures
+        .iter()
+        .filter(|figure| figure.is_over())
+        .map(|figure| format!("{} on {}", figure.name, figure.board))
+        .collect();
+    ensure!(over.is_empty(), "over budget: {}", over.join("; "));
+    Ok(())
+}
