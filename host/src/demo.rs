@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use jiff::Timestamp;
-use lapgate_core::{Instant, Vector};
+use lapgate_core::{Instant, Sample, Vector};
 
 use crate::place::{Map, heading_of};
 use crate::track::Gate;
@@ -127,6 +127,23 @@ pub fn channels() -> Vec<Channel> {
     CHANNELS.map(|(name, unit)| Channel::new(name, unit)).to_vec()
 }
 
+/// The channels of [`Car::live_step`]: the same, and what else the dashboard shows.
+pub fn live_channels() -> Vec<Channel> {
+    let more = [
+        ("RPM", "rpm"),
+        ("TEMPERATUREFRONT", "°C"),
+        ("TEMPERATUREBACK", "°C"),
+        ("ABSTRIGGERED", ""),
+        ("TCSTRIGGERED", ""),
+    ];
+    CHANNELS.into_iter().chain(more).map(|(name, unit)| Channel::new(name, unit)).collect()
+}
+
+/// The circuit as X, Y and Z, from the start line round to it again.
+pub fn line() -> Vec<[f32; 3]> {
+    CIRCUIT.iter().step_by(8).chain(CIRCUIT.first()).map(|metre| [metre.position.x, 0.0, metre.position.z]).collect()
+}
+
 /// The demo's circuit somewhere on the globe, and the NMEA of a car that drives it for some laps at a rate in hertz.
 pub fn nmea(seed: u64, laps: f64, hertz: i64) -> (Track, Vec<u8>) {
     const NOON_ON_1_JUNE_2026: i64 = 1_780_315_200;
@@ -165,6 +182,7 @@ pub struct Car {
     /// The share of the limit that the driver dares, and where that is drifting.
     nerve: (f32, f32),
     acceleration: f32,
+    brake_heat: f64,
     values: [f64; CHANNELS.len()],
 }
 
@@ -179,6 +197,7 @@ impl Car {
             speed: 0.0,
             nerve: (0.95, 0.95),
             acceleration: 0.0,
+            brake_heat: 90.0,
             values: [0.0; CHANNELS.len()],
         }
     }
@@ -186,6 +205,24 @@ impl Car {
     /// Laps since the start line, with their fraction.
     pub fn laps(&self) -> f64 {
         self.along / CIRCUIT.len() as f64
+    }
+
+    /// Drives one step, and gives it as a logger's core would take it, with the values of the [`live_channels`].
+    pub fn live_step(&mut self) -> (Sample, Vec<f64>) {
+        let Reading { time, speed, .. } = self.step();
+        let [x, _, z, .., throttle, brake, gear, kmh, _, _, _, _] = self.values;
+        self.brake_heat += (brake * kmh * 0.004 - (self.brake_heat - 60.0) * 0.07) / RATE as f64 * 3.0;
+        let rpm = (kmh / 3.6 / f64::from(GEARS[gear as usize - 1]) * 8500.0).max(1200.0);
+        let more = [
+            rpm,
+            self.brake_heat,
+            0.7 * self.brake_heat,
+            (brake > 72.0).into(),
+            (throttle > 99.0 && gear < 3.0).into(),
+        ];
+        let position =
+            Vector::new(x as f32, z as f32) - Vector::new(CIRCUIT[0].position.x.round(), CIRCUIT[0].position.z.round());
+        (Sample { speed, ..Sample::at(time).with_position(position) }, self.values.into_iter().chain(more).collect())
     }
 
     /// Drives this many steps, and gives the last.

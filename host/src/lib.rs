@@ -29,6 +29,7 @@
 //! | [`Session`] | Takes readings through [`lapgate_core`], which alone times, samples and formats |
 //! | [`LapFolder`] | The core's sink: one CSV and one metadata file for each lap |
 //! | [`lap`] | Reads lap files, tabulates them and builds the ideal lap |
+//! | `compare`, `export`, `relay` | Behind features of those names: the comparison page, other formats, socket.io |
 //!
 //! Messages for the user go through the `log` crate.
 
@@ -36,11 +37,19 @@
 #![deny(missing_docs)]
 
 mod channel;
+#[cfg(feature = "compare")]
+pub mod compare;
 pub mod demo;
+#[cfg(feature = "export")]
+pub mod export;
 mod folder;
+#[cfg(feature = "compare")]
+mod gauge;
 pub mod lap;
 mod place;
 pub mod record;
+#[cfg(feature = "relay")]
+pub mod relay;
 mod session;
 pub mod source;
 mod survey;

@@ -135,6 +135,16 @@ impl Recording {
         }
     }
 
+    /// The laps that are on the disk so far.
+    pub fn saved(&mut self) -> impl Iterator<Item = &Lap> {
+        let running = match &mut self.state {
+            State::Timing(timing) => timing.session.folder().saved(),
+            State::Copying(folder) => folder.saved(),
+            _ => &[],
+        };
+        self.laps.iter().chain(running)
+    }
+
     /// Ends the source's recording, and gives all laps so far.
     pub fn close(mut self) -> Result<Vec<Lap>> {
         self.end().map(|()| self.laps)
@@ -216,7 +226,8 @@ impl Recording {
         replayed
     }
 
-    fn end(&mut self) -> Result<()> {
+    /// Ends the source's recording. Another may begin.
+    pub fn end(&mut self) -> Result<()> {
         let mut replayed = Ok(());
         if let State::Surveying(surveying) = &self.state {
             let track = surveying.survey.finish()?;

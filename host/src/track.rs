@@ -178,7 +178,8 @@ impl Track {
         self.gates.first().map(|gate| Map::around(gate.place))
     }
 
-    pub(crate) fn for_timer(&self) -> Result<lapgate_core::Track<MAX_SECTORS>> {
+    /// The track for the core's timer, in metres from the first gate.
+    pub fn for_timer(&self) -> Result<lapgate_core::Track<MAX_SECTORS>> {
         let track = match self.map() {
             // By way of the logger's integers, so that the host times exactly as the firmware does.
             Some(Map::Globe(_)) if !self.clocked => return Ok(self.course::<{ MAX_SECTORS + 1 }>()?.track()?),

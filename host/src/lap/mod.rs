@@ -19,6 +19,8 @@ pub use self::layout::by_track;
 pub use self::metadata::{Metadata, Seam, indented_json};
 pub(crate) use self::metadata::{distance_parts, metres};
 pub use self::retime::{Gathered, gather};
+#[cfg(feature = "export")]
+pub(crate) use self::rows::fixed_numbers;
 pub(crate) use self::rows::{PlaceColumns, split_row, take_number};
 pub use self::rows::{Row, Rows};
 pub use self::sheet::Sheet;

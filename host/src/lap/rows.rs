@@ -96,6 +96,11 @@ impl PlaceColumns {
         Self { globe: pair("LATITUDE", "LONGITUDE"), plane: pair("POSITIONX", "POSITIONZ") }
     }
 
+    #[cfg(feature = "compare")]
+    pub fn exist(&self) -> bool {
+        self.globe.or(self.plane).is_some()
+    }
+
     pub fn place(&self, values: &[f64]) -> Option<Place> {
         match self.globe {
             Some((lat, lon)) => Place::globe(values[lat], values[lon]),
@@ -117,6 +122,25 @@ fn fixed_from(
         sector: sector as u8,
         marker: Marker { bits: bits as u8, time: Duration::from_secs_f64(ended), invalid: flag != 0.0 },
     }
+}
+
+#[cfg(feature = "export")]
+pub fn fixed_numbers(fixed: &Fixed) -> [f64; FIXED] {
+    let Fixed { frame, time, distance, total_time, total_distance, lap, sector, marker } = *fixed;
+    let [time, total_time, ended] = [time, total_time, marker.time].map(Duration::secs_f64);
+    let [distance, total_distance] = [distance, total_distance].map(super::metres);
+    [
+        frame as f64,
+        time,
+        distance,
+        total_time,
+        total_distance,
+        lap.into(),
+        sector.into(),
+        marker.bits.into(),
+        ended,
+        marker.invalid.into(),
+    ]
 }
 
 /// Splits a line that the core has just formatted into its fixed columns and the rest, from the next comma on.

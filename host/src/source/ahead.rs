@@ -24,8 +24,9 @@ enum Kept {
     Other(Box<Item<'static>>),
 }
 
+/// Items on their way to another thread.
 #[derive(Default)]
-struct Batch {
+pub struct Batch {
     items: Vec<Kept>,
     values: Vec<f64>,
     rows: Vec<u8>,
@@ -42,7 +43,10 @@ pub fn read_ahead(read: impl FnOnce(Output<'_>) -> Result<()> + Send, out: Outpu
                     .send(batch.replace(empty.try_recv().unwrap_or_default()))
                     .map_err(|_| anyhow!("nobody reads on"))
             };
-            let outcome = read(&|item| if batch.borrow_mut().push(item) < BATCH_BYTES { Ok(()) } else { send() });
+            let outcome = read(&|item| {
+                batch.borrow_mut().push(item);
+                if batch.borrow().bytes() < BATCH_BYTES { Ok(()) } else { send() }
+            });
             send().and(outcome)
         });
         for mut batch in full {
@@ -55,9 +59,8 @@ pub fn read_ahead(read: impl FnOnce(Output<'_>) -> Result<()> + Send, out: Outpu
 }
 
 impl Batch {
-    /// Gives the size so far.
     #[inline]
-    fn push(&mut self, item: Item<'_>) -> usize {
+    pub fn push(&mut self, item: Item<'_>) {
         let other = |item| Kept::Other(Box::new(item));
         self.items.push(match item {
             Item::Reading(reading) => {
@@ -77,10 +80,13 @@ impl Batch {
             Item::Idle => other(Item::Idle),
             Item::Device(subject) => other(Item::Device(subject)),
         });
+    }
+
+    pub fn bytes(&self) -> usize {
         size_of_val(self.items.as_slice()) + size_of_val(self.values.as_slice()) + self.rows.len()
     }
 
-    fn drain(&mut self, out: Output<'_>) -> Result<()> {
+    pub fn drain(&mut self, out: Output<'_>) -> Result<()> {
         let (mut values, mut rows) = (self.values.as_slice(), self.rows.as_slice());
         for kept in self.items.drain(..) {
             match kept {

@@ -1,6 +1,6 @@
 //! Sources turn bytes into readings, and know nothing of lap files.
 
-mod ahead;
+pub(crate) mod ahead;
 mod dirt;
 pub(crate) mod game;
 mod input;

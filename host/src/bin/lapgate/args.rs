@@ -1,8 +1,10 @@
 //! The command line.
 
+use std::net::{IpAddr, SocketAddr};
 use std::path::PathBuf;
 
-use clap::{Args, Parser, Subcommand};
+use clap::{Args, Parser, Subcommand, ValueEnum};
+use lapgate::relay::{self, Address};
 use lapgate::source::ColumnNames;
 
 /// A lap timer and telemetry recorder.
@@ -16,7 +18,7 @@ pub struct Cli {
 #[derive(Subcommand)]
 pub enum Command {
     /// Let a simulated car drive some laps
-    #[command(after_help = "Example:\n  lapgate demo -o Telemetry")]
+    #[command(after_help = "Examples:\n  lapgate demo\n  lapgate demo --live")]
     Demo(Demo),
     /// Time a log or a live source, and write its laps
     #[command(
@@ -29,6 +31,28 @@ pub enum Command {
     /// Join the best sectors of any laps into the ideal lap
     #[command(after_help = "Example:\n  lapgate ideal mine team-mate -o Telemetry")]
     Ideal(Ideal),
+    /// Write a page that shows where laps gain and lose time
+    #[command(
+        after_help = "Examples:\n  lapgate compare Telemetry -o best.html\n  lapgate compare first.csv second.csv -o two.html"
+    )]
+    Compare(Compare),
+    /// Write laps as Parquet or for MoTeC i2
+    #[command(after_help = "Example:\n  lapgate export Telemetry --to motec -o session.ld")]
+    Export(Export),
+    /// Relay Art of Rally's mod to its observers, record every driver, and serve the dashboard
+    #[command(
+        after_help = "Examples:\n  lapgate serve\n  lapgate serve --public-url https://rally.example\n  lapgate serve --forward 'https://rally.example/#key=...'"
+    )]
+    Serve(Serve),
+    /// Print a remote driver's own link to this relay
+    #[command(after_help = "Example:\n  lapgate invite Blue")]
+    Invite(Invite),
+    /// Print this relay's keys
+    #[command(after_help = "Example:\n  lapgate keys --renew watcher")]
+    Keys(Keys),
+    /// Play laps into a relay as a driver
+    #[command(after_help = "Example:\n  lapgate replay Telemetry --to ws://localhost:4593 --speed 2")]
+    Replay(Replay),
     /// Print a track in the form that the logger firmware takes
     #[command(after_help = "Example:\n  lapgate track kart.toml > /media/card/TRACK.TXT")]
     Track {
@@ -51,9 +75,27 @@ pub struct Folder {
 }
 
 #[derive(Args)]
+pub struct Listen {
+    /// Where to listen, as ADDRESS:PORT or PORT. Any address but loopback makes keys necessary [default: localhost:4593]
+    #[arg(long = "listen", value_name = "ADDR", value_parser = socket_address)]
+    pub address: Option<SocketAddr>,
+}
+
+#[derive(Args)]
 pub struct Demo {
     #[command(flatten)]
     pub folder: Folder,
+    /// Serve the dashboard, with cars that drive until Ctrl-C
+    #[arg(long)]
+    pub live: bool,
+    /// The number of live cars
+    #[arg(long, default_value_t = 6, requires = "live", value_parser = clap::value_parser!(u16).range(1..=200))]
+    pub cars: u16,
+    /// How many times faster than life they drive
+    #[arg(long, value_name = "X", default_value_t = 1.0, requires = "live", value_parser = positive)]
+    pub speed: f64,
+    #[command(flatten)]
+    pub listen: Listen,
 }
 
 #[derive(Args)]
@@ -75,6 +117,9 @@ pub struct Record {
     /// Who is driving
     #[arg(long, value_name = "NAME")]
     pub driver: Option<String>,
+    /// Also appear as a driver on this relay
+    #[arg(long, value_name = "URL")]
+    pub publish: Option<Address>,
     /// Name a table's columns where the usual names fail: time, lat, lon, x, z, altitude, speed, heading, lap
     #[arg(long, value_name = "ROLE=NAME[:UNIT],...")]
     pub columns: Option<ColumnNames>,
@@ -97,6 +142,103 @@ pub struct Ideal {
     pub paths: Vec<PathBuf>,
     #[command(flatten)]
     pub folder: Folder,
+}
+
+#[derive(Args)]
+pub struct Compare {
+    /// Lap files, which are compared with the first. A folder alone is its best lap against its ideal lap
+    #[arg(required = true, value_name = "LAP")]
+    pub paths: Vec<PathBuf>,
+    /// The page to write
+    #[arg(short, long, value_name = "FILE.html")]
+    pub output: PathBuf,
+}
+
+#[derive(Args)]
+pub struct Export {
+    /// Lap files or folders. A folder's ideal laps are left out
+    #[arg(required = true, value_name = "PATH")]
+    pub paths: Vec<PathBuf>,
+    /// The format
+    #[arg(long)]
+    pub to: Format,
+    /// The file to write
+    #[arg(short, long, value_name = "FILE")]
+    pub output: PathBuf,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Format {
+    /// One table of all rows
+    Parquet,
+    /// A .ld file, and a .ldx with the lap markers beside it
+    Motec,
+}
+
+#[derive(Args)]
+pub struct Serve {
+    #[command(flatten)]
+    pub listen: Listen,
+    #[command(flatten)]
+    pub folder: Folder,
+    /// Where others reach this relay, such as through a reverse proxy. It makes keys necessary
+    #[arg(long, value_name = "URL")]
+    pub public_url: Option<Address>,
+    /// Carry the game on to a league's relay, with the link from its organiser
+    #[arg(long, value_name = "LINK")]
+    pub forward: Option<Address>,
+    /// Let that league change the stage in the game
+    #[arg(long, requires = "forward")]
+    pub allow_commands: bool,
+}
+
+#[derive(Args)]
+pub struct Invite {
+    /// The driver's name, which is also their folder's
+    pub name: String,
+    #[command(flatten)]
+    pub folder: Folder,
+    /// Take the driver's link away instead
+    #[arg(long)]
+    pub revoke: bool,
+}
+
+#[derive(Args)]
+pub struct Keys {
+    #[command(flatten)]
+    pub folder: Folder,
+    /// Replace a key, and cut off those who use the old one
+    #[arg(long)]
+    pub renew: Option<Holder>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Holder {
+    Organiser,
+    Watcher,
+}
+
+#[derive(Args)]
+pub struct Replay {
+    /// Lap files or folders. A folder's ideal laps are left out
+    #[arg(required = true, value_name = "PATH")]
+    pub paths: Vec<PathBuf>,
+    /// The relay
+    #[arg(long, value_name = "URL")]
+    pub to: Address,
+    /// How many times faster than life
+    #[arg(long, value_name = "X", default_value_t = 1.0, value_parser = positive)]
+    pub speed: f64,
+    /// Who is driving, where it is not the laps' own driver
+    #[arg(long, value_name = "NAME")]
+    pub driver: Option<String>,
+}
+
+fn socket_address(text: &str) -> Result<SocketAddr, &'static str> {
+    let text = text.replace("localhost", "127.0.0.1");
+    let with_port = || text.parse().map(|ip: IpAddr| (ip, relay::PORT).into());
+    let on_loopback = || text.trim_start_matches(':').parse().map(|port: u16| ([127, 0, 0, 1], port).into());
+    text.parse().or_else(|_| with_port()).or_else(|_| on_loopback()).map_err(|_| "it must be like 127.0.0.1:4593")
 }
 
 fn positive(text: &str) -> Result<f64, &'static str> {

@@ -2,6 +2,7 @@
 
 mod args;
 mod laps;
+mod relay;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
@@ -18,10 +19,17 @@ fn main() -> ExitCode {
         log::set_max_level(log::LevelFilter::Info);
     }
     let outcome = match Cli::parse().command {
+        Command::Demo(args) if args.live => relay::live_demo(&args),
         Command::Demo(args) => laps::demo(&args),
         Command::Record(args) => laps::record(args),
         Command::Laps(args) => laps::list(&args),
         Command::Ideal(args) => laps::ideal(&args),
+        Command::Compare(args) => laps::compare(&args),
+        Command::Export(args) => laps::export(&args),
+        Command::Serve(args) => relay::serve(args),
+        Command::Invite(args) => relay::invite(&args),
+        Command::Keys(args) => relay::keys(&args),
+        Command::Replay(args) => relay::replay(args),
         Command::Track { file } => Track::load(file).and_then(|track| track.logger_line()).and_then(print),
         Command::Completions { shell } => {
             let mut script = Vec::new();

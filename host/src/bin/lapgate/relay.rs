@@ -1,0 +1,129 @@
+//! The commands that run a relay or talk to one.
+
+use std::thread;
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use lapgate::core::{LapSink, Recorder, Sampler};
+use lapgate::relay::{self, Address, Config, Keys, Publisher, Server, Uplink, UplinkOptions};
+use lapgate::source::Stop;
+use lapgate::{Subject, Tap, demo};
+
+use crate::laps::{driven_laps, report};
+use crate::{args, print, stop_on_signal};
+
+pub fn serve(args: args::Serve) -> Result<()> {
+    let (listen, folder) = (args.listen.address, args.folder.output.clone());
+    let config = Config {
+        folder,
+        listen,
+        public_url: args.public_url,
+        forward: args.forward,
+        allow_commands: args.allow_commands,
+    };
+    let (stop, server) = (stop_on_signal()?, Server::bind(config)?);
+    announce(&server)?;
+    report(server.run(&stop)?, &args.folder)
+}
+
+fn announce(server: &Server) -> Result<()> {
+    log::info!("relaying at {}, until Ctrl-C. The dashboard is at", server.address());
+    print(server.dashboard() + "\n")
+}
+
+pub fn invite(args: &args::Invite) -> Result<()> {
+    if args.revoke {
+        return Keys::update(&args.folder.output, |keys| keys.revoke(&args.name)).map(drop);
+    }
+    let (keys, name) = Keys::update(&args.folder.output, |keys| keys.invite(&args.name))?;
+    log::info!("{name} runs lapgate serve --forward with this link, and shows it to nobody else");
+    keys.driver_links().filter(|(driver, _)| *driver == name).try_for_each(|(_, link)| print(link + "\n"))
+}
+
+pub fn keys(args: &args::Keys) -> Result<()> {
+    let (keys, ()) = Keys::update(&args.folder.output, |keys| {
+        match args.renew {
+            Some(args::Holder::Organiser) => keys.renew_organiser(),
+            Some(args::Holder::Watcher) => keys.renew_watcher(),
+            None => {}
+        }
+        Ok(())
+    })?;
+    let drivers: String = keys.driver_links().map(|(name, link)| format!("driver     {link}  {name}\n")).collect();
+    print(format!("organiser  {}\nwatcher    {}\n{drivers}", keys.organiser(), keys.watcher_link()))
+}
+
+pub fn replay(args: args::Replay) -> Result<()> {
+    relay::replay(&driven_laps(&args.paths)?, &args.to, args.driver, args.speed, &stop_on_signal()?)
+}
+
+pub fn live_demo(args: &args::Demo) -> Result<()> {
+    let config = Config { folder: args.folder.output.clone(), listen: args.listen.address, ..Config::default() };
+    let (stop, server) = (stop_on_signal()?, Server::bind(config)?);
+    announce(&server)?;
+    let mut cars = Vec::new();
+    for number in 1..=args.cars {
+        let name = format!("Car {number}");
+        let key =
+            server.needs_keys().then(|| Keys::update(&args.folder.output, |keys| keys.invite(&name))).transpose()?;
+        let key = key.and_then(|(keys, name)| keys.driver(&name).map(Into::into));
+        cars.push(DemoCar::new(number, name, server.address().clone().with_key(key))?);
+    }
+    let (driving, speed) = (stop.clone(), args.speed);
+    thread::spawn(move || drive(cars, speed, &driving));
+    report(server.run(&stop)?, &args.folder)
+}
+
+fn drive(mut cars: Vec<DemoCar>, speed: f64, stop: &Stop) {
+    let (start, step) = (Instant::now(), Duration::from_secs_f64(1.0 / demo::RATE as f64 / speed));
+    for steps in (0..).take_while(|_| !stop.is_requested()) {
+        thread::sleep((start + step * steps).saturating_duration_since(Instant::now()));
+        cars.iter_mut().for_each(DemoCar::step);
+    }
+}
+
+/// A car that publishes its laps as a logger would, and leaves the recording to the relay.
+struct DemoCar {
+    car: demo::Car,
+    recorder: Recorder<{ lapgate::MAX_SECTORS }>,
+    sink: Publishing,
+}
+
+impl DemoCar {
+    fn new(number: u16, name: String, relay: Address) -> Result<Self> {
+        let mut publisher = Publisher::new(Uplink::start(
+            relay,
+            UplinkOptions { name: Some(name), ..UplinkOptions::default() },
+            |_, _| {},
+        ));
+        publisher.begin(&Subject { track: demo::track(), channels: demo::live_channels(), driver: String::new() });
+        publisher.send_line(&demo::line());
+        Ok(Self {
+            car: demo::Car::new(number.into()),
+            recorder: Recorder::new(demo::track().for_timer()?, Sampler::EVERY_SAMPLE),
+            sink: Publishing(publisher),
+        })
+    }
+
+    fn step(&mut self) {
+        let (sample, values) = self.car.live_step();
+        // Publishing cannot fail, and the buffer holds any row of the demo's.
+        let _ = self.recorder.record(&sample, values, &mut [0; 1024], &mut self.sink);
+    }
+}
+
+struct Publishing(Publisher);
+
+impl LapSink<{ lapgate::MAX_SECTORS }> for Publishing {
+    type Error = std::convert::Infallible;
+
+    fn row(&mut self, row: &[u8]) -> Result<lapgate::core::recorder::Stored, Self::Error> {
+        self.0.row(row);
+        Ok(lapgate::core::recorder::Stored::Whole)
+    }
+
+    fn end(&mut self, lap: &lapgate::Summary) -> Result<(), Self::Error> {
+        self.0.end(lap);
+        Ok(())
+    }
+}

@@ -1,0 +1,111 @@
+//! One Parquet table of all rows, with the units and the laps' metadata in the file's own.
+
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::path::Path;
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use lapgate_core::csv::FIXED_CHANNELS;
+use parquet::basic::{Compression, LogicalType, Repetition, Type as Physical};
+use parquet::data_type::{ByteArray, ByteArrayType, DoubleType};
+use parquet::file::metadata::KeyValue;
+use parquet::file::properties::{EnabledStatistics, WriterProperties};
+use parquet::file::writer::SerializedFileWriter;
+use parquet::schema::types::Type;
+
+use super::{Columns, write_whole};
+use crate::lap::fixed_numbers;
+use crate::{Channel, Lap};
+
+/// A row group holds about this many cells, which bounds the memory.
+const GROUP_CELLS: usize = 1 << 20;
+/// Being in lower case, these are no channel's names.
+const LABELS: [&str; 2] = ["lap", "driver"];
+
+/// A row group as it gathers.
+struct Group {
+    /// Each column's values, and for each row whether it has one.
+    numbers: Vec<(Vec<f64>, Vec<i16>)>,
+    labels: [Vec<ByteArray>; LABELS.len()],
+}
+
+/// Writes the laps' rows one after another. A channel that a lap lacks is null in its rows.
+pub fn parquet(laps: &[Lap], path: &Path) -> Result<()> {
+    let columns = Columns::of(laps)?;
+    let all: Vec<_> = FIXED_CHANNELS.into_iter().chain(columns.channels.iter().map(Channel::borrowed)).collect();
+    let number =
+        |name| Type::primitive_type_builder(name, Physical::DOUBLE).with_repetition(Repetition::OPTIONAL).build();
+    let label = |name| {
+        Type::primitive_type_builder(name, Physical::BYTE_ARRAY)
+            .with_repetition(Repetition::REQUIRED)
+            .with_logical_type(Some(LogicalType::String))
+            .build()
+    };
+    let fields = all
+        .iter()
+        .map(|channel| number(channel.name))
+        .chain(LABELS.map(label))
+        .map(|field| field.map(Arc::new))
+        .collect::<Result<_, _>>()?;
+    let schema = Arc::new(Type::group_type_builder("laps").with_fields(fields).build()?);
+
+    let units =
+        serde_json::to_string(&all.iter().map(|channel| (channel.name, channel.unit)).collect::<BTreeMap<_, _>>())?;
+    let metadata = serde_json::to_string(&laps.iter().map(|lap| &lap.metadata).collect::<Vec<_>>())?;
+    let pairs = vec![KeyValue::new("units".into(), units), KeyValue::new("laps".into(), metadata)];
+    // Measurements seldom repeat, so a dictionary would only cost time.
+    let properties = WriterProperties::builder()
+        .set_compression(Compression::SNAPPY)
+        .set_statistics_enabled(EnabledStatistics::Chunk)
+        .set_dictionary_enabled(false);
+    let properties = LABELS
+        .into_iter()
+        .fold(properties, |properties, name| properties.set_column_dictionary_enabled(name.into(), true));
+
+    write_whole(path, |file| {
+        let mut writer =
+            SerializedFileWriter::new(file, schema, Arc::new(properties.set_key_value_metadata(Some(pairs)).build()))?;
+        let mut group = Group { numbers: vec![Default::default(); all.len()], labels: Default::default() };
+        for (lap, places) in laps.iter().zip(&columns.places) {
+            let labels = [lap.name(), &lap.metadata.driver].map(ByteArray::from);
+            let places: Vec<_> =
+                (0..FIXED_CHANNELS.len()).chain(places.iter().map(|place| FIXED_CHANNELS.len() + place)).collect();
+            lap.rows()?.each(|row| {
+                let index = group.labels[0].len();
+                for (&place, &value) in places.iter().zip(fixed_numbers(&row.fixed).iter().chain(&row.values)) {
+                    let (values, present) = &mut group.numbers[place];
+                    values.push(value);
+                    present.resize(index, 0);
+                    present.push(1);
+                }
+                group.labels.iter_mut().zip(&labels).for_each(|(column, label)| column.push(label.clone()));
+                if index * all.len() >= GROUP_CELLS { group.write(&mut writer) } else { Ok(()) }
+            })?;
+        }
+        group.write(&mut writer)?;
+        writer.close()?;
+        Ok(())
+    })
+}
+
+impl Group {
+    fn write(&mut self, writer: &mut SerializedFileWriter<&mut File>) -> Result<()> {
+        let (rows, mut group) = (self.labels[0].len(), writer.next_row_group()?);
+        for (values, present) in &mut self.numbers {
+            let mut column = group.next_column()?.context("the schema has too few columns")?;
+            present.resize(rows, 0);
+            column.typed::<DoubleType>().write_batch(values, Some(present), None)?;
+            column.close()?;
+            values.clear();
+            present.clear();
+        }
+        for labels in &mut self.labels {
+            let mut column = group.next_column()?.context("the schema has too few columns")?;
+            column.typed::<ByteArrayType>().write_batch(&std::mem::take(labels), None, None)?;
+            column.close()?;
+        }
+        group.close()?;
+        Ok(())
+    }
+}

@@ -1,0 +1,151 @@
+//! A relay's keys: one for the organiser, one for watchers and one for each driver.
+
+use std::collections::BTreeMap;
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use serde::{Deserialize, Serialize};
+use subtle::ConstantTimeEq;
+
+use super::{Address, PORT};
+use crate::{WrongCall, text};
+
+/// Being hidden, it is never listed among the laps, and so never served.
+const FILE: &str = ".lapgate-keys.json";
+
+/// The keys of one lap folder. They stay the same until they are renewed or revoked.
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Keys {
+    /// Where the relay last said that it can be reached.
+    url: String,
+    organiser: String,
+    watcher: String,
+    drivers: BTreeMap<String, String>,
+}
+
+/// What a key is good for.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Role {
+    Organiser,
+    Watcher,
+    Driver(String),
+}
+
+impl Keys {
+    /// Changes a folder's keys, and makes any that are missing. A relay that is running follows within a second.
+    pub fn update<T>(folder: &Path, change: impl FnOnce(&mut Self) -> Result<T>) -> Result<(Self, T)> {
+        let failure = || format!("cannot keep the relay's keys in {}", folder.display());
+        let turn = fs::create_dir_all(folder)
+            .and_then(|()| File::create(folder.join(".lapgate-keys.lock")))
+            .with_context(failure)?;
+        turn.lock()?;
+        let before = Self::load(folder)?;
+        let mut keys = before.clone();
+        let outcome = change(&mut keys)?;
+        for key in [&mut keys.organiser, &mut keys.watcher]
+            .into_iter()
+            .chain(keys.drivers.values_mut())
+            .filter(|key| key.is_empty())
+        {
+            let mut bytes = [0; 16];
+            getrandom::fill(&mut bytes).map_err(|error| anyhow!("the system gives no random numbers: {error}"))?;
+            *key = format!("{:032x}", u128::from_ne_bytes(bytes));
+        }
+        if keys != before {
+            // A temporary file is for its owner's eyes alone, and stays so.
+            let mut draft = tempfile::Builder::new().prefix(FILE).tempfile_in(folder).with_context(failure)?;
+            draft
+                .write_all(&crate::lap::indented_json(&keys))
+                .and_then(|()| draft.as_file().sync_all())
+                .with_context(failure)?;
+            draft.persist(Self::path(folder))?;
+        }
+        Ok((keys, outcome))
+    }
+
+    /// Gives a driver a key, unless they have one. Returns their name as it is kept.
+    pub fn invite(&mut self, name: &str) -> Result<String> {
+        let name = text::label(name);
+        ensure!(!name.is_empty(), WrongCall("a driver needs a name".into()));
+        if let Some(other) = self.drivers.keys().find(|other| **other != name && folder_key(other) == folder_key(&name))
+        {
+            bail!("{name} would share a folder with {other}");
+        }
+        self.drivers.entry(name.clone()).or_default();
+        Ok(name)
+    }
+
+    /// Takes a driver's key away. Their laps stay.
+    pub fn revoke(&mut self, name: &str) -> Result<()> {
+        self.drivers.remove(&text::label(name)).map(drop).with_context(|| format!("{name} has no invitation"))
+    }
+
+    /// Has the organiser's key replaced.
+    pub fn renew_organiser(&mut self) {
+        self.organiser.clear();
+    }
+
+    /// Has the watchers' key replaced.
+    pub fn renew_watcher(&mut self) {
+        self.watcher.clear();
+    }
+
+    /// The organiser's key.
+    pub fn organiser(&self) -> &str {
+        &self.organiser
+    }
+
+    /// A driver's key.
+    pub fn driver(&self, name: &str) -> Option<&str> {
+        self.drivers.get(name).map(String::as_str)
+    }
+
+    /// The link to the dashboard, which also serves observers.
+    pub fn watcher_link(&self) -> String {
+        self.link(&self.watcher)
+    }
+
+    /// Each invited driver's name and link.
+    pub fn driver_links(&self) -> impl Iterator<Item = (&str, String)> {
+        self.drivers.iter().map(|(name, key)| (name.as_str(), self.link(key)))
+    }
+
+    fn link(&self, key: &str) -> String {
+        self.url
+            .parse::<Address>()
+            .map_or_else(|_| format!("http://localhost:{PORT}/#key={key}"), |address| address.link(key))
+    }
+
+    pub(super) fn set_address(&mut self, address: &Address) {
+        self.url = address.to_string();
+    }
+
+    pub(super) fn load(folder: &Path) -> Result<Self> {
+        let path = Self::path(folder);
+        match fs::read(&path) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Self::default()),
+            bytes => bytes
+                .map_err(anyhow::Error::from)
+                .and_then(|bytes| Ok(serde_json::from_slice(&bytes)?))
+                .context(path.display().to_string()),
+        }
+    }
+
+    pub(super) fn role(&self, key: &str) -> Option<Role> {
+        let is = |known: &String| !known.is_empty() && bool::from(known.as_bytes().ct_eq(key.as_bytes()));
+        let driver = self.drivers.iter().find(|(_, known)| is(known)).map(|(name, _)| Role::Driver(name.clone()));
+        driver.or(is(&self.organiser).then_some(Role::Organiser)).or(is(&self.watcher).then_some(Role::Watcher))
+    }
+
+    fn path(folder: &Path) -> PathBuf {
+        folder.join(FILE)
+    }
+}
+
+/// Two drivers with the same one of these would share a folder on some file system.
+pub fn folder_key(name: &str) -> String {
+    text::file_name(name).to_lowercase()
+}

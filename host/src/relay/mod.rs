@@ -1,0 +1,29 @@
+//! The socket.io relay for Art of Rally's championship mod, and its client.
+//!
+//! ```text
+//! drivers ─ /users ─ hub ─ /controllers ─ observers
+//!                     └─ seats: runs ─ recorder thread ─ lap folders, dashboard
+//! ```
+
+mod address;
+mod client;
+mod keys;
+mod server;
+mod timing;
+mod update;
+mod wire;
+
+pub use self::address::Address;
+pub use self::client::{Publisher, Uplink, UplinkOptions, record, replay};
+pub use self::keys::Keys;
+pub use self::server::{Config, Server};
+
+/// The port that the mod connects to.
+pub const PORT: u16 = 4593;
+/// The most bytes in one event.
+pub const MAX_EVENT: usize = 32 << 20;
+
+/// One thread serves all of a relay's or a client's sockets, which keeps their events in order.
+fn runtime() -> std::io::Result<tokio::runtime::Runtime> {
+    tokio::runtime::Builder::new_current_thread().enable_all().build()
+}

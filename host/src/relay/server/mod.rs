@@ -1,0 +1,265 @@
+//! The relay's server.
+
+mod dashboard;
+mod guard;
+mod hub;
+mod link;
+mod outbox;
+mod sockets;
+
+use std::io;
+use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr, TcpListener};
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use axum::extract::{ConnectInfo, Request, State};
+use axum::http::{HeaderValue, Method, StatusCode, header};
+use axum::middleware::{self, Next};
+use axum::response::{IntoResponse, Response};
+use tokio::sync::Notify;
+use tokio::time::{MissedTickBehavior, sleep};
+
+use self::guard::{Guard, Purpose, Refusal};
+use self::hub::Hub;
+use self::link::{Link, Listener};
+use super::timing::{Recorder, Seats, Shared};
+use super::{Address, Keys, PORT, Uplink, UplinkOptions, wire};
+use crate::record::Options;
+use crate::source::Stop;
+use crate::{Lap, text};
+
+/// Sending costs by the call and not by the event, so events gather for this long for each socket that is being
+/// sent to, up to the longest window. With one or two observers nothing waits.
+const WINDOW_PER_SOCKET: Duration = Duration::from_micros(300);
+const LONGEST_WINDOW: Duration = Duration::from_millis(5);
+const TICK: Duration = Duration::from_millis(50);
+
+/// How a relay is set up.
+#[derive(Clone, Debug, Default)]
+pub struct Config {
+    /// Holds the keys, and a lap folder for each driver.
+    pub folder: PathBuf,
+    /// Without it, both loopback addresses on the mod's port.
+    pub listen: Option<SocketAddr>,
+    /// Where a reverse proxy offers the relay.
+    pub public_url: Option<Address>,
+    /// A league's relay, to which the first driver's events go on.
+    pub forward: Option<Address>,
+    /// Whether that league's commands reach the game.
+    pub allow_commands: bool,
+}
+
+/// A relay that has its port.
+pub struct Server {
+    config: Config,
+    listeners: Vec<TcpListener>,
+    address: Address,
+    keys: Keys,
+    needs_keys: bool,
+}
+
+/// What the handlers share.
+struct Relay {
+    hub: Mutex<Hub>,
+    has_news: Notify,
+    guard: Guard,
+    shared: Arc<Shared>,
+    folder: PathBuf,
+}
+
+impl Relay {
+    fn with_hub<T>(&self, work: impl FnOnce(&mut Hub) -> T) -> T {
+        self.has_news.notify_one();
+        self.quietly(work)
+    }
+
+    fn quietly<T>(&self, work: impl FnOnce(&mut Hub) -> T) -> T {
+        work(&mut self.hub.lock().unwrap_or_else(PoisonError::into_inner))
+    }
+}
+
+impl Server {
+    /// Takes the port, and makes any keys that the folder lacks.
+    pub fn bind(config: Config) -> Result<Self> {
+        let wanted = config.listen.unwrap_or((Ipv4Addr::LOCALHOST, PORT).into());
+        let failure = |address| format!("cannot listen on {address}");
+        let mut listeners = vec![TcpListener::bind(wanted).with_context(|| failure(wanted))?];
+        let local = listeners[0].local_addr()?;
+        // The mod's `localhost` may be either. A machine without IPv6 has only the one.
+        if local.ip() == Ipv4Addr::LOCALHOST {
+            let other = SocketAddr::from((Ipv6Addr::LOCALHOST, local.port()));
+            match TcpListener::bind(other) {
+                Err(error) if error.kind() == io::ErrorKind::AddrInUse && config.listen.is_none() => {
+                    return Err(error).context(failure(other));
+                }
+                listener => listeners.extend(listener),
+            }
+        }
+
+        let needs_keys = !local.ip().is_loopback() || config.public_url.is_some();
+        let host = if local.ip().is_unspecified() { format!("localhost:{}", local.port()) } else { local.to_string() };
+        let address: Address = format!("http://{host}").parse()?;
+        if local.ip().is_unspecified() && config.public_url.is_none() {
+            log::warn!(
+                "links will say localhost: give --public-url http://ADDRESS:{} for others to use them",
+                local.port()
+            );
+        }
+        let announced = config.public_url.as_ref().unwrap_or(&address);
+        let announce = |keys: &mut Keys| {
+            keys.set_address(announced);
+            Ok(())
+        };
+        let keys = match Keys::update(&config.folder, announce) {
+            Ok((keys, ())) => keys,
+            Err(error) if needs_keys => return Err(error),
+            Err(error) => {
+                log::error!("{error:#}");
+                Keys::default()
+            }
+        };
+        Ok(Self { config, listeners, address, keys, needs_keys })
+    }
+
+    /// Where it listens.
+    pub fn address(&self) -> &Address {
+        &self.address
+    }
+
+    /// Whether every client needs a key.
+    pub fn needs_keys(&self) -> bool {
+        self.needs_keys
+    }
+
+    /// The dashboard's link, with the watchers' key where one is needed.
+    pub fn dashboard(&self) -> String {
+        if self.needs_keys { self.keys.watcher_link() } else { self.address.to_string() }
+    }
+
+    /// Relays and records until asked to stop, and gives the laps that it recorded.
+    pub fn run(self, stop: &Stop) -> Result<Vec<Lap>> {
+        let Config { folder, public_url, forward, allow_commands, .. } = self.config;
+        let recorder = Recorder::start(Options { output: folder.clone(), ..Options::default() });
+        let relay = Arc::new(Relay {
+            shared: recorder.shared.clone(),
+            hub: Hub::new(Seats::new(recorder)).into(),
+            has_news: Notify::new(),
+            guard: Guard::new(folder.clone(), self.keys, self.needs_keys, public_url),
+            folder,
+        });
+        if let Some(league) = forward {
+            let uplink = forward_to(league, allow_commands, &relay);
+            relay.quietly(|hub| hub.league = Some((uplink, None)));
+        }
+
+        // Dropping the runtime drops every connection without a close frame, so that the mod reconnects.
+        let runtime = super::runtime()?;
+        let served = runtime.block_on(serve(&relay, self.listeners, stop));
+        runtime.shutdown_timeout(Duration::from_secs(1));
+        let (laps, league, malformed) = relay.quietly(|hub| (hub.seats.close(), hub.league.take(), hub.malformed));
+        league.into_iter().for_each(|(uplink, _)| _ = uplink.finish(Duration::from_secs(2)));
+        if malformed > 0 {
+            log::warn!("there came {}", text::counted(malformed, "malformed event"));
+        }
+        served.map(|()| laps)
+    }
+}
+
+fn forward_to(league: Address, allow_commands: bool, relay: &Arc<Relay>) -> Uplink {
+    let relay = Arc::downgrade(relay);
+    let options = UplinkOptions { takes_commands: allow_commands, ..UplinkOptions::default() };
+    Uplink::start(league, options, move |name, data| {
+        let mut allowed = wire::COMMANDS.into_iter().filter(|_| allow_commands).chain([wire::GHOST_RECEIVED]);
+        if let Some((name, relay)) = allowed.find(|allowed| *allowed == name).zip(relay.upgrade()) {
+            relay.with_hub(|hub| hub.tell_drivers(name, data, Some("league".into()), |_, _| true));
+        }
+    })
+}
+
+async fn serve(relay: &Arc<Relay>, listeners: Vec<TcpListener>, stop: &Stop) -> Result<()> {
+    let app = dashboard::routes()
+        .with_state(relay.clone())
+        .layer(sockets::layer(relay))
+        .layer(middleware::from_fn_with_state(relay.clone(), screen));
+    for listener in listeners {
+        listener.set_nonblocking(true)?;
+        let service = app.clone().into_make_service_with_connect_info::<Link>();
+        tokio::spawn(axum::serve(Listener(tokio::net::TcpListener::from_std(listener)?), service).into_future());
+    }
+    tokio::spawn(send(relay.clone()));
+
+    let mut ticks = tokio::time::interval(TICK);
+    ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
+    for tick in (0_u64..).take_while(|_| !stop.is_requested()) {
+        ticks.tick().await;
+        relay.quietly(Hub::tick);
+        if tick % 20 == 0 {
+            let relay = relay.clone();
+            tokio::task::spawn_blocking(move || {
+                relay.guard.reload();
+                relay.with_hub(|hub| hub.review(&relay.guard));
+            });
+        }
+    }
+    Ok(())
+}
+
+async fn send(relay: Arc<Relay>) {
+    loop {
+        let (sockets, has_backlog) = relay.quietly(Hub::flush);
+        let window = (WINDOW_PER_SOCKET * sockets).min(LONGEST_WINDOW);
+        if window >= Duration::from_millis(1) {
+            sleep(window).await;
+        }
+        if has_backlog {
+            tokio::select! { () = relay.has_news.notified() => {}, () = sleep(Duration::from_millis(1)) => {} }
+        } else {
+            relay.has_news.notified().await;
+        }
+    }
+}
+
+/// Every request passes here first.
+async fn screen(State(relay): State<Arc<Relay>>, request: Request, next: Next) -> Response {
+    let (request, body) = request.into_parts();
+    let purpose = match request.uri.path() {
+        path if path.starts_with("/socket.io") => Purpose::Transport,
+        path if path.starts_with(dashboard::DATA) => Purpose::Watch,
+        _ => Purpose::Page,
+    };
+    if let Err(Refusal(status, why)) = relay.guard.admit(&request, purpose, None) {
+        return (status, why).into_response();
+    }
+    let session = request
+        .uri
+        .query()
+        .into_iter()
+        .flat_map(|query| query.split('&'))
+        .find_map(|pair| pair.strip_prefix("sid=")?.parse().ok());
+    if let Some((id, link)) = session
+        .zip(request.extensions.get::<ConnectInfo<Link>>())
+        .filter(|_| request.headers.contains_key(header::UPGRADE))
+    {
+        relay.quietly(|hub| hub.upgrade(id, link));
+    }
+
+    let origin = request.headers.get(header::ORIGIN).filter(|_| purpose == Purpose::Transport).cloned();
+    let mut response = match request.method {
+        Method::OPTIONS => {
+            (StatusCode::NO_CONTENT, [(header::ACCESS_CONTROL_ALLOW_HEADERS, "content-type")]).into_response()
+        }
+        _ => next.run(Request::from_parts(request, body)).await,
+    };
+    let headers = response.headers_mut();
+    headers.extend(origin.map(|origin| (header::ACCESS_CONTROL_ALLOW_ORIGIN, origin)));
+    for (name, value) in [
+        (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
+        (header::REFERRER_POLICY, "no-referrer"),
+        (header::CACHE_CONTROL, "no-store"),
+    ] {
+        headers.insert(name, HeaderValue::from_static(value));
+    }
+    response
+}

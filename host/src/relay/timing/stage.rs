@@ -1,0 +1,130 @@
+//! A stage as the game describes it: a level, and a line of waypoints.
+
+use std::sync::Arc;
+
+use lapgate_core::Vector;
+use serde::{Deserialize, Serialize};
+
+use crate::place::heading_of;
+use crate::relay::update::Number;
+use crate::track::Gate;
+use crate::{MAX_SECTORS, Place, Track};
+
+const SECTORS: usize = 3;
+/// Rally cars cut corners and leave the road.
+const GATE_WIDTH: f64 = 50.0;
+/// The finish lies inside the waypoints: within this many metres of their end, or in this share of them.
+const FINISH_METRES: f32 = 400.0;
+const FINISH_SHARE: f32 = 0.15;
+
+/// Each country's first level, and the first that is beyond them all.
+const COUNTRIES: [(i64, &str); 7] =
+    [(9, "Finland"), (15, "Sardinia"), (21, "Japan"), (27, "Norway"), (33, "Germany"), (39, "Kenya"), (46, "")];
+const FINNISH_STAGES: [&str; 5] = ["Noormarkku", "Lamppi", "Palus", "Lassila", "Kairila"];
+
+/// What a lapgate client says about a track that is not the game's.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct TrackInfo {
+    pub name: String,
+    /// From the start to the finish, in the positions' own metres.
+    pub gates: Vec<Gate>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Stage {
+    pub level: Option<i64>,
+    pub info: Option<TrackInfo>,
+    /// The waypoints on the ground.
+    pub line: Arc<[Vector]>,
+}
+
+impl Stage {
+    pub fn read_line(json: &str) -> Option<Arc<[Vector]>> {
+        let points: Vec<[Number; 3]> = serde_json::from_str(json).ok()?;
+        Some(
+            points
+                .iter()
+                .map(|[x, _, z]| Vector::new(x.0 as f32, z.0 as f32))
+                .filter(|point| point.length_squared() < 1e14)
+                .collect(),
+        )
+    }
+
+    /// Sectors are equal shares of the line, unless the driver has told its gates.
+    pub fn track(&self) -> Track {
+        let is_usable = |gate: &Gate| gate.heading.is_some() && matches!(gate.place, Place::Plane { .. });
+        let told = self
+            .info
+            .as_ref()
+            .map(|info| &info.gates)
+            .filter(|gates| (2..=MAX_SECTORS + 1).contains(&gates.len()) && gates.iter().all(is_usable));
+        let shares = || {
+            (0..=SECTORS).map(|line| self.gate_at(self.length() * line as f32 / SECTORS as f32)).collect::<Option<_>>()
+        };
+        Track::clocked(&self.name(), told.cloned().or_else(shares).unwrap_or_default())
+    }
+
+    /// The level does not tell a reversed stage from a forward one, so the name says which way it runs.
+    fn name(&self) -> String {
+        if let Some(info) = &self.info {
+            return info.name.clone();
+        }
+        let country = |level| COUNTRIES.iter().rfind(|(first, _)| *first <= level).filter(|(_, name)| !name.is_empty());
+        let place = match self.level.map(|level| (level, country(level))) {
+            Some((level @ 9..14, _)) => format!("Finland {}", FINNISH_STAGES[level as usize - 9]),
+            Some((level, Some((first, country)))) => format!("{country} {}", level - first + 1),
+            Some((level, None)) => format!("Level {level}"),
+            None => "Unknown stage".into(),
+        };
+        let way = self.line.last().zip(self.line.first()).map(|(last, first)| heading_of(*last - *first));
+        way.map_or(place.clone(), |way| {
+            format!("{place}, {}bound", ["north", "east", "south", "west"][((way + 45.0) / 90.0) as usize % 4])
+        })
+    }
+
+    /// Without a line, anywhere could be.
+    pub fn is_near_finish(&self, position: Vector) -> bool {
+        let (length, end) = (self.length(), self.line.last());
+        let stretch = FINISH_METRES.min(length / 3.0).max(FINISH_SHARE * length);
+        // A stage may end beside its own start.
+        self.along(position).is_none_or(|along| length - along <= stretch)
+            || end.is_some_and(|end| (*end - position).length() < stretch / 3.0)
+    }
+
+    /// How many metres along the line its nearest point lies.
+    pub fn along(&self, position: Vector) -> Option<f32> {
+        let nearest = self.steps().map(|(along, from, step)| {
+            let share = (step.dot(position - from) / step.length_squared()).clamp(0.0, 1.0);
+            ((position - from - step * share).length_squared(), along + share * step.length())
+        });
+        nearest.min_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, along)| along)
+    }
+
+    fn length(&self) -> f32 {
+        self.steps().last().map_or(0.0, |(along, _, step)| along + step.length())
+    }
+
+    fn gate_at(&self, metres: f32) -> Option<Gate> {
+        let (along, from, step) = self.steps().take_while(|(along, ..)| *along <= metres).last()?;
+        let centre = from + step * ((metres - along) / step.length());
+        let centimetres = |metres: f32| (f64::from(metres) * 100.0).round() / 100.0;
+        Some(Gate {
+            place: Place::plane(centimetres(centre.x), centimetres(centre.z))?,
+            heading: Some(heading_of(step)),
+            width: GATE_WIDTH,
+        })
+    }
+
+    /// Each step of the line: the metres before it, its start, and itself.
+    fn steps(&self) -> impl Iterator<Item = (f32, Vector, Vector)> {
+        let steps = self
+            .line
+            .array_windows()
+            .map(|[from, to]| (*from, *to - *from))
+            .filter(|(_, step)| step.length_squared() > 1e-6);
+        steps.scan(0.0, |along: &mut f32, (from, step)| {
+            Some((std::mem::replace(along, *along + step.length()), from, step))
+        })
+    }
+}

@@ -1,0 +1,87 @@
+// What the dashboard and the comparison share. Text from outside only ever becomes a text node.
+
+/** @typedef {[number, number]} Point */
+
+/**
+ * @param {string} tag
+ * @param {string} [className]
+ * @param {...(Node | string)} children
+ */
+export function element(tag, className = "", ...children) {
+  const node = document.createElement(tag);
+  node.className = className;
+  node.append(...children);
+  return node;
+}
+
+/**
+ * @param {string} tag
+ * @param {Record<string, string | number>} attributes
+ * @param {...(Node | string)} children
+ */
+export function shape(tag, attributes, ...children) {
+  const node = document.createElementNS("http://www.w3.org/2000/svg", tag);
+  for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, String(value));
+  node.append(...children);
+  return node;
+}
+
+/** @param {string} id */
+export function byId(id) {
+  return /** @type {HTMLElement} */ (document.getElementById(id));
+}
+
+/** @param {string} colour */
+export function swatch(colour) {
+  const node = element("span", "swatch");
+  node.style.background = colour;
+  return node;
+}
+
+/**
+ * A table whose titles may have a class after a bar, as in `Driver|name`.
+ * @param {string[]} titles
+ * @param {(Node | string)[][]} rows
+ */
+export function table(titles, rows) {
+  const columns = titles.map((title) => title.split("|"));
+  const head = element("tr", "", ...columns.map(([title = "", className]) => element("th", className, title)));
+  const body = rows.map((cells) => element("tr", "", ...cells.map((cell, at) => element("td", columns[at]?.[1], cell))));
+  return element("div", "scroll", element("table", "", element("thead", "", head), element("tbody", "", ...body)));
+}
+
+/**
+ * `1:02.345`, or without the minutes under one.
+ * @param {number | null | undefined} seconds
+ * @param {number} [decimals]
+ */
+export function clock(seconds, decimals = 3) {
+  if (seconds == null) return "–";
+  const rounded = Number(seconds.toFixed(decimals));
+  const rest = (rounded % 60).toFixed(decimals);
+  return rounded < 60 ? rest : `${Math.floor(rounded / 60)}:${rest.padStart(decimals + 3, "0")}`;
+}
+
+/**
+ * @param {number | null | undefined} seconds
+ * @param {number} [decimals]
+ */
+export function signed(seconds, decimals = 3) {
+  if (seconds == null) return "";
+  const size = Math.abs(seconds).toFixed(decimals);
+  return (seconds < 0 && Number(size) > 0 ? "−" : "+") + size;
+}
+
+/**
+ * Fits X and Z into a box, with north up.
+ * @param {Point[]} points
+ * @param {number} width
+ * @param {number} height
+ * @returns {(point: Point) => Point}
+ */
+export function fit(points, width, height) {
+  const [xs, zs] = [points.map(([x]) => x), points.map(([, z]) => z)];
+  const [west, east, south, north] = [Math.min(...xs), Math.max(...xs), Math.min(...zs), Math.max(...zs)];
+  const scale = Math.min((width - 60) / Math.max(east - west, 50), (height - 44) / Math.max(north - south, 50));
+  return ([x, z]) => [width / 2 + (x - (west + east) / 2) * scale, height / 2 - (z - (south + north) / 2) * scale];
+}

@@ -1,0 +1,197 @@
+// The timing tower, and the chosen driver's gauges.
+
+import { byId, clock, element, signed, swatch, table } from "./common.js";
+import { showMap } from "./map.js";
+
+/**
+ * @typedef {object} Car
+ * @property {boolean} isPresent
+ * @property {string} track
+ * @property {[number, number]} line
+ * @property {import("./common.js").Point[]} gates
+ * @property {Record<string, number | undefined>} gauges
+ * @property {[number, number] | null} lap
+ * @property {number} sector
+ * @property {(number | null)[]} sectors
+ * @property {(number | null)[]} bestSectors
+ * @property {number | null} last
+ * @property {number | null} best
+ * @property {number | null} ideal
+ * @property {number | null} delta
+ * @property {number | null} predicted
+ */
+/** @typedef {[string, Car]} Entry */
+
+const COLOURS = ["#56b4ff", "#ff9f43", "#3ddc84", "#ff6b9d", "#f5c84c", "#a78bfa", "#2dd4bf", "#ff6b6b", "#c3e06b", "#d9dee8"];
+/** Gauge, label, class, the value of a full bar, and unit. @type {[string, string, string, number, string][]} */
+const BARS = [
+  ["rpm", "Engine", "yellow", 10000, ""],
+  ["throttle", "Throttle", "green", 100, " %"],
+  ["brake", "Brake", "red", 100, " %"],
+  ["clutch", "Clutch", "blue", 100, " %"],
+  ["handbrake", "Handbrake", "red", 100, " %"],
+  ["steering", "Steering", "blue centred", 100, " %"],
+  ["frontBrakes", "Front brakes", "dim", 800, " °C"],
+  ["rearBrakes", "Rear brakes", "dim", 800, " °C"],
+];
+const FIGURES = ["Time", "Delta", "On course for", "km/h", "Gear", "Best"];
+const LAMPS = ["abs", "tcs", "esp"];
+
+const settings = new URLSearchParams(location.hash.slice(1));
+const overlay = settings.get("overlay");
+document.documentElement.classList.toggle("overlay", overlay !== null);
+
+let chosen = overlay ?? "";
+/** @type {Map<string, string>} */
+const colours = new Map();
+/** The towers are built again only when this changes. */
+let layout = "";
+/** @type {Map<string, HTMLTableRowElement>} */
+const rows = new Map();
+
+const figures = FIGURES.map(() => element("b"));
+const bars = BARS.map(([, label, className]) => element("div", "", element("span", "", label), element("div", `bar ${className}`, element("i")), element("output")));
+const lamps = LAMPS.map((name) => element("span", "", name.toUpperCase()));
+byId("figures").append(...figures.map((figure, at) => element("div", "", element("span", "", FIGURES[at] ?? ""), figure)));
+byId("bars").append(...bars);
+byId("lamps").append(...lamps);
+
+/** @param {Record<string, Car>} cars */
+export function showLive(cars) {
+  const entries = Object.entries(cars).sort(([a], [b]) => a.localeCompare(b, "en", { numeric: true }));
+  for (const [name] of entries) colour(name);
+  entries.sort(([, a], [, b]) => (a.best ?? Infinity) - (b.best ?? Infinity) || 0);
+  if (!overlay && !Object.hasOwn(cars, chosen)) chosen = (entries.find(([, car]) => car.isPresent) ?? entries[0])?.[0] ?? "";
+  const car = Object.hasOwn(cars, chosen) ? cars[chosen] : undefined;
+  byId("empty").hidden = entries.some(([, car]) => car.isPresent);
+  byId("side").hidden = !car;
+  if (car) showDriver(car);
+  if (overlay !== null) return;
+
+  const tracks = [...new Set(entries.map(([, car]) => car.track))].sort();
+  const groups = tracks.map((track) => entries.filter(([, car]) => car.track === track));
+  buildTowers(groups);
+  groups.forEach(fillTower);
+  if (car) showMap(entries.filter(([, other]) => other.track === car.track), chosen, colour, (name) => (chosen = name));
+}
+
+/** @param {string} name */
+function colour(name) {
+  if (!colours.has(name)) colours.set(name, COLOURS[colours.size % COLOURS.length] ?? "");
+  return colours.get(name) ?? "";
+}
+
+/** @param {Entry[]} group */
+function sectorCount(group) {
+  return Math.max(...group.map(([, car]) => car.sectors.length));
+}
+
+/** @param {Entry[][]} groups */
+function buildTowers(groups) {
+  const wanted = JSON.stringify(groups.map((group) => [group[0]?.[1].track, sectorCount(group), group.map(([name]) => name)]));
+  if (wanted === layout) return;
+  layout = wanted;
+  rows.clear();
+  const towers = groups.map((group) => {
+    const sectors = Array.from({ length: sectorCount(group) }, (_, at) => `S${at + 1}|sector`);
+    const titles = ["", "Driver|name", "Lap|wide", "Delta", ...sectors, "Last", "Best", "Gap|wide", "Ideal|wide"];
+    const tower = table(titles, group.map(([name], at) => [String(at + 1), element("span", "", swatch(colour(name)), name), ...titles.slice(2).map(() => "")]));
+    tower.querySelector("tbody")?.querySelectorAll("tr").forEach((row, at) => {
+      const name = group[at]?.[0] ?? "";
+      rows.set(name, row);
+      row.addEventListener("pointerdown", () => (chosen = name));
+    });
+    return element("div", "panel", element("h2", "", group[0]?.[1].track || "Waiting for a run"), tower);
+  });
+  byId("towers").replaceChildren(...towers);
+}
+
+/** @param {Entry[]} group */
+function fillTower(group) {
+  const least = (/** @type {(car: Car) => number | null | undefined} */ of) => Math.min(...group.map(([, car]) => of(car) ?? Infinity));
+  const fastest = least((car) => car.best);
+  const fastestSectors = Array.from({ length: sectorCount(group) }, (_, at) => least((car) => car.bestSectors[at]));
+  for (const [name, car] of group) {
+    /** @type {[string, string][]} */
+    const cells = [
+      [car.lap ? String(car.lap[0]) : "", "wide dim"],
+      [signed(car.delta, 2), deltaClass(car.delta)],
+      ...fastestSectors.map((best, at) => {
+        const isStale = car.lap !== null && at >= car.sector;
+        return /** @type {[string, string]} */ ([clock(car.sectors[at]), `sector ${rank(car.sectors[at], car.bestSectors[at], best)}${isStale ? " stale" : ""}`]);
+      }),
+      [clock(car.last), car.last === car.best ? rank(car.last, car.best, fastest) : ""],
+      [clock(car.best), car.best === fastest ? "purple" : ""],
+      [car.best === null || car.best === fastest ? "" : signed(car.best - fastest), "wide dim"],
+      [clock(car.ideal), "wide dim"],
+    ];
+    const row = rows.get(name);
+    cells.forEach(([text, className], at) => write(row?.cells[at + 2], text, className));
+    row?.classList.toggle("chosen", name === chosen);
+    row?.classList.toggle("away", !car.isPresent);
+  }
+}
+
+/**
+ * Purple is the best of all, green a driver's own best, and yellow slower.
+ * @param {number | null | undefined} time
+ * @param {number | null | undefined} own
+ * @param {number} overall
+ */
+function rank(time, own, overall) {
+  if (time == null) return "dim";
+  return time <= overall ? "purple" : time <= (own ?? Infinity) ? "green" : "yellow";
+}
+
+/** @param {number | null} delta */
+function deltaClass(delta) {
+  return delta === null ? "" : delta > 0 ? "red" : "green";
+}
+
+/** @param {Car} car */
+function showDriver(car) {
+  write(byId("driver-name"), chosen);
+  write(byId("driver-lap"), car.lap ? `Lap ${car.lap[0]}, sector ${car.sector + 1}` : car.isPresent ? "Not on a lap" : "Has left", "dim");
+  settings.set("overlay", chosen);
+  byId("overlay-link").setAttribute("href", `#${settings}`);
+
+  const { speed, gear } = car.gauges;
+  const gearText = gear === undefined ? "" : gear < 0 ? "R" : gear === 0 ? "N" : gear.toFixed(0);
+  const texts = [clock(car.lap?.[1], 1), signed(car.delta, 2) || "–", clock(car.predicted, 2), speed?.toFixed(0) ?? "", gearText, clock(car.best)];
+  figures.forEach((figure, at) => {
+    write(figure, texts[at] ?? "", FIGURES[at] === "Delta" ? deltaClass(car.delta) : "");
+    figure.parentElement?.toggleAttribute("hidden", !texts[at]);
+  });
+  byId("delta-bar").className = deltaClass(car.delta);
+  stretch(byId("delta-bar"), -(car.delta ?? 0));
+
+  BARS.forEach(([name, , , full, unit], at) => {
+    const [bar, value] = [bars[at], car.gauges[name]];
+    bar?.toggleAttribute("hidden", value === undefined);
+    stretch(bar, (value ?? 0) / full);
+    write(bar?.lastElementChild, `${Math.round(value ?? 0)}${unit}`);
+  });
+  lamps.forEach((lamp, at) => {
+    const value = car.gauges[LAMPS[at] ?? ""];
+    lamp.hidden = value === undefined;
+    lamp.classList.toggle("on", Boolean(value));
+  });
+}
+
+/**
+ * @param {Element | undefined} holder
+ * @param {number} share
+ */
+function stretch(holder, share) {
+  holder?.querySelector("i")?.style.setProperty("transform", `scaleX(${Math.max(-1, Math.min(1, share))})`);
+}
+
+/**
+ * Touches only what has changed, which keeps a tower of 64 cars cheap.
+ * @param {Element | null | undefined} node
+ * @param {string} text
+ */
+function write(node, text, className = "") {
+  if (node && node.textContent !== text) node.textContent = text;
+  if (node && node.className !== className) node.className = className;
+}

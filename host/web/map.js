@@ -1,0 +1,75 @@
+// The chosen driver's track, with every car that is on it.
+
+import { byId, fit, shape } from "./common.js";
+import { fetchData } from "./records.js";
+
+/** @typedef {import("./common.js").Point} Point */
+
+const [WIDTH, HEIGHT] = [460, 340];
+/** With more cars than this, only the chosen one is named. */
+const MOST_NAMES = 8;
+const MOST_TRAIL = 3000;
+
+const [road, gates, dots] = [shape("polyline", { class: "road" }), shape("g", {}), shape("g", {})];
+byId("map").append(road, gates, dots);
+
+/** Which line is shown or on its way. */
+let lineId = "";
+/** @type {Point[]} */
+let line = [];
+/** Until a driver has told the line, it is where they have been. */
+let isTrail = true;
+let project = fit([[0, 0]], WIDTH, HEIGHT);
+/** @type {Map<string, SVGElement>} */
+const cars = new Map();
+
+/**
+ * @param {import("./live.js").Entry[]} entries
+ * @param {string} chosen
+ * @param {(name: string) => string} colour
+ * @param {(name: string) => void} choose
+ */
+export function showMap(entries, chosen, colour, choose) {
+  const [guide, guideCar] = entries.find(([name, car]) => name === chosen && car.line[0] > 1) ?? entries.find(([, car]) => car.line[0] > 1) ?? entries[0] ?? [];
+  if (guide === undefined || !guideCar) return;
+  const id = JSON.stringify([guideCar.track, guideCar.line, guideCar.gates]);
+  if (id !== lineId) {
+    [lineId, isTrail] = [id, guideCar.line[0] < 2];
+    byId("map-title").textContent = guideCar.track || "Track";
+    if (isTrail) draw([], []);
+    else fetchData("line", { driver: guide }).then((points) => id === lineId && draw(points, guideCar.gates), () => (lineId = ""));
+  }
+
+  const placed = new Map(entries.flatMap(([name, { isPresent, gauges: { x, z } }]) => (isPresent && x !== undefined && z !== undefined ? [[name, /** @type {Point} */ ([x, z])]] : [])));
+  const [here, last] = [placed.get(chosen), line.at(-1)];
+  if (isTrail && here && (!last || Math.hypot(here[0] - last[0], here[1] - last[1]) > 5)) draw([...line.slice(-MOST_TRAIL), here], []);
+
+  for (const [name, dot] of cars) {
+    if (!placed.has(name) && cars.delete(name)) dot.remove();
+  }
+  for (const [name, point] of placed) {
+    const dot = cars.get(name) ?? shape("g", { class: "car" }, shape("circle", { fill: colour(name) }), shape("text", { x: 10, y: -6 }, name.slice(0, 16)));
+    if (!cars.has(name)) {
+      cars.set(name, dots.appendChild(dot));
+      dot.addEventListener("pointerdown", () => choose(name));
+    }
+    dot.style.transform = `translate(${project(point).join("px, ")}px)`;
+    dot.firstElementChild?.setAttribute("r", name === chosen ? "8" : "5.5");
+    dot.lastElementChild?.setAttribute("visibility", name === chosen || placed.size <= MOST_NAMES ? "visible" : "hidden");
+  }
+}
+
+/**
+ * @param {Point[]} points
+ * @param {Point[]} lines The start, the sector lines and the finish.
+ */
+function draw(points, lines) {
+  line = points;
+  if (points.length > 0) project = fit(points, WIDTH, HEIGHT);
+  road.setAttribute("points", points.map(project).join(" "));
+  const marks = lines.slice(0, -1).map(project).flatMap(([x, y], at) => [
+    shape("rect", { x: x - 3, y: y - 3, width: 6, height: 6, class: "gate" }),
+    shape("text", { x: x - 9, y: y + 17, class: "gate", "text-anchor": "end" }, at === 0 ? "Start" : `S${at + 1}`),
+  ]);
+  gates.replaceChildren(...marks);
+}
