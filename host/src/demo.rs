@@ -187,9 +187,9 @@ pub struct Car {
 }
 
 impl Car {
-    /// A car at rest a little before the start line. The same seed drives the same laps.
+    /// A car at rest some way before the start line. The same seed drives the same laps.
     pub fn new(seed: u64) -> Self {
-        let along = -60.0 - 12.0 * (seed % 16) as f64;
+        let along = -60.0 - (170 * seed % 1100) as f64;
         Self {
             random: fastrand::Rng::with_seed(seed),
             frame: 0,

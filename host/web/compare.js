@@ -21,7 +21,7 @@ const [READOUT, FOOT] = [24, 30];
 const [first] = laps;
 const plot = /** @type {Plot} */ (byId("plot"));
 const length = distance.at(-1) ?? 0;
-const project = fit(line, 400, 280);
+const project = fit(line, 400, 360);
 const dot = shape("circle", { r: 6, class: "cursor" });
 const charts = [GAP, ...shown];
 /** The lap that the map and the words are about. */
@@ -37,7 +37,7 @@ const channel = (lap, name) => (name === GAP ? [GAP, "s", lap.gap] : lap.channel
 async function drawCharts() {
   const weights = charts.map((_, at) => (at < 2 ? 1.5 : 1));
   const total = weights.reduce((sum, weight) => sum + weight, 0);
-  const height = Math.max(innerHeight - 165, 100 * total + FOOT);
+  const height = Math.max(innerHeight - 205 - 31 * laps.length, 90 * total + FOOT);
   const tops = [0, ...weights].map((_, at) => (weights.slice(0, at).reduce((sum, weight) => sum + weight, 0) / total) * (height - FOOT));
   const share = (/** @type {number} */ pixels) => Math.max(0, 1 - pixels / (height - FOOT));
   const axes = charts.map((_, at) => [
@@ -134,36 +134,30 @@ function drawMap() {
 }
 
 function drawWords() {
-  const entry = (/** @type {Lap} */ lap) => {
-    const gap = lap === first ? "" : element("span", lap.time > first.time ? "red" : "green", signed(lap.gap.at(-1)));
-    const button = Object.assign(element("button", "", swatch(colour(lap)), lap.label, element("b", "", clock(lap.time)), gap), { title: lap.file, ariaCurrent: String(laps.length > 2 && lap === subject) });
-    button.addEventListener("click", () => lap !== first && choose(lap));
-    return button;
-  };
-  byId("legend").replaceChildren(...laps.map(entry));
-
   const places = subject.losses.map((loss, at) => {
     const button = element("button", "", element("b", "red", String(at + 1)), element("span", "", loss.place), element("b", "red", `${signed(loss.seconds)} s`), element("span", "cause", loss.cause));
     button.addEventListener("click", () => zoom(distance[loss.from] ?? 0, distance[loss.to] ?? length).then(drawCharts));
     return button;
   });
-  const lead = `${subject.label} against ${first.label}${places.length > 0 ? "" : ": it loses time nowhere"}`;
-  byId("losses").replaceChildren(element("p", "", lead), ...places);
+  byId("verdict-line").textContent = `${subject.label} is ${signed(subject.gap.at(-1))} s to ${first.label}`;
+  byId("losses").replaceChildren(...(places.length > 0 ? places : ["It loses time nowhere."]));
 }
 
+/** One row for each lap, which is also the charts' legend and chooses the subject. */
 function drawSectors() {
-  const row = (/** @type {string} */ name, /** @type {(lap: Lap) => number | null | undefined} */ of) => {
-    const [best, theirs] = [Math.min(...laps.map((lap) => of(lap) ?? Infinity)), of(first)];
-    const cells = laps.flatMap((lap) => {
-      const time = of(lap);
-      const gap = time == null || theirs == null ? "" : element("span", time > theirs ? "red" : time < theirs ? "green" : "dim", signed(time - theirs));
-      return [element("span", time === best ? "purple" : "", clock(time)), ...(lap === first ? [] : [gap])];
-    });
-    return [name, ...cells];
+  /** @type {((lap: Lap) => number | null | undefined)[]} */
+  const columns = [(lap) => lap.time, ...(first.sectors.length > 1 ? first.sectors : []).map((_, at) => (/** @type {Lap} */ lap) => lap.sectors[at])];
+  const cell = (/** @type {Lap} */ lap, /** @type {(typeof columns)[number]} */ of) => {
+    const [time, theirs, best] = [of(lap), of(first), Math.min(...laps.map((other) => of(other) ?? Infinity))];
+    const gap = time == null || theirs == null || lap === first ? null : time - theirs;
+    return element("span", "", element("span", time === best ? "purple" : "", clock(time)), element("small", !gap ? "dim" : gap > 0 ? "red" : "green", signed(gap)));
   };
-  const rows = [...first.sectors.map((_, at) => row(`S${at + 1}`, (lap) => lap.sectors[at])), row("Lap", (lap) => lap.time)];
-  const sheet = table(["|name", ...laps.flatMap((lap) => (lap === first ? [""] : ["", "Gap"]))], rows);
-  [...sheet.querySelectorAll("th:empty")].slice(1).forEach((title, at) => title.append(swatch(COLOURS[at] ?? DIM)));
+  const name = (/** @type {Lap} */ lap) => Object.assign(element("span", "", swatch(colour(lap)), lap.label), { title: lap.file });
+  const sheet = table(["|name", "Lap", ...columns.slice(1).map((_, at) => `S${at + 1}`)], laps.map((lap) => [name(lap), ...columns.map((of) => cell(lap, of))]));
+  sheet.querySelectorAll("tbody tr").forEach((row, at) => {
+    row.classList.toggle("chosen", laps.length > 2 && laps[at] === subject);
+    row.addEventListener("click", () => at > 0 && choose(laps[at] ?? subject));
+  });
   byId("sectors").replaceChildren(sheet);
 }
 
@@ -180,6 +174,7 @@ async function zoom(from, to) {
 /** @param {Lap} lap */
 function choose(lap) {
   subject = lap;
+  drawSectors();
   drawWords();
   drawMap();
   return drawCharts();
@@ -192,7 +187,6 @@ byId("add").addEventListener("change", ({ target }) => {
   charts.push(/** @type {HTMLSelectElement} */ (target).value);
   drawCharts();
 });
-drawSectors();
 await choose(subject);
 plot.on("plotly_hover", ({ points: [{ pointIndex }] }) => {
   byId("where").textContent = `At ${distance[pointIndex]?.toFixed(0)} m`;

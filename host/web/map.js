@@ -6,8 +6,8 @@ import { fetchData } from "./records.js";
 /** @typedef {import("./common.js").Point} Point */
 
 const [WIDTH, HEIGHT] = [460, 340];
-/** With more cars than this, only the chosen one is named. */
-const MOST_NAMES = 8;
+/** The room that a name takes. One that would cover another is left out. */
+const [NAME_WIDTH, NAME_HEIGHT] = [55, 14];
 const MOST_TRAIL = 3000;
 
 const [road, gates, dots] = [shape("polyline", { class: "road" }), shape("g", {}), shape("g", {})];
@@ -47,15 +47,20 @@ export function showMap(entries, chosen, colour, choose) {
   for (const [name, dot] of cars) {
     if (!placed.has(name) && cars.delete(name)) dot.remove();
   }
+  /** @type {Point[]} */
+  const named = here ? [project(here)] : [];
   for (const [name, point] of placed) {
+    const [x, y] = project(point);
+    const hasRoom = named.length < 12 && named.every(([left, top]) => Math.abs(left - x) > NAME_WIDTH || Math.abs(top - y) > NAME_HEIGHT);
+    if (hasRoom) named.push([x, y]);
     const dot = cars.get(name) ?? shape("g", { class: "car" }, shape("circle", { fill: colour(name) }), shape("text", { x: 10, y: -6 }, name.slice(0, 16)));
     if (!cars.has(name)) {
       cars.set(name, dots.appendChild(dot));
       dot.addEventListener("pointerdown", () => choose(name));
     }
-    dot.style.transform = `translate(${project(point).join("px, ")}px)`;
+    dot.style.transform = `translate(${x}px, ${y}px)`;
     dot.firstElementChild?.setAttribute("r", name === chosen ? "8" : "5.5");
-    dot.lastElementChild?.setAttribute("visibility", name === chosen || placed.size <= MOST_NAMES ? "visible" : "hidden");
+    dot.lastElementChild?.setAttribute("visibility", name === chosen || hasRoom ? "visible" : "hidden");
   }
 }
 

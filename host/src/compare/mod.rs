@@ -153,9 +153,13 @@ fn without_modules(script: &str) -> String {
 fn label(lap: &Lap, all: &[Lap]) -> String {
     let short = |lap: &Lap| {
         let metadata = &lap.metadata;
-        let what =
-            if metadata.ideal { "ideal lap".into() } else { format!("lap {} {}", metadata.lap_index, metadata.word()) };
-        format!("{} {what}", metadata.driver).trim().to_owned()
+        let what = if metadata.ideal {
+            "the ideal lap".into()
+        } else {
+            format!("lap {} {}", metadata.lap_index, metadata.word())
+        };
+        let is_one_driver = all.iter().all(|other| other.metadata.driver == metadata.driver);
+        format!("{} {what}", if is_one_driver { "" } else { &metadata.driver }).trim().to_owned()
     };
     let is_unique = all.iter().filter(|other| short(other) == short(lap)).count() == 1;
     if is_unique { short(lap) } else { format!("{}, {}", short(lap), lap.name().get(..16).unwrap_or(lap.name())) }

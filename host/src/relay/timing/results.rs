@@ -26,7 +26,10 @@ struct Line {
     driver: String,
     /// Stages with a time.
     stages: usize,
-    /// Microseconds, as is the gap to the leader over as many stages.
+    /// Which they are, since only times over the same ones have a gap.
+    #[serde(skip)]
+    timed: Vec<usize>,
+    /// Microseconds, as is the gap to the leader.
     time: Option<Duration>,
     gap: Option<Duration>,
     /// In the runs that count.
@@ -41,11 +44,14 @@ impl Results {
         lap::sort(&mut runs);
         let stages: Vec<_> = lap::by_track(runs).iter().map(|runs| stage(runs)).collect();
         let mut totals = BTreeMap::<&str, Line>::new();
-        for line in stages.iter().flat_map(|stage| &stage.lines) {
+        for (number, line) in
+            stages.iter().enumerate().flat_map(|(number, stage)| stage.lines.iter().map(move |line| (number, line)))
+        {
             let total = totals.entry(&line.driver).or_default();
             *total = Line {
                 driver: line.driver.clone(),
                 stages: total.stages + line.stages,
+                timed: total.timed.iter().copied().chain(line.time.map(|_| number)).collect(),
                 time: [total.time, line.time].into_iter().flatten().reduce(|a, b| a + b),
                 penalties: total.penalties + line.penalties,
                 attempts: total.attempts + line.attempts,
@@ -110,10 +116,11 @@ fn ranked(name: &str, lines: impl Iterator<Item = Line>) -> Table {
     let rank = |line: &Line| (std::cmp::Reverse(line.stages), line.time);
     lines.sort_by_key(rank);
     let ranks: Vec<_> = lines.iter().map(rank).collect();
+    let leader = lines.first().cloned().unwrap_or_default();
     for line in &mut lines {
         line.position = line.time.map(|_| 1 + ranks.partition_point(|other| *other < rank(line)));
         line.gap =
-            line.time.zip(ranks[0].1).filter(|_| ranks[0].0.0 == line.stages).map(|(time, leader)| time - leader);
+            line.time.zip(leader.time).filter(|_| leader.timed == line.timed).map(|(time, leader)| time - leader);
     }
     Table { name: name.into(), lines }
 }

@@ -1,0 +1,88 @@
+//! Live sources: signals, kills, and a serial port that is unplugged.
+#![cfg(unix)]
+
+use std::io::Write;
+use std::time::Duration;
+
+use serialport::{SerialPort, TTYPort};
+
+use crate::support::*;
+
+fn rows_on_disk(work: &Work) -> usize {
+    let Ok(entries) = std::fs::read_dir(work.path("Telemetry")) else { return 0 };
+    let tables = entries
+        .flatten()
+        .map(|entry| entry.path())
+        .filter(|path| path.extension().is_some_and(|kind| kind == "csv" || kind == "rows"));
+    tables
+        .filter_map(|path| std::fs::read(path).ok())
+        .map(|bytes| bytes.iter().filter(|&&byte| byte == b'\n').count().saturating_sub(2))
+        .sum()
+}
+
+#[test]
+fn ctrl_c_and_sigterm_save_the_unfinished_and_the_ideal_lap() {
+    for name in ["INT", "TERM"] {
+        let (work, log) = (Work::new(), plain_csv(0, 1.5));
+        let mut child = work.write("track.toml", plain_track()).start("record - --track track.toml");
+        let mut input = child.stdin.take().unwrap();
+        input.write_all(format!("{log}99.9,1,2,3,4").as_bytes()).unwrap();
+        until("the rows", || rows_on_disk(&work) == log.lines().count() - 1);
+        signal(&child, name);
+        let outcome = finish(child);
+        assert!(outcome.code == Some(0) && outcome.out.contains("unfinished"), "{}", outcome.err);
+        assert_eq!(work.words("Telemetry"), ["outlap", "", "unfinished", "ideal"]);
+        assert!(work.laps("Telemetry")[2].metadata.total_time < 99.0, "half a line was taken for a row");
+    }
+}
+
+#[test]
+fn a_kill_loses_no_row_that_is_a_second_old_with_or_without_a_track() {
+    for (option, words) in [(" --track track.toml", &["outlap", "", "unfinished"][..]), ("", &["unfinished"])] {
+        let (work, fixes) = (Work::new().with_nmea(), drive(0, 1.5).len());
+        let mut child = work.start(&format!("record -{option}"));
+        child.stdin.as_mut().unwrap().write_all(&lapgate::demo::nmea(0, 1.5, 10).1).unwrap();
+        until("the rows", || rows_on_disk(&work) == fixes);
+        child.kill().and_then(|()| child.wait()).unwrap();
+
+        assert!(work.run("demo").err.contains("recovered"));
+        let laps: Vec<_> = work.laps("Telemetry").into_iter().filter(|lap| lap.metadata.dated).collect();
+        assert_eq!(laps.iter().map(|lap| lap.metadata.word()).collect::<Vec<_>>(), words);
+        assert_eq!(laps.iter().map(|lap| rows(lap).len()).sum::<usize>(), fixes);
+        assert!(work.files("Telemetry").iter().all(|(name, _)| !name.starts_with('.')));
+    }
+}
+
+/// A pseudo-terminal behind the link `port`, as udev names a device.
+fn plug_in(work: &Work) -> (TTYPort, TTYPort) {
+    let (mut near, mut far) = TTYPort::pair().unwrap();
+    far.set_exclusive(false).and(near.set_timeout(Duration::from_secs(30))).unwrap();
+    std::os::unix::fs::symlink(far.name().unwrap(), work.path("port")).unwrap();
+    (near, far)
+}
+
+#[test]
+fn a_port_is_waited_for_and_picked_up_again_with_nmea_or_a_lap_stream() {
+    for bytes in [lapgate::demo::nmea(0, 3.3, 10).1, crate::stream::stream(0, 3.3, 10)] {
+        let work = Work::new().with_nmea();
+        work.run("record log.nmea --track track.toml -o direct");
+        let child = work.start(if bytes[0] == b'$' {
+            "record serial:port@9600 --track track.toml"
+        } else {
+            "record serial:port"
+        });
+        std::thread::sleep(Duration::from_millis(300));
+
+        let middle = bytes[..bytes.len() / 2].iter().rposition(|&byte| byte == b'\n').unwrap() + 1;
+        for (part, laps) in [(&bytes[..middle], 1), (&bytes[middle..], 3)] {
+            let (mut port, far) = plug_in(&work);
+            port.write_all(&[b"\xFF\x00noise", part].concat()[if laps == 1 { 0 } else { 7 }..]).unwrap();
+            until("the laps", || far.bytes_to_read().unwrap() == 0 && work.times("Telemetry").len() == laps);
+            std::thread::sleep(Duration::from_millis(300));
+            std::fs::remove_file(work.path("port")).unwrap();
+        }
+        signal(&child, "TERM");
+        assert!(finish(child).err.contains("waiting for port"));
+        assert!(work.files("Telemetry") == work.files("direct"));
+    }
+}

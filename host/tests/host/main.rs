@@ -1,0 +1,13 @@
+//! The command and the library, as their users call them.
+
+mod analysis;
+mod bad_input;
+mod dirt;
+mod folder;
+mod formats;
+mod lap_files;
+mod live;
+mod real_logs;
+mod stream;
+mod support;
+mod tracks;
