@@ -80,14 +80,18 @@ static CIRCUIT: LazyLock<Vec<Metre>> = LazyLock::new(|| {
         let term = |index: usize| CORNERS[(corner + CORNERS.len() + index - 1) % CORNERS.len()];
         (0..4).fold(Vector::ZERO, |sum, index| sum + Vector::new(term(index).0, term(index).1) * (weights[index] / 6.0))
     };
-    let (mut points, mut length) = (Vec::new(), 0.0);
-    for step in 0..2000 * CORNERS.len() {
-        let (from, stride) = (spline(step), spline(step + 1) - spline(step));
-        let to_next = points.len() as f64 - length;
+    let strides: Vec<_> =
+        (0..2000 * CORNERS.len()).map(|step| (spline(step), spline(step + 1) - spline(step))).collect();
+    let total: f64 = strides.iter().map(|(_, stride)| f64::from(stride.length())).sum();
+    // The metre is stretched a little, so that the last one is as long as the others.
+    let (mut points, mut length, spacing) = (Vec::new(), 0.0, total / total.round());
+    for (from, stride) in strides {
+        let to_next = points.len() as f64 * spacing - length;
         points
             .extend((to_next < f64::from(stride.length())).then(|| from + stride * (to_next as f32 / stride.length())));
         length += f64::from(stride.length());
     }
+    points.truncate(total.round() as usize);
     let at = |index: usize| points[index % points.len()];
     let direction = |index: usize| (at(index + 1) - at(index)) * (1.0 / (at(index + 1) - at(index)).length());
     let metre = |index: usize| {

@@ -19,7 +19,7 @@ pub fn read_small(path: &Path) -> Result<String> {
     let mut bytes = Vec::with_capacity(4096);
     File::open(path)?.take(MAX_TEXT as u64 + 1).read_to_end(&mut bytes)?;
     ensure!(bytes.len() <= MAX_TEXT, "the file is over the limit of 1 MiB");
-    Ok(decode(&bytes).trim_start_matches('\u{FEFF}').to_owned())
+    Ok(decode(&bytes).trim_start_matches('\u{FEFF}').replace("\r\n", "\n").replace('\r', "\n"))
 }
 
 /// A name that fits one line of a terminal and cannot steer it.

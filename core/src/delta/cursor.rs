@@ -6,8 +6,8 @@ use crate::{Duration, Vector};
 /// The search goes this many centimetres beyond the way that the car has moved since it was last found.
 /// Being local, it is not fooled where the track passes near itself.
 const SEARCH_MARGIN: f32 = 1000.0;
-/// Further than this many centimetres from the reference, the car is not on it.
-const OFF_TRACK: f32 = 3000.0;
+/// Further than this many centimetres from the reference, the car is in the pits or off the road, and has no gap.
+const OFF_TRACK: f32 = 1500.0;
 
 /// A place on a reference lap. A new one stands at the start.
 #[derive(Clone, Debug, Default)]

@@ -6,9 +6,9 @@ use crate::{Duration, Vector};
 /// Knots are placed to the centimetre and timed to the millisecond.
 const PER_METRE: f32 = 100.0;
 /// A knot nearer than this many centimetres to the one before has no direction worth keeping.
-const LEAST_STEP: i32 = 25;
+const LEAST_STEP: i32 = 100;
 /// Straying one centimetre from the path is taken to be as bad as this many milliseconds.
-const MILLIS_PER_STRAY: f32 = 0.1;
+const MILLIS_PER_STRAY: f32 = 0.05;
 /// Costs count in this many parts of a millisecond.
 const COST_PER_MILLI: f32 = 16.0;
 /// No reference is better than one that is a second out.

@@ -277,11 +277,7 @@ impl<const N: usize> Timer<N> {
     }
 
     fn begin(&mut self, time: Instant, listener: Listener<'_, N>) {
-        if self.in_lap() {
-            self.end(time, self.outcome_if_stopped(), listener);
-        } else {
-            self.end(time, Outcome::Outlap, listener);
-        }
+        self.end(time, self.outcome_if_stopped(), listener);
         self.phase = Phase::FirstLap;
         listener(Event::Started);
     }
@@ -309,17 +305,22 @@ impl<const N: usize> Timer<N> {
         }));
     }
 
-    fn finish(&mut self, time: Instant, listener: Listener<'_, N>) {
+    /// A fault that only the whole lap shows.
+    #[inline(never)]
+    fn lap_fault(&self, time: Instant) -> Option<Fault> {
         let distance = self.distance_at(time).wrapping_sub(self.start_distance);
-        let voiding_fault = if time - self.start < self.track.min_lap() {
+        if time - self.start < self.track.min_lap() {
             Some(Fault::TooQuick)
         } else if distance < i64::from((self.track.length() * 0.9) as i32) * PER_METRE {
             Some(Fault::ShortCut)
         } else {
             self.last_line.lapped_backwards().then_some(Fault::WrongWay)
-        };
-        // Nothing tells which sector these faults lie in, so none may compete.
-        if let Some(fault) = voiding_fault {
+        }
+    }
+
+    fn finish(&mut self, time: Instant, listener: Listener<'_, N>) {
+        // Nothing tells which sector such a fault lies in, so none may compete.
+        if let Some(fault) = self.lap_fault(time) {
             self.splits.void();
             self.sector_spoiled = true;
             self.fault.get_or_insert(fault);

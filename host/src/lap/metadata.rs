@@ -46,6 +46,7 @@ pub struct Metadata {
     /// Whether the lap is joined from the best sectors of others.
     pub ideal: bool,
     /// The file that each of an ideal lap's sectors comes from.
+    #[serde(deserialize_with = "empty_for_null")]
     pub ideal_sector_origin: Vec<String>,
 
     /// Whether the lap is finished and may be the best.
@@ -102,6 +103,10 @@ pub struct Seam {
 
 fn rounded<'de, D: serde::Deserializer<'de>>(number: D) -> Result<u32, D::Error> {
     f64::deserialize(number).map(|number| number.round() as u32)
+}
+
+fn empty_for_null<'de, D: serde::Deserializer<'de>>(names: D) -> Result<Vec<String>, D::Error> {
+    Option::deserialize(names).map(Option::unwrap_or_default)
 }
 
 pub fn metres(parts: i64) -> f64 {

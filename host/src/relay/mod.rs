@@ -14,7 +14,7 @@ mod update;
 mod wire;
 
 pub use self::address::Address;
-pub use self::client::{Publisher, Uplink, UplinkOptions, record, replay};
+pub use self::client::{Publisher, Uplink, UplinkOptions, record, record_frames, replay};
 pub use self::keys::Keys;
 pub use self::server::{Config, Server};
 

@@ -1,7 +1,9 @@
 //! Live sources: signals, kills, and a serial port that is unplugged.
 #![cfg(unix)]
 
+use std::fs::File;
 use std::io::Write;
+use std::os::fd::{AsRawFd, BorrowedFd};
 use std::time::Duration;
 
 use serialport::{SerialPort, TTYPort};
@@ -57,6 +59,8 @@ fn a_kill_loses_no_row_that_is_a_second_old_with_or_without_a_track() {
 fn plug_in(work: &Work) -> (TTYPort, TTYPort) {
     let (mut near, mut far) = TTYPort::pair().unwrap();
     far.set_exclusive(false).and(near.set_timeout(Duration::from_secs(30))).unwrap();
+    // SAFETY: `far` keeps the descriptor open. It stays only to count the unread bytes, so it must hold no lock.
+    File::from(unsafe { BorrowedFd::borrow_raw(far.as_raw_fd()) }.try_clone_to_owned().unwrap()).unlock().unwrap();
     std::os::unix::fs::symlink(far.name().unwrap(), work.path("port")).unwrap();
     (near, far)
 }
@@ -76,7 +80,9 @@ fn a_port_is_waited_for_and_picked_up_again_with_nmea_or_a_lap_stream() {
         let middle = bytes[..bytes.len() / 2].iter().rposition(|&byte| byte == b'\n').unwrap() + 1;
         for (part, laps) in [(&bytes[..middle], 1), (&bytes[middle..], 3)] {
             let (mut port, far) = plug_in(&work);
-            port.write_all(&[b"\xFF\x00noise", part].concat()[if laps == 1 { 0 } else { 7 }..]).unwrap();
+            // In small pieces, since only the wait for room has a timeout.
+            let noise: &[u8] = if laps == 1 { b"\xFF\x00noise" } else { b"" };
+            [noise, part].concat().chunks(64).for_each(|piece| port.write_all(piece).unwrap());
             until("the laps", || far.bytes_to_read().unwrap() == 0 && work.times("Telemetry").len() == laps);
             std::thread::sleep(Duration::from_millis(300));
             std::fs::remove_file(work.path("port")).unwrap();

@@ -5,6 +5,6 @@ mod observer;
 mod publisher;
 mod uplink;
 
-pub use self::observer::record;
+pub use self::observer::{record, record_frames};
 pub use self::publisher::{Publisher, replay};
 pub use self::uplink::{Uplink, UplinkOptions};

@@ -7,7 +7,7 @@ use anyhow::Result;
 use serde::Deserialize;
 use tokio::time::{Interval, MissedTickBehavior, sleep};
 
-use super::connection::{Backoff, Connection, Refused};
+use super::connection::{Backoff, Connection, Packet, Refused};
 use crate::Lap;
 use crate::record::Options;
 use crate::relay::timing::{GAME_GRACE, Recorder, Seats};
@@ -32,7 +32,7 @@ struct Observer {
 pub fn record(address: &Address, options: Options) -> Result<Vec<Lap>> {
     options.sampling.order(&update::channels())?;
     let stop = options.stop.clone();
-    let mut observer = Observer { seats: Seats::new(Recorder::start(options)), users: HashMap::new() };
+    let mut observer = Observer::new(options);
     let outcome = runtime()?.block_on(async {
         let stopped = async {
             while !stop.is_requested() {
@@ -45,7 +45,24 @@ pub fn record(address: &Address, options: Options) -> Result<Vec<Lap>> {
     outcome.map(|()| laps)
 }
 
+/// Does as [`record`] with the text frames that a relay has sent, and needs no socket.
+pub fn record_frames<'a>(frames: impl IntoIterator<Item = &'a str>, options: Options) -> Vec<Lap> {
+    let mut observer = Observer::new(options);
+    for frame in frames {
+        if let Packet::Event(json) = Packet::parse(frame, wire::CONTROLLERS)
+            && let Ok(event) = serde_json::from_str(json)
+        {
+            observer.take(&event);
+        }
+    }
+    observer.seats.close()
+}
+
 impl Observer {
+    fn new(options: Options) -> Self {
+        Self { seats: Seats::new(Recorder::start(options)), users: HashMap::new() }
+    }
+
     /// Ends only when the relay refuses.
     async fn watch(&mut self, address: &Address) -> Result<()> {
         let (mut backoff, mut ticks) = (Backoff::default(), tokio::time::interval(Duration::from_millis(50)));

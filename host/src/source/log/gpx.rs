@@ -58,7 +58,12 @@ fn walk(xml: &mut quick_xml::Reader<BufReader<Bounded<impl Read>>>, points: &mut
                     _ => {}
                 }
             }
-            Event::Text(text) if content.len() < MAX_TEXT => content.push_str(text.trim_start()),
+            Event::Text(text) if content.is_empty() => content.push_str(text.trim_start()),
+            Event::Text(text) if content.len() < MAX_TEXT => content.push_str(&text),
+            Event::GeneralRef(name) if content.len() < MAX_TEXT => {
+                content.extend(name.resolve_char_ref().ok().flatten());
+                content.extend(quick_xml::escape::resolve_xml_entity(&name));
+            }
             Event::CData(text) if content.len() < MAX_TEXT => content.push_str(&text),
             Event::End(tag) => {
                 depth -= 1;
