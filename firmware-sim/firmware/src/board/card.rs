@@ -1,19 +1,21 @@
 //! A FAT card as the medium: the track comes from `TRACK.TXT`, and each power-up writes the next `LAPSnnnn.TXT`.
 
 use embedded_io::ErrorKind;
+use embedded_sdmmc::fat::Bpb;
 use embedded_sdmmc::{
-    Mode, RawDirectory, RawFile, SdCard, SdCardError, TimeSource, Timestamp, VolumeIdx, VolumeManager,
+    Block, BlockCount, BlockDevice, BlockIdx, Mode, RawDirectory, RawFile, SdCard, SdCardError, TimeSource, Timestamp,
+    VolumeIdx, VolumeManager,
 };
 
 use super::{Delay, Spi};
 
 const BLOCK_BYTES: usize = 512;
 
-type Volumes = VolumeManager<SdCard<Spi, Delay>, NoClock, 1, 1, 1>;
+type Volumes = VolumeManager<Card, NoClock, 1, 1, 1>;
 type CardError = embedded_sdmmc::Error<SdCardError>;
 
 /// What is wrong with the card.
-#[derive(Clone, Copy, Debug, defmt::Format)]
+#[derive(Clone, Copy, Debug)]
 pub enum Error {
     NoCard,
     CardFull,
@@ -30,7 +32,7 @@ pub struct Medium {
 
 impl Medium {
     pub fn open(take_track: impl FnMut(&[u8])) -> Result<Self, Error> {
-        let volumes = Volumes::new_with_limits(SdCard::new(Spi::default(), Delay), NoClock, 0);
+        let volumes = Volumes::new_with_limits(Card::open()?, NoClock, 0);
         let root = volumes.open_root_dir(volumes.open_raw_volume(VolumeIdx(0))?)?;
         read_track(&volumes, root, take_track)?;
         let file = create_next(&volumes, root)?;
@@ -70,6 +72,52 @@ fn create_next(volumes: &Volumes, root: RawDirectory) -> Result<RawFile, CardErr
     Err(CardError::DiskFull)
 }
 
+/// The card, with the padding after its FAT's last entry shown as taken.
+///
+/// `embedded-sdmmc` 0.10 takes that padding for free clusters, and so writes past the end of a full volume.
+struct Card {
+    device: SdCard<Spi, Delay>,
+    /// The block and the byte where the padding begins.
+    padding: (BlockIdx, usize),
+}
+
+impl Card {
+    fn open() -> Result<Self, CardError> {
+        const PARTITION_START: usize = 454;
+        const LEAST_FAT32_CLUSTERS: u32 = 65_525;
+
+        let (device, mut blocks) = (SdCard::new(Spi::default(), Delay), [Block::new()]);
+        device.read(&mut blocks, BlockIdx(0))?;
+        let start = u32::from_le_bytes(core::array::from_fn(|at| blocks[0][PARTITION_START + at]));
+        device.read(&mut blocks, BlockIdx(start))?;
+        let volume = Bpb::create_from_bytes(&blocks[0]).map_err(CardError::FormatError)?;
+        let entry_bytes = if volume.total_clusters() < LEAST_FAT32_CLUSTERS { 2 } else { 4 };
+        let fat_bytes = (volume.total_clusters() + 2) * entry_bytes;
+        let block = start + u32::from(volume.reserved_block_count()) + (fat_bytes - 1) / Block::LEN_U32;
+        Ok(Self { device, padding: (BlockIdx(block), (fat_bytes - 1) as usize % BLOCK_BYTES + 1) })
+    }
+}
+
+impl BlockDevice for Card {
+    type Error = SdCardError;
+
+    fn read(&self, blocks: &mut [Block], first: BlockIdx) -> Result<(), SdCardError> {
+        self.device.read(blocks, first)?;
+        if let Some(block) = self.padding.0.0.checked_sub(first.0).and_then(|at| blocks.get_mut(at as usize)) {
+            block[self.padding.1..].fill(0xFF);
+        }
+        Ok(())
+    }
+
+    fn write(&self, blocks: &[Block], first: BlockIdx) -> Result<(), SdCardError> {
+        self.device.write(blocks, first)
+    }
+
+    fn num_blocks(&self) -> Result<BlockCount, SdCardError> {
+        self.device.num_blocks()
+    }
+}
+
 impl embedded_io::ErrorType for Medium {
     type Error = Error;
 }
@@ -102,9 +150,25 @@ impl From<CardError> for Error {
     }
 }
 
+impl Error {
+    fn words(self) -> &'static str {
+        match self {
+            Self::NoCard => "there is no card, or it does not answer",
+            Self::CardFull => "the card is full",
+            Self::NotFat => "the card has no sound FAT volume",
+        }
+    }
+}
+
+impl defmt::Format for Error {
+    fn format(&self, f: defmt::Formatter<'_>) {
+        defmt::write!(f, "{=str}", self.words());
+    }
+}
+
 impl core::fmt::Display for Error {
     fn fmt(&self, f: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
-        core::fmt::Debug::fmt(self, f)
+        f.write_str(self.words())
     }
 }
 

@@ -89,6 +89,8 @@ impl Logger {
             Some(Command::Replay) => self.is_replaying = true,
             Some(Command::Stop) => {
                 check(self.recorder.stop(&mut self.sink));
+                #[cfg(feature = "sensor")]
+                self.sensor.stop();
                 STOPPING.store(true, Relaxed);
             }
             None => defmt::warn!("a command was damaged"),
@@ -111,7 +113,7 @@ impl Logger {
     #[cfg(feature = "sensor")]
     pub fn tick(&mut self, ticks: u32) {
         if let Some((sample, values)) =
-            self.sensor.tick(ticks).filter(|_| self.command_len.is_none() && !self.is_replaying)
+            self.sensor.tick(ticks, self.is_replaying).filter(|_| self.command_len.is_none())
         {
             self.record(&sample, values);
         }

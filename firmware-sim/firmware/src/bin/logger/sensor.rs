@@ -31,29 +31,38 @@ pub struct Sensor {
     now: Option<Instant>,
     ticks: u32,
     pulses: u32,
+    /// A fix that comes between ticks makes no step of its own, so its speed waits for the next tick.
+    speed: Option<f32>,
     /// Every channel holds its last value.
     values: Values,
 }
 
 impl Sensor {
     pub const fn new() -> Self {
-        Self { now: None, ticks: 0, pulses: 0, values: [Value::Float(0.0); nmea::CHANNELS.len() + 1] }
+        Self { now: None, ticks: 0, pulses: 0, speed: None, values: [Value::Float(0.0); nmea::CHANNELS.len() + 1] }
     }
 
     pub fn with_fix(&mut self, sample: Sample, gps: impl Iterator<Item = Value>) -> (Sample, Values) {
         self.values.iter_mut().zip(gps).for_each(|(held, value)| *held = value);
+        self.speed = sample.speed;
         let time = *self.now.insert(self.now.unwrap_or(sample.time).clamp(sample.time, sample.time + MOST_LEAD));
         (Sample { time, ..sample }, self.values)
     }
 
-    pub fn tick(&mut self, ticks: u32) -> Option<(Sample, Values)> {
+    /// Ticks make no rows until the next fix.
+    pub fn stop(&mut self) {
+        self.now = None;
+    }
+
+    /// A replay does not keep the clock's pace, so there a tick only counts the pulses.
+    pub fn tick(&mut self, ticks: u32, is_replaying: bool) -> Option<(Sample, Values)> {
         let passed =
             Some(ticks.wrapping_sub(core::mem::replace(&mut self.ticks, ticks))).filter(|&passed| passed > 0)?;
         let pulses = PULSES.load(Relaxed);
         let per_tick = pulses.wrapping_sub(core::mem::replace(&mut self.pulses, pulses)) as f32 / passed as f32;
         self.values[nmea::CHANNELS.len()] = Value::Float(per_tick * (60 * TICK_HERTZ) as f32);
-        let now = self.now.as_mut()?;
+        let now = self.now.as_mut().filter(|_| !is_replaying)?;
         *now += Duration::from_micros(TICK.micros() * i64::from(passed));
-        Some((Sample::at(*now), self.values))
+        Some((Sample { speed: self.speed.take(), ..Sample::at(*now) }, self.values))
     }
 }
