@@ -68,7 +68,7 @@ async function drawCharts() {
     xaxis: { range, anchor: `y${charts.length}`, ticksuffix: " m", tickformat: "d", showgrid: false, zeroline: false, showspikes: true, spikemode: "across", spikesnap: "cursor", spikethickness: -2, spikedash: "solid", spikecolor: "#fff8" },
     shapes: [
       ...splits.map((at) => ({ ...upright, type: "line", x0: distance[at], x1: distance[at], line: { color: DIM, width: 1, dash: "dot" } })),
-      ...subject.losses.map(({ from, to }) => ({ ...upright, type: "rect", x0: distance[from], x1: distance[to], fillcolor: "#ff6b6b10", line: { width: 0 } })),
+      ...subject.losses.map(({ from, to }) => ({ ...upright, type: "rect", x0: distance[from], x1: distance[to], fillcolor: "#ff6b6b10", line: { color: "#ff6b6b30", width: 1 } })),
     ],
     annotations: subject.losses.map(({ apex }, at) => ({ x: distance[apex], y: share(READOUT), yref: "paper", yanchor: "top", text: String(at + 1), showarrow: false, font: { color: "#ff6b6b", size: 14 } })),
     ...Object.fromEntries(axes),
@@ -127,7 +127,8 @@ function drawMap() {
   });
   const label = (/** @type {number} */ index, /** @type {string} */ text, /** @type {string} */ className) => {
     const [x, y] = project(line[index] ?? [0, 0]);
-    return shape("text", { x: x + 8, y: y - 6, class: className }, text);
+    // Places go above the line and sectors below it, since a corner can lie on a sector line.
+    return shape("text", className ? { x: x + 7, y: y - 7, class: className } : { x: x + 7, y: y + 17 }, text);
   };
   const names = [label(0, "Start", ""), ...splits.map((index, at) => label(index, `S${at + 2}`, "")), ...subject.losses.map(({ apex }, at) => label(apex, String(at + 1), "place"))];
   byId("map").replaceChildren(...pieces, ...names, dot);

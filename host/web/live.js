@@ -25,7 +25,7 @@ import { showMap } from "./map.js";
 const COLOURS = ["#56b4ff", "#ff9f43", "#3ddc84", "#ff6b9d", "#f5c84c", "#a78bfa", "#2dd4bf", "#ff6b6b", "#c3e06b", "#d9dee8"];
 /** Gauge, label, class, the value of a full bar, and unit. @type {[string, string, string, number, string][]} */
 const BARS = [
-  ["rpm", "Engine", "yellow", 10000, ""],
+  ["rpm", "RPM", "yellow", 10000, ""],
   ["throttle", "Throttle", "green", 100, " %"],
   ["brake", "Brake", "red", 100, " %"],
   ["clutch", "Clutch", "blue", 100, " %"],
@@ -68,7 +68,8 @@ export function showLive(cars) {
   if (car) showDriver(car);
   if (overlay !== null) return;
 
-  const tracks = [...new Set(entries.map(([, car]) => car.track))].sort();
+  // Cars that wait for a run have no track, and come last.
+  const tracks = [...new Set(entries.map(([, car]) => car.track))].sort((a, b) => Number(!a) - Number(!b) || a.localeCompare(b));
   const groups = tracks.map((track) => entries.filter(([, car]) => car.track === track));
   buildTowers(groups);
   groups.forEach(fillTower);
@@ -155,7 +156,9 @@ function showDriver(car) {
   settings.set("overlay", chosen);
   byId("overlay-link").setAttribute("href", `#${settings}`);
 
-  const { speed, gear } = car.gauges;
+  // A car that has left would seem to hold its last speed and pedals.
+  const gauges = car.isPresent ? car.gauges : {};
+  const { speed, gear } = gauges;
   const gearText = gear === undefined ? "" : gear < 0 ? "R" : gear === 0 ? "N" : gear.toFixed(0);
   const texts = [clock(car.lap?.[1], 1), signed(car.delta, 2) || "–", clock(car.predicted, 2), speed?.toFixed(0) ?? "", gearText, clock(car.best)];
   figures.forEach((figure, at) => {
@@ -166,13 +169,13 @@ function showDriver(car) {
   stretch(byId("delta-bar"), -(car.delta ?? 0));
 
   BARS.forEach(([name, , , full, unit], at) => {
-    const [bar, value] = [bars[at], car.gauges[name]];
+    const [bar, value] = [bars[at], gauges[name]];
     bar?.toggleAttribute("hidden", value === undefined);
     stretch(bar, (value ?? 0) / full);
     write(bar?.lastElementChild, `${Math.round(value ?? 0)}${unit}`);
   });
   lamps.forEach((lamp, at) => {
-    const value = car.gauges[LAMPS[at] ?? ""];
+    const value = gauges[LAMPS[at] ?? ""];
     lamp.hidden = value === undefined;
     lamp.classList.toggle("on", Boolean(value));
   });

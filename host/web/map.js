@@ -6,7 +6,7 @@ import { fetchData } from "./records.js";
 /** @typedef {import("./common.js").Point} Point */
 
 const [WIDTH, HEIGHT] = [460, 340];
-/** The room that a name takes. One that would cover another is left out. */
+/** The room that a name takes. One that would meet another name or car is left out. */
 const [NAME_WIDTH, NAME_HEIGHT] = [55, 14];
 const MOST_TRAIL = 3000;
 
@@ -49,9 +49,11 @@ export function showMap(entries, chosen, colour, choose) {
   }
   /** @type {Point[]} */
   const named = here ? [project(here)] : [];
+  const spots = [...placed.values()].map(project);
   for (const [name, point] of placed) {
     const [x, y] = project(point);
-    const hasRoom = named.length < 12 && named.every(([left, top]) => Math.abs(left - x) > NAME_WIDTH || Math.abs(top - y) > NAME_HEIGHT);
+    const isCovered = spots.some(([left, top]) => left > x + 5 && left < x + 10 + NAME_WIDTH && Math.abs(top - (y - 10)) < NAME_HEIGHT - 3);
+    const hasRoom = !isCovered && named.length < 12 && named.every(([left, top]) => Math.abs(left - x) > NAME_WIDTH || Math.abs(top - y) > NAME_HEIGHT);
     if (hasRoom) named.push([x, y]);
     const dot = cars.get(name) ?? shape("g", { class: "car" }, shape("circle", { fill: colour(name) }), shape("text", { x: 10, y: -6 }, name.slice(0, 16)));
     if (!cars.has(name)) {
