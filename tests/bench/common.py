@@ -1,6 +1,7 @@
 """What the benchmarks share: the release build, and the cost of running a command."""
 
 import json
+import os
 import resource
 import shutil
 import subprocess
@@ -24,7 +25,9 @@ class Cost:
 
 
 def build_lapgate() -> str:
-    """Builds the release binary and gives its path."""
+    """Builds the release binary and gives its path, unless LAPGATE names one."""
+    if given := os.environ.get("LAPGATE"):
+        return given
     build = ["cargo", "build", "--quiet", "--release", "--bin", "lapgate", "--message-format", "json"]
     lines = subprocess.run(build, cwd=ROOT, check=True, stdout=subprocess.PIPE, text=True).stdout.splitlines()
     return next(str(path) for line in lines if (path := json.loads(line).get("executable")))
