@@ -6,7 +6,7 @@ mod parquet;
 use std::fs::File;
 use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 
 pub use self::motec::motec;
 pub use self::parquet::parquet;
@@ -40,9 +40,14 @@ impl Columns {
 /// Writes a file that appears, or takes an older one's place, only when it is whole.
 pub fn write_whole(path: &Path, write: impl FnOnce(&mut File) -> Result<()>) -> Result<()> {
     let failure = || format!("cannot write {}", path.display());
+    // The Parquet writer wraps the disk's error in words of its own.
+    let explain = |error: anyhow::Error| match error.root_cause().downcast_ref::<std::io::Error>() {
+        Some(cause) if error.is::<::parquet::errors::ParquetError>() => anyhow!("{cause}").context(failure()),
+        _ => error.context(failure()),
+    };
     ensure!(!crate::lap::is_lap_file(path), "{} is a lap file, and is never overwritten", path.display());
     if path.exists() && !path.is_file() {
-        return write(&mut File::create(path).with_context(failure)?);
+        return write(&mut File::create(path).with_context(failure)?).map_err(explain);
     }
     let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
     std::fs::create_dir_all(folder).with_context(failure)?;
@@ -50,6 +55,6 @@ pub fn write_whole(path: &Path, write: impl FnOnce(&mut File) -> Result<()>) -> 
         .prefix(".lapgate-")
         .make_in(folder, |path| File::create_new(path))
         .with_context(failure)?;
-    write(draft.as_file_mut())?;
+    write(draft.as_file_mut()).map_err(explain)?;
     draft.persist(path).map(drop).with_context(failure)
 }

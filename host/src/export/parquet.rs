@@ -20,7 +20,7 @@ use crate::{Channel, Lap};
 
 /// A row group holds about this many cells, which bounds the memory.
 const GROUP_CELLS: usize = 1 << 20;
-/// Being in lower case, these are no channel's names.
+/// The columns of text, after the numbers.
 const LABELS: [&str; 2] = ["lap", "driver"];
 
 /// A row group as it gathers.
@@ -36,6 +36,14 @@ pub fn parquet(laps: &[Lap], path: &Path) -> Result<()> {
     let all: Vec<_> = FIXED_CHANNELS.into_iter().chain(columns.channels.iter().map(Channel::borrowed)).collect();
     let number =
         |name| Type::primitive_type_builder(name, Physical::DOUBLE).with_repetition(Repetition::OPTIONAL).build();
+    // SQL engines ignore case, so a label gives way to a channel such as LAP.
+    let labels = LABELS.map(|label| {
+        let mut name = label.to_owned();
+        while all.iter().any(|channel| channel.name.eq_ignore_ascii_case(&name)) {
+            name.push('_');
+        }
+        name
+    });
     let label = |name| {
         Type::primitive_type_builder(name, Physical::BYTE_ARRAY)
             .with_repetition(Repetition::REQUIRED)
@@ -45,7 +53,7 @@ pub fn parquet(laps: &[Lap], path: &Path) -> Result<()> {
     let fields = all
         .iter()
         .map(|channel| number(channel.name))
-        .chain(LABELS.map(label))
+        .chain(labels.iter().map(String::as_str).map(label))
         .map(|field| field.map(Arc::new))
         .collect::<Result<_, _>>()?;
     let schema = Arc::new(Type::group_type_builder("laps").with_fields(fields).build()?);
@@ -59,7 +67,7 @@ pub fn parquet(laps: &[Lap], path: &Path) -> Result<()> {
         .set_compression(Compression::SNAPPY)
         .set_statistics_enabled(EnabledStatistics::Chunk)
         .set_dictionary_enabled(false);
-    let properties = LABELS
+    let properties = labels
         .into_iter()
         .fold(properties, |properties, name| properties.set_column_dictionary_enabled(name.into(), true));
 

@@ -4,7 +4,7 @@
 //! and its lock tells other recorders that the draft is alive.
 
 use std::fs::{self, File};
-use std::io::{self, BufRead, BufReader, Seek, SeekFrom, Write};
+use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -69,6 +69,7 @@ impl Draft {
         }
         let mut noted: Option<Metadata> = None;
         for line in BufReader::new(&journal).split(b'\n') {
+            // serde_json may read a number one bit off, and the lap would then not match its own metadata file.
             noted = serde_json::from_slice(&line?).ok().or(noted);
         }
         let rows = match open(&stem.with_extension("rows")) {
@@ -104,26 +105,25 @@ impl Draft {
         self.cut()
     }
 
+    /// A row is lost only where the buffer is full and the disk refuses it.
     #[inline]
     pub fn push(&mut self, row: &[u8]) -> io::Result<()> {
+        if self.buffer.len() >= BUFFER_BYTES {
+            self.flush()?;
+        }
         self.buffer.extend_from_slice(row);
         self.buffered_rows += 1;
-        if self.buffer.len() >= BUFFER_BYTES { self.flush() } else { Ok(()) }
+        Ok(())
     }
 
-    /// Writes the buffered rows. If that fails they are lost, but the file stays whole.
+    /// Writes the buffered rows. If that fails they wait for the next try, and the file stays whole.
     pub fn flush(&mut self) -> io::Result<()> {
-        let Some((_, all_but_newline)) = self.buffer.split_last() else { return Ok(()) };
-        let last_row = &self.buffer[memchr::memrchr(b'\n', all_but_newline).map_or(0, |newline| newline + 1)..];
-        let written = self.rows.write_all(&self.buffer);
-        if written.is_ok() {
-            let first = self.span.map(|(first, _)| first).or_else(|| Some(split_row(&self.buffer)?.0));
-            self.span = first.zip(split_row(last_row).map(|(last, _)| last));
-            (self.length, self.count) = (self.length + self.buffer.len() as u64, self.count + self.buffered_rows);
-        }
+        self.rows.write_all(&self.buffer).or_else(|error| self.cut().and(Err(error)))?;
+        self.span = self.span();
+        self.length += self.buffer.len() as u64;
+        self.count += std::mem::take(&mut self.buffered_rows);
         self.buffer.clear();
-        self.buffered_rows = 0;
-        written.or_else(|error| self.cut().and(Err(error)))
+        Ok(())
     }
 
     fn cut(&mut self) -> io::Result<()> {
@@ -141,9 +141,10 @@ impl Draft {
         self.rows.sync_data()
     }
 
-    /// Visits each row on disk, with its line feed.
+    /// Visits each row, with its line feed.
     pub fn each_row(&self, mut visit: impl FnMut(&[u8]) -> io::Result<()>) -> io::Result<()> {
-        let (mut rows, mut line) = (BufReader::new(File::open(self.path("rows"))?), Vec::new());
+        let written = BufReader::new(File::open(self.path("rows"))?).take(self.length);
+        let (mut rows, mut line) = (written.chain(self.buffer.as_slice()), Vec::new());
         rows.skip_until(b'\n').and(rows.skip_until(b'\n'))?;
         while rows.read_until(b'\n', &mut line)? > 0 {
             visit(&line)?;
@@ -160,8 +161,12 @@ impl Draft {
         self.count
     }
 
+    /// The fixed columns of the first and last rows, written or not.
     pub fn span(&self) -> Option<(Fixed, Fixed)> {
-        self.span
+        let Some((_, all_but_newline)) = self.buffer.split_last() else { return self.span };
+        let last_row = &self.buffer[memchr::memrchr(b'\n', all_but_newline).map_or(0, |newline| newline + 1)..];
+        let first = self.span.map(|(first, _)| first).or_else(|| Some(split_row(&self.buffer)?.0));
+        first.zip(split_row(last_row).map(|(last, _)| last))
     }
 
     /// Removes whatever is left of the draft.

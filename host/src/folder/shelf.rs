@@ -48,6 +48,7 @@ impl Shelf {
                 }
                 let lap = shelf.put(&mut draft, metadata)?;
                 log::warn!("recovered {} from a recording that was cut off", lap.path.display());
+                shelf.known.entry(fingerprint(&lap.metadata)).or_default().push(lap.metadata);
             }
         }
         Ok(shelf)
@@ -82,11 +83,12 @@ impl Shelf {
         for number in first.. {
             metadata.csv_file = name::numbered(&plain, number);
             if self.claim(draft, &metadata)? {
+                // Until this succeeds, another try must come to the same name.
+                sync_directory(&self.directory)?;
                 self.last_clash = (plain, number);
                 break;
             }
         }
-        sync_directory(&self.directory)?;
         Ok(metadata)
     }
 
