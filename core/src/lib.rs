@@ -4,30 +4,31 @@
 //! [`embedded_io::Write`]:
 //!
 //! ```
-//! use lapgate_core::{Channel, Gate, Instant, Kind, Recorder, Sample, Sampler, Track, Vector, csv};
+//! use lapgate_core::{Channel, Duration, Gate, Instant, Kind, Recorder, Sample, Sampler, Track, Vector, csv};
 //!
-//! # let mut uart = Vec::new();
+//! /// Takes milliseconds, a position in metres and two channels, and gives the best lap.
+//! pub fn log(uart: impl embedded_io::Write, sensors: impl Iterator<Item = (i64, Vector, [f32; 2])>) -> Option<Duration> {
+//!     let start = Gate::new(Vector::new(0.0, 0.0), 0.0, 30.0);
+//!     let split = Gate::new(Vector::new(200.0, 0.0), 180.0, 30.0);
+//!     let track = Track::<2>::new(Kind::Circuit, [start, split]).unwrap();
+//!     let channels = [Channel::new("RPM", "rpm"), Channel::new("THROTTLE", "%")];
+//!
+//!     let mut recorder = Recorder::new(track, Sampler::hertz(10));
+//!     let mut sink = csv::Sink::new(uart, &channels).unwrap();
+//!     let mut row = [0; csv::row_capacity(2)];
+//!
+//!     for (millis, position, values) in sensors {
+//!         let sample = Sample::at(Instant::from_millis(millis)).with_position(position);
+//!         recorder.record(&sample, values, &mut row, &mut sink).unwrap();
+//!     }
+//!     recorder.stop(&mut sink).unwrap();
+//!     recorder.timer().bests().lap()
+//! }
 //! # let sensors = (0..3100).map(|step| {
 //! #     let (sin, cos) = ((step as f32 - 50.0) / 1500.0 * core::f32::consts::TAU).sin_cos();
-//! #     (step * 20, 100.0 - 100.0 * cos, 100.0 * sin, 9000.0_f32, 80.0)
+//! #     (step * 20, Vector::new(100.0 - 100.0 * cos, 100.0 * sin), [9000.0, 80.0])
 //! # });
-//! let start = Gate::new(Vector::new(0.0, 0.0), 0.0, 30.0);
-//! let split = Gate::new(Vector::new(200.0, 0.0), 180.0, 30.0);
-//! let track = Track::<2>::new(Kind::Circuit, [start, split]).unwrap();
-//! let channels = [Channel::new("RPM", "rpm"), Channel::new("THROTTLE", "%")];
-//!
-//! let mut recorder = Recorder::new(track, Sampler::hertz(10));
-//! let mut sink = csv::Sink::new(&mut uart, &channels).unwrap();
-//! let mut row = [0; csv::row_capacity(2)];
-//!
-//! for (millis, x, z, rpm, throttle) in sensors {
-//!     let sample = Sample::at(Instant::from_millis(millis)).with_position(Vector::new(x, z));
-//!     recorder.record(&sample, [rpm, throttle], &mut row, &mut sink).unwrap();
-//! }
-//! recorder.stop(&mut sink).unwrap();
-//!
-//! let best = recorder.timer().bests().lap().unwrap();
-//! assert_eq!(best.to_string(), "0:30.000");
+//! # assert_eq!(log(Vec::new(), sensors).unwrap().to_string(), "0:30.000");
 //! ```
 //!
 //! # Layers

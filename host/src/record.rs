@@ -288,7 +288,7 @@ impl Timing {
                         heading_of(direction)
                     );
                 }
-                None => log::warn!("no lap was found: the log shows no car moving"),
+                None => log::warn!("no lap was found: no moving car was recorded"),
             }
         }
         Ok(laps)

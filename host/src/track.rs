@@ -129,7 +129,12 @@ impl Track {
 
     /// Reads the text of a track file.
     pub fn parse(toml: &str) -> Result<Self> {
-        let track: Self = toml::from_str(toml)?;
+        // The library's own message would quote the whole line, however long.
+        let track: Self = toml::from_str(toml).map_err(|error| {
+            let before = toml.bytes().take(error.span().unwrap_or_default().start);
+            let line = 1 + before.filter(|&byte| byte == b'\n').count();
+            anyhow::anyhow!("line {line}: {}", text::label(error.message()))
+        })?;
         ensure!(!track.gates.is_empty(), "the track has no [[gates]]");
         ensure!((0.0..1e6).contains(&track.min_lap), "min_lap must be a number of seconds");
         ensure!(track.length.is_none_or(|length| (1.0..1e8).contains(&length)), "length must be a number of metres");

@@ -26,7 +26,7 @@ export async function scoped(body) {
 /** Records on the project's own disk, since the system's temporary folder may be in memory. */
 export async function serveRelease(scope) {
   mkdirSync(join(ROOT, "target"), { recursive: true });
-  const dir = mkdtempSync(join(ROOT, "target", "bench-"));
+  const dir = mkdtempSync(join(ROOT, "target", "relay-"));
   defer(scope, () => rmSync(dir, { recursive: true, force: true }));
   return Object.assign(await listening(start(scope, RELEASE, ["serve", "--listen", "127.0.0.1:0", "-o", dir])), { dir });
 }

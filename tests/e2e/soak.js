@@ -77,4 +77,8 @@ await scoped(async (scope) => {
   const laps = JSON.parse(run(RELEASE, ["laps", "--json", server.dir]).stdout).filter((lap) => !lap.ideal);
   const finished = laps.filter((lap) => lap.completed).length;
   console.log(`${totals.drivers} drivers left ${laps.length} runs, ${finished} of them finished; observers heard ${totals.heard} events`);
+  const saved = server.err.match(/^lapgate: saved /gm)?.length;
+  const others = server.err.split("\n").filter((line) => line && !/^lapgate: saved | has (joined|left)$/.test(line));
+  console.log([`serve announced ${saved} runs`, ...others.slice(0, 20)].join("\n"));
+  if (laps.length !== totals.drivers) process.exitCode = 1;
 });

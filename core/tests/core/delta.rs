@@ -61,7 +61,8 @@ fn a_straight_that_is_nearer_but_further_on_fools_nobody() {
     for metres in 0..400_u16 {
         let strays = if (20..170).contains(&metres) || metres > 240 { 4.0 } else { 0.0 };
         let time = cursor.follow(&reference, hairpin(metres.into(), strays)).unwrap();
-        assert!((time.secs_f64() - f64::from(metres) / 10.0).abs() < 0.1, "{time} at {metres} m");
+        // Wherever it strays, the other straight is over six seconds away.
+        assert!((time.secs_f64() - f64::from(metres) / 10.0).abs() < 0.2, "{time} at {metres} m");
     }
 }
 

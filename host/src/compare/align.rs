@@ -4,22 +4,23 @@ use anyhow::{Result, ensure};
 use lapgate_core::delta::{Cursor, Knot, Trace};
 use lapgate_core::{Duration, Vector};
 
-use crate::lap::{PlaceColumns, Row, metres};
+use crate::lap::{PlaceColumns, Row, by_track, metres};
 use crate::place::Map;
 use crate::{Channel, Lap};
 
 /// A lap is shown at about one point a metre, and at no more than this many.
 const MOST_POINTS: usize = 4000;
-/// Enough for every row of a ten-minute lap at 100 Hz.
+/// Enough for every row of a ten-minute lap at 100 Hz. Of longer laps rows are left out, since a full trace is slow.
 const MOST_KNOTS: usize = 1 << 16;
 /// Laps whose start lines lie further apart along the track than this many seconds do not measure the same thing.
-const SAME_START: f64 = 3.0;
+/// It leaves room for GPS drift between two days.
+const SAME_START: f64 = 0.5;
 
 pub struct Reference {
-    path: std::path::PathBuf,
+    lap: Lap,
     map: Option<Map>,
     trace: Trace<Vec<Knot>>,
-    is_complete: bool,
+
     /// At each point of the axis.
     pub distance: Vec<f32>,
     pub times: Vec<f64>,
@@ -39,7 +40,7 @@ impl Reference {
     pub fn of(lap: &Lap) -> Result<Self> {
         let mut rows = lap.rows()?;
         let (places, mut map) = (PlaceColumns::among(rows.channels()), None);
-        let mut trace = Trace::new(vec![Knot::EMPTY; MOST_KNOTS]);
+        let (mut trace, mut next_knot) = (Trace::new(vec![Knot::EMPTY; MOST_KNOTS]), f64::NEG_INFINITY);
         // Lap time, distance and position, at least a metre apart.
         let mut marks: Vec<(f64, f64, Vector)> = Vec::new();
         rows.each(|row| {
@@ -52,7 +53,10 @@ impl Reference {
                 (None, _) if map.is_none() && !places.exist() => metres(row.fixed.distance),
                 (None, _) => return Ok(()),
             };
-            position.inspect(|&position| trace.push(row.fixed.time, position));
+            if let Some(position) = position.filter(|_| row.fixed.time.secs_f64() >= next_knot) {
+                trace.push(row.fixed.time, position);
+                next_knot = row.fixed.time.secs_f64() + lap.metadata.lap_time / (MOST_KNOTS - 100) as f64;
+            }
             if marks.last().is_none_or(|last| along >= last.1 + 1.0 && row.fixed.time.secs_f64() > last.0) {
                 marks.push((row.fixed.time.secs_f64(), along, position.unwrap_or_default()));
             }
@@ -78,11 +82,11 @@ impl Reference {
             (0..=steps).map(|step| at(|mark| mark.1, start + (end - start) * step as f64 / steps as f64)).collect();
         let tenths = |value: f32| (value * 10.0).round() / 10.0;
         Ok(Self {
-            path: lap.path.clone(),
+            lap: lap.clone(),
             distance: points.iter().map(|point| tenths((point.1 - start) as f32)).collect(),
             times: points.iter().map(|point| point.0).collect(),
             line: points.iter().filter(|_| map.is_some()).map(|point| [point.2.x, point.2.z].map(tenths)).collect(),
-            is_complete: lap.metadata.completed,
+
             map,
             trace,
         })
@@ -90,7 +94,7 @@ impl Reference {
 
     pub fn align(&self, lap: &Lap) -> Result<Aligned> {
         let mut rows = lap.rows()?;
-        let (channels, is_itself) = (rows.channels().to_vec(), lap.path == self.path);
+        let (channels, is_itself) = (rows.channels().to_vec(), lap.path == self.lap.path);
         let (places, mut cursor) = (PlaceColumns::among(&channels), Cursor::new());
         let mut aligned = Aligned { times: Vec::new(), values: vec![Vec::new(); channels.len()], channels };
         let (mut last, mut last_place) = (None::<(f64, Row)>, None);
@@ -120,14 +124,20 @@ impl Reference {
             }
             Ok(())
         })?;
-        let is_same_track = 2 * found > placed
-            && first_lead
-                .is_some_and(|lead| lead.abs() < SAME_START || lap.metadata.dropped_rows > 0 || lap.metadata.clocked);
-        ensure!(is_same_track, "{} is of another track, direction or start line than the first lap", lap.name());
+        // Where the gates differ, only positions can show that the start line is the same.
+        let is_same_start = by_track([self.lap.clone(), lap.clone()]).len() == 1
+            || (self.map.is_some() && places.exist() && first_lead.is_some_and(|lead| lead.abs() < SAME_START));
+        ensure!(
+            2 * found > placed && is_same_start,
+            "{} is of another track, direction or start line than the first lap",
+            lap.name()
+        );
 
         // The lines themselves are timed, so the gap starts at nothing and ends at the difference of the lap times.
         aligned.times.first_mut().into_iter().for_each(|start| *start = 0.0);
-        if let Some((before, earlier)) = last.filter(|_| is_itself || (lap.metadata.completed && self.is_complete)) {
+        if let Some((before, earlier)) =
+            last.filter(|_| is_itself || (lap.metadata.completed && self.lap.metadata.completed))
+        {
             let finish = Row {
                 fixed: lapgate_core::csv::Fixed { time: lap.metadata.duration(), ..earlier.fixed },
                 ..earlier.clone()

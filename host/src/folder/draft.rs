@@ -69,7 +69,6 @@ impl Draft {
         }
         let mut noted: Option<Metadata> = None;
         for line in BufReader::new(&journal).split(b'\n') {
-            // serde_json may read a number one bit off, and the lap would then not match its own metadata file.
             noted = serde_json::from_slice(&line?).ok().or(noted);
         }
         let rows = match open(&stem.with_extension("rows")) {

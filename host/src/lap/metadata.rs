@@ -1,5 +1,6 @@
 //! The metadata file: PERRINN's fields in PERRINN's order, and then ours.
 
+use std::borrow::Cow;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -109,6 +110,21 @@ fn empty_for_null<'de, D: serde::Deserializer<'de>>(names: D) -> Result<Vec<Stri
     Option::deserialize(names).map(Option::unwrap_or_default)
 }
 
+/// PERRINN writes a bare `Infinity` for a time that it lacks, and JSON's word for that is `null`.
+fn without_infinities(json: &str) -> Cow<'_, str> {
+    if !json.contains("Infinity") && !json.contains("NaN") {
+        return json.into();
+    }
+    let mut is_in_string = false;
+    let mend = |part: &str| {
+        let is_escaped = part.bytes().rev().skip(1).take_while(|&byte| byte == b'\\').count() % 2 == 1;
+        let words = if is_in_string { &[][..] } else { &["-Infinity", "Infinity", "NaN"] };
+        is_in_string ^= !is_escaped;
+        words.iter().fold(part.to_owned(), |part, word| part.replace(word, "null"))
+    };
+    json.split_inclusive('"').map(mend).collect::<String>().into()
+}
+
 pub fn metres(parts: i64) -> f64 {
     parts as f64 / PER_METRE as f64
 }
@@ -123,9 +139,9 @@ impl Metadata {
         Self::parse(&text::read_small(path)?)
     }
 
-    /// Reads a metadata file's text. PERRINN writes a bare `Infinity`, which only JSON5 allows.
+    /// Reads a metadata file's text.
     pub fn parse(json: &str) -> Result<Self> {
-        let mut metadata: Self = json5::from_str(json)?;
+        let mut metadata: Self = serde_json::from_str(&without_infinities(json))?;
         ensure!(
             metadata.file_format_version <= 1,
             "format version {} needs a newer lapgate",
@@ -137,6 +153,7 @@ impl Metadata {
             "{} sectors are over the limit of 64",
             metadata.sectors_time.len()
         );
+
         let is_time = |time: &f64| (1e-6..1e9).contains(time);
         for time in &mut metadata.sectors_time {
             *time = time.filter(is_time);
@@ -274,4 +291,16 @@ pub fn indented_json(value: &impl Serialize) -> Vec<u8> {
     value.serialize(&mut serde_json::Serializer::with_formatter(&mut json, formatter)).expect("metadata is plain data");
     json.push(b'\n');
     json
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn infinity_is_no_time_but_may_be_a_name() {
+        let json = r#"{"trackName": "\"Infinity\" \\", "lapTime": 3, "sectorsTime": [1, Infinity, -Infinity, NaN]}"#;
+        let lap = Metadata::parse(json).unwrap();
+        assert_eq!((&*lap.track_name, lap.sectors_time), (r#""Infinity" \"#, vec![Some(1.0), None, None, None]));
+    }
 }

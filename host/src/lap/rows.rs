@@ -48,7 +48,8 @@ impl<R: BufRead> Rows<R> {
         let all: Vec<_> = (0..header.names.len()).map(|column| header.channel(column)).collect();
         let mut columns: Vec<_> = FIXED_CHANNELS.iter().map(|fixed| channel::find(&all, fixed.name)).collect();
         ensure!(columns[1].is_some(), "a lap file needs a TIME column");
-        let others: Vec<_> = (0..all.len()).filter(|&column| !columns.contains(&Some(column))).collect();
+        let others: Vec<_> =
+            (0..all.len()).filter(|&column| !columns.contains(&Some(column)) && !header.is_text(column)).collect();
         let mut channels: Vec<_> = others.iter().map(|&column| all[column].clone()).collect();
         channel::make_unique(&mut channels)?;
         columns.extend(others.into_iter().map(Some));

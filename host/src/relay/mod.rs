@@ -25,5 +25,6 @@ pub const MAX_EVENT: usize = 32 << 20;
 
 /// One thread serves all of a relay's or a client's sockets, which keeps their events in order.
 fn runtime() -> std::io::Result<tokio::runtime::Runtime> {
-    tokio::runtime::Builder::new_current_thread().enable_all().build()
+    // The long interval lets every socket have its turn before a task that has yielded runs again.
+    tokio::runtime::Builder::new_current_thread().event_interval(1024).enable_all().build()
 }

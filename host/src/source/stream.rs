@@ -84,7 +84,7 @@ impl Reader<'_> {
             let chunk = input.fill_buf()?;
             let len = chunk.len();
             if len == 0 {
-                self.lost_bytes += pending.len() as u64;
+                self.lost_bytes += pending.trim_ascii().len() as u64;
                 return Ok(());
             }
             pending.extend_from_slice(chunk);

@@ -64,6 +64,17 @@ impl Header {
         Ok(self)
     }
 
+    /// Whether a column begins with text, and so is no channel. It warns where that text looks like a damaged number.
+    pub fn is_text(&self, column: usize) -> bool {
+        let Some(cell) = self.first_cells.get(column) else { return false };
+        let is_text = super::Numbers::default().read(cell.as_bytes()).is_err() && !super::is_number(cell);
+        if is_text && (cell.starts_with('#') || cell.contains(char::is_numeric) && !cell.contains([':', '/'])) {
+            let [name, cell] = [&self.names[column], cell].map(|text| crate::text::label(text));
+            log::warn!("left out the column {name}, whose first cell \"{cell}\" is not a number");
+        }
+        is_text
+    }
+
     /// A column as a channel. A lap file's keeps any decimals beyond five.
     pub fn channel(&self, column: usize) -> Channel {
         let cell = self.first_cells.get(column).filter(|_| self.columns.is_lap_file);

@@ -78,6 +78,11 @@ pub fn is_number(cell: &str) -> bool {
 
 /// The last comma or point is the decimal mark, and any of the other kind before it part thousands.
 pub fn parse(cell: &[u8]) -> Option<f64> {
+    // Nordic locales write a true minus sign.
+    if let Some(size) = cell.strip_prefix("−".as_bytes()).filter(|size| size.first().is_some_and(u8::is_ascii_digit))
+    {
+        return parse(size).map(|size| -size);
+    }
     let Some(comma) = memchr::memrchr(b',', cell) else { return fast_float2::parse(cell).ok() };
     let thousands = if cell[comma..].contains(&b'.') { b',' } else { b'.' };
     let (mut plain, mut len) = ([0; 64], 0);
@@ -102,6 +107,7 @@ mod tests {
             Numbers::like(&[first.into()]).read(cell.as_bytes()).map_err(|misfit| misfit.to_string())
         };
         assert_eq!(read("1,5", " -2,25"), Ok(Some(-2.25)));
+        assert_eq!(read("1,5", "−2,25"), Ok(Some(-2.25)));
         assert_eq!(read("1,5", "1.234,5"), Ok(Some(1234.5)));
         assert_eq!(read("1.5", "1,234.5"), Ok(Some(1234.5)));
         assert_eq!(read("1", "N/A"), Ok(None));

@@ -102,3 +102,14 @@ fn motec_holds_every_lap_at_a_steady_rate_with_a_marker_at_each_line() {
         .collect();
     assert_near(&times.windows(2).map(|pair| pair[1] - pair[0]).collect::<Vec<_>>(), &work.times("Telemetry"), 1e-6);
 }
+
+#[test]
+fn laps_from_different_start_lines_are_refused_with_or_without_positions() {
+    let work = Work::new().with_nmea();
+    work.run("record log.nmea --track track.toml -o ours");
+    work.run("record log.nmea -o found");
+    work.run("record log.nmea -o bare --channels SPEED");
+    for other in ["found", "bare"] {
+        work.fails(&format!("compare ours {other} -o page.html"), 1, "another track, direction or start line");
+    }
+}

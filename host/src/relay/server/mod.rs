@@ -11,7 +11,7 @@ use std::io;
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr, TcpListener};
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use axum::extract::{ConnectInfo, Request, State};
@@ -32,8 +32,8 @@ use crate::{Lap, text};
 
 /// Sending costs by the call and not by the event, so events gather for this long for each socket that is being
 /// sent to, up to the longest window. With one or two observers nothing waits.
-const WINDOW_PER_SOCKET: Duration = Duration::from_micros(300);
-const LONGEST_WINDOW: Duration = Duration::from_millis(5);
+const WINDOW_PER_SOCKET: Duration = Duration::from_micros(400);
+const LONGEST_WINDOW: Duration = Duration::from_millis(6);
 const TICK: Duration = Duration::from_millis(50);
 
 /// How a relay is set up.
@@ -208,10 +208,15 @@ async fn serve(relay: &Arc<Relay>, listeners: Vec<TcpListener>, stop: &Stop) -> 
 
 async fn send(relay: Arc<Relay>) {
     loop {
+        let began = Instant::now();
         let (sockets, has_backlog) = relay.quietly(Hub::flush);
         let window = (WINDOW_PER_SOCKET * sockets).min(LONGEST_WINDOW);
-        if window >= Duration::from_millis(1) {
-            sleep(window).await;
+        if window >= Duration::from_millis(1) && !has_backlog {
+            // Once the sockets have written, the whole thread rests: waking for each event that could only wait for
+            // the window's end would cost more than passing it on.
+            tokio::task::yield_now().await;
+            std::thread::sleep(window.saturating_sub(began.elapsed()));
+            tokio::task::yield_now().await;
         }
         if has_backlog {
             tokio::select! { () = relay.has_news.notified() => {}, () = sleep(Duration::from_millis(1)) => {} }

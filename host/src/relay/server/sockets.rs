@@ -96,6 +96,10 @@ impl MessageHandler<LocalAdapter, ()> for Namespace {
 
 impl Namespace {
     fn part(&self, socket: &SocketRef, reason: DisconnectReason) {
+        // The library does not tell these two apart.
+        if reason == DisconnectReason::TransportError {
+            log::info!("a connection has ended: it broke, or it sent an event over the limit of 32 MiB");
+        }
         self.relay.with_hub(|hub| {
             if reason == DisconnectReason::PacketParsingError {
                 hub.count_malformed();

@@ -183,11 +183,11 @@ impl Garage {
             *has_begun.borrow_mut() |= driver.take(item, car);
             Ok(())
         });
+        self.board.car(&name).show(&delivery, driver.recording.session());
         if delivery.closes {
             let closed = driver.recording.end();
             driver.complain(closed);
         }
-        self.board.car(&name).show(&delivery, driver.recording.session());
         lock(&self.shared.lines).insert(name.clone(), delivery.line);
 
         self.collect(&mut driver);

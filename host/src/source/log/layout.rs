@@ -96,17 +96,11 @@ impl Layout {
             known.extend(plane.map(|(column, name)| (Some((column, Conversion::Plane)), name, "m")).chain(speed));
         }
 
-        let is_text = |column: usize| {
-            header
-                .first_cells
-                .get(column)
-                .is_some_and(|cell| table::Numbers::default().read(cell.as_bytes()).is_err() && !table::is_number(cell))
-        };
         let is_taken = |column: usize| {
             [Some(columns.time), columns.frame, columns.trap].contains(&Some(column))
                 || known.iter().any(|(from, ..)| from.is_some_and(|(from, _)| from == column))
         };
-        let others = (0..header.names.len()).filter(|&column| !is_taken(column) && !is_text(column));
+        let others = (0..header.names.len()).filter(|&column| !is_taken(column) && !header.is_text(column));
         let others: Vec<_> = others.map(|column| (Some((column, Conversion::None)), header.channel(column))).collect();
         let mut all: Vec<_> =
             known.into_iter().map(|(from, name, unit)| (from, Channel::new(name, unit))).chain(others).collect();
