@@ -30,13 +30,14 @@ async function driver(server, visit) {
   const socket = await connect(`${server.url}/users`, "websocket");
   socket.emit("carsInfo", CARS);
   const game = new Game(socket, STAGE).load(9 + (visit % 30));
-  const givesUp = visit % 3 === 0;
+  // No two speeds are the same, since a folder keeps identical runs only once.
+  const [givesUp, speed] = [visit % 3 === 0, 120 + visit / 1000];
   // One second of the game at a time: a run takes a few seconds, and the load stays light.
   for (let along = game.along; along < game.length * (givesUp ? 0.5 : 1); along += 120) {
-    game.drive(along / game.length, 120);
+    game.drive(along / game.length, speed);
     await sleep(1000);
   }
-  if (!givesUp) game.finish(120);
+  if (!givesUp) game.finish(speed);
   await sleep(300);
   leave(socket, visit);
 }
@@ -77,8 +78,5 @@ await scoped(async (scope) => {
   const laps = JSON.parse(run(RELEASE, ["laps", "--json", server.dir]).stdout).filter((lap) => !lap.ideal);
   const finished = laps.filter((lap) => lap.completed).length;
   console.log(`${totals.drivers} drivers left ${laps.length} runs, ${finished} of them finished; observers heard ${totals.heard} events`);
-  const saved = server.err.match(/^lapgate: saved /gm)?.length;
-  const others = server.err.split("\n").filter((line) => line && !/^lapgate: saved | has (joined|left)$/.test(line));
-  console.log([`serve announced ${saved} runs`, ...others.slice(0, 20)].join("\n"));
   if (laps.length !== totals.drivers) process.exitCode = 1;
 });
