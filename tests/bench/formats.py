@@ -33,7 +33,7 @@ def peer_rate(name: str, log: Path) -> tuple[str, float]:
 
 def main() -> None:
     lapgate = build_lapgate()
-    print("format        one lap   MiB | 100 MB: MB/s   MiB  wall s  MB out | peer      MB/s  ratio (goal: 150 MB/s, or 2)")
+    print("format        one lap   MiB | 100 MB: MB/s   MiB  wall s  MB out  at 1 Hz, MB/s | peer      MB/s  ratio (goal: 150 MB/s, or 2)")
     for name in sys.argv[1:] or FORMATS:
         with scratch() as folder:
             log, track, out = Path(folder, "log"), Path(folder, "track.toml"), Path(folder, "out")
@@ -42,6 +42,7 @@ def main() -> None:
             FORMATS[name].write(log, laps=1)
             small = measure(record, clear=out)
             driven = FORMATS[name].write(log, megabytes=MEGABYTES)
+            sparse = measure([*record, "--frequency", "1"], clear=out, runs=1)
             large = measure(record, clear=out, runs=1)
             laps = json.loads(subprocess.check_output([lapgate, "laps", "--json", out]))
             if (found := sum(lap["completed"] and not lap["ideal"] for lap in laps)) != driven:
@@ -50,7 +51,8 @@ def main() -> None:
             peer, theirs = peer_rate(name, log)
             print(
                 f"{name:12} {small.cpu * 1e3:5.1f} ms {small.mebibytes:5.1f} | {rate:12.0f} {large.mebibytes:5.1f}"
-                f" {large.wall:7.2f} {written / 1e6:7.0f} | {peer:8} {theirs:5.1f} {rate / theirs:6.2f}",
+                f" {large.wall:7.2f} {written / 1e6:7.0f} {log.stat().st_size / 1e6 / sparse.cpu:12.0f}"
+                f" | {peer:8} {theirs:5.1f} {rate / theirs:6.2f}",
                 flush=True,
             )
 

@@ -4,7 +4,7 @@ import assert from "node:assert/strict";
 import { join } from "node:path";
 import { test } from "node:test";
 import { Game } from "./game.js";
-import { LAPGATE, ROOT, client, folder, freePort, lapgate, laps, listening, outline, serve, sleep, start, until } from "./support.js";
+import { LAPGATE, ROOT, client, folder, freePort, lapgate, laps, listening, outline, serve, start, until } from "./support.js";
 
 const plainRelay = (t, port = 0) => listening(start(t, process.execPath, [join(ROOT, "tests/e2e/plain-relay.js"), port], { env: { PING_MS: 100 } }));
 const times = (dir) => laps(dir).filter((lap) => lap.valid).map((lap) => [lap.lapTime, ...lap.sectorsTime].map((time) => time.toFixed(3)).join(" "));
@@ -22,7 +22,7 @@ test("replay and record meet on npm's socket.io", async (t) => {
   await until("the recorder", () => recorder.err.includes("connected to"));
   assert.equal(await start(t, LAPGATE, ["replay", source, "--to", relay.url, "--speed", "200"]).ended, 0);
   await until("the driver to leave", () => observer.named("userLeft").length === 1);
-  await sleep(200);
+  await until("the recorder to catch up", () => times(copy).length >= times(source).length - 1);
   await recorder.stop();
 
   assert.deepEqual(observer.heard.slice(0, 4).map(([name]) => name), ["userJoined", "loadLevel", "waypointsGathered", "stageUpdate"]);

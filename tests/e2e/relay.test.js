@@ -7,7 +7,7 @@ import { test } from "node:test";
 import { io as newest } from "socket.io-client";
 import { io as old } from "socket.io-client-old";
 import { GENERATED, Game } from "./game.js";
-import { client, keys, raw, serve, sleep, until } from "./support.js";
+import { client, keys, raw, serve, until } from "./support.js";
 
 for (const [version, library] of Object.entries({ "4.4.1": old, newest })) {
   for (const transports of [["websocket"], ["polling"], ["polling", "websocket"]]) {
@@ -166,8 +166,7 @@ test("an observer that never reads again is dropped", onLinux, async (t) => {
   const [stalled, mod] = [await raw(t, server.port, "/controllers"), await raw(t, server.port)];
   stalled.ws.pause();
   await flood(mod, 200, () => mod.emit("carsInfo", "x".repeat(1e6)));
-  await sleep(100);
-  assert.match(server.err, /dropped a client/);
+  await until("the drop", () => server.err.includes("dropped a client"));
   assert.ok(mebibytes(server) < 110, `${mebibytes(server)} MiB after 200 MB`);
   stalled.ws.resume();
   assert.equal(await stalled.closed, 1006);

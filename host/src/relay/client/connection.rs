@@ -150,6 +150,11 @@ impl Connection {
 
     /// Reads on until the server has closed too, so that all that was sent has arrived.
     pub async fn close(mut self) -> Result<()> {
+        // npm's socket.io drops the events that it reads in one go with a goodbye, so this waits for it to catch up.
+        timeout(PATIENCE, self.socket.send(Message::Ping(Default::default()))).await??;
+        while let Ok(Some(Ok(message))) = timeout(PATIENCE, self.socket.next()).await
+            && !message.is_pong()
+        {}
         self.write(format!("41{},", self.namespace)).await?;
         timeout(PATIENCE, self.socket.close(None)).await??;
         while let Ok(Some(Ok(_))) = timeout(PATIENCE, self.socket.next()).await {}
