@@ -47,11 +47,12 @@ def main() -> None:
             laps = json.loads(subprocess.check_output([lapgate, "laps", "--json", out]))
             if (found := sum(lap["completed"] and not lap["ideal"] for lap in laps)) != driven:
                 sys.exit(f"{name}: {found} laps were found of {driven}")
-            rate, written = log.stat().st_size / 1e6 / large.cpu, sum(file.stat().st_size for file in out.iterdir())
+            megabytes, written = log.stat().st_size / 1e6, sum(file.stat().st_size for file in out.iterdir())
+            rate = megabytes / large.cpu
             peer, theirs = peer_rate(name, log)
             print(
                 f"{name:12} {small.cpu * 1e3:5.1f} ms {small.mebibytes:5.1f} | {rate:12.0f} {large.mebibytes:5.1f}"
-                f" {large.wall:7.2f} {written / 1e6:7.0f} {log.stat().st_size / 1e6 / sparse.cpu:12.0f}"
+                f" {large.wall:7.2f} {written / 1e6:7.0f} {megabytes / sparse.cpu:12.0f}"
                 f" | {peer:8} {theirs:5.1f} {rate / theirs:6.2f}",
                 flush=True,
             )
