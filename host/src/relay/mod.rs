@@ -13,6 +13,8 @@ mod timing;
 mod update;
 mod wire;
 
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
 pub use self::address::Address;
 pub use self::client::{Publisher, Uplink, UplinkOptions, record, record_frames, replay};
 pub use self::keys::Keys;
@@ -27,4 +29,8 @@ pub const MAX_EVENT: usize = 32 << 20;
 fn runtime() -> std::io::Result<tokio::runtime::Runtime> {
     // The long interval lets every socket have its turn before a task that has yielded runs again.
     tokio::runtime::Builder::new_current_thread().event_interval(1024).enable_all().build()
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

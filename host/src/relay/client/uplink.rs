@@ -4,7 +4,7 @@
 //! they come again. Any other server says nothing, and then an event is forgotten once it is sent.
 
 use std::collections::VecDeque;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -14,7 +14,7 @@ use tokio::sync::Notify;
 
 use super::connection::{Backoff, Connection, Refused};
 use crate::relay::wire::{self, Greeting, Standing};
-use crate::relay::{Address, runtime};
+use crate::relay::{Address, lock, runtime};
 
 /// Ten minutes of the mod's updates are about 30 MB. Beyond this, the oldest events go.
 const MOST_BYTES: usize = 64 << 20;
@@ -149,7 +149,7 @@ impl Uplink {
     }
 
     fn queue(&self) -> MutexGuard<'_, Queue> {
-        self.0.queue.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.0.queue)
     }
 }
 

@@ -10,7 +10,7 @@ mod sockets;
 use std::io;
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr, TcpListener};
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
@@ -25,7 +25,7 @@ use self::guard::{Guard, Purpose, Refusal};
 use self::hub::Hub;
 use self::link::{Link, Listener};
 use super::timing::{Recorder, Seats, Shared};
-use super::{Address, Keys, PORT, Uplink, UplinkOptions, wire};
+use super::{Address, Keys, PORT, Uplink, UplinkOptions, lock, wire};
 use crate::record::Options;
 use crate::source::Stop;
 use crate::{Lap, text};
@@ -76,7 +76,7 @@ impl Relay {
     }
 
     fn quietly<T>(&self, work: impl FnOnce(&mut Hub) -> T) -> T {
-        work(&mut self.hub.lock().unwrap_or_else(PoisonError::into_inner))
+        work(&mut lock(&self.hub))
     }
 }
 

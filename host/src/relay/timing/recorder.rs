@@ -6,7 +6,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender, channel};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
@@ -18,6 +18,7 @@ use super::board::{Board, Car};
 use crate::folder::Shelf;
 use crate::lap::{self, name};
 use crate::record::{Options, Recording};
+use crate::relay::lock;
 use crate::relay::update::Update;
 use crate::source::ahead::Batch;
 use crate::source::{Description, Item};
@@ -72,10 +73,6 @@ impl Shared {
             laps.extend(found);
         });
     }
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 pub struct Recorder {
@@ -206,8 +203,7 @@ impl Garage {
 
     fn beat(&mut self) {
         for (name, mut driver) in std::mem::take(&mut self.drivers) {
-            let is_troubled = driver.complained.is_some_and(|when| when.elapsed() < 2 * COMPLAINT_INTERVAL);
-            if driver.unflushed.take_if(|since| since.elapsed() > BEAT).is_some() || is_troubled {
+            if driver.unflushed.take_if(|since| since.elapsed() > BEAT).is_some() || driver.is_troubled() {
                 let flushed = driver.recording.take(Item::Idle);
                 driver.complain(flushed);
                 self.collect(&mut driver);
@@ -215,10 +211,7 @@ impl Garage {
             self.drivers.insert(name, driver);
         }
         if self.shared.frames.receiver_count() > 0 {
-            let is_troubled = self
-                .drivers
-                .values()
-                .any(|driver| driver.complained.is_some_and(|when| when.elapsed() < 2 * COMPLAINT_INTERVAL));
+            let is_troubled = self.drivers.values().any(Driver::is_troubled);
             self.shared.frames.send_replace(self.board.frame(lock(&self.shared.laps).1, is_troubled));
         }
     }
@@ -275,6 +268,10 @@ impl Driver {
             self.unflushed = Some(Instant::now());
         }
         has_begun
+    }
+
+    fn is_troubled(&self) -> bool {
+        self.complained.is_some_and(|when| when.elapsed() < 2 * COMPLAINT_INTERVAL)
     }
 
     fn complain(&mut self, outcome: Result<()>) {

@@ -61,9 +61,11 @@ impl Run {
     /// Fails for a malformed event, which changes nothing.
     pub fn event(&mut self, event: &Event<'_>, out: Output<'_>) -> Result<Option<Inferred>> {
         let json = event.data.map_or("null", |data| data.get());
+        if event.name == wire::UPDATE {
+            return self.update(self.latest.followed_by(json).context("malformed")?, out);
+        }
         let mut stage = self.stage.clone();
         match &*event.name {
-            wire::UPDATE => return self.update(self.latest.followed_by(json).context("malformed")?, out),
             wire::OVER => {
                 return self.over(&serde_json::from_str::<Option<_>>(json)?.unwrap_or_default(), out).map(|()| None);
             }
