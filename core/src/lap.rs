@@ -46,6 +46,20 @@ pub enum Fault {
     Signalled,
 }
 
+impl Fault {
+    /// Every fault, so that a reader can find one by its text.
+    pub const ALL: &[Self] = &[
+        Self::MissedGate,
+        Self::RepeatedGate,
+        Self::WrongWay,
+        Self::Hole,
+        Self::Jump,
+        Self::TooQuick,
+        Self::ShortCut,
+        Self::Signalled,
+    ];
+}
+
 impl fmt::Display for Fault {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {

@@ -27,6 +27,11 @@ pub trait LapSink<const N: usize> {
     /// Takes one line of CSV.
     fn row(&mut self, row: &[u8]) -> Result<Stored, Self::Error>;
 
+    /// Takes that line with the fixed columns that it begins with, for a sink that needs them as numbers.
+    fn timed_row(&mut self, _fixed: &Fixed, row: &[u8]) -> Result<Stored, Self::Error> {
+        self.row(row)
+    }
+
     /// Takes the running lap as it stands: before its first row, then once a second.
     fn checkpoint(&mut self, _lap: &Summary<N>) -> Result<(), Self::Error> {
         Ok(())
@@ -121,9 +126,10 @@ impl<const N: usize> Recorder<N> {
             Some(due) if sample.time < due => Ok(()),
             _ => self.checkpoint(sink),
         };
-        let stored = csv::format_row(&self.fixed(sample), cells, buffer)
+        let fixed = self.fixed(sample);
+        let stored = csv::format_row(&fixed, cells, buffer)
             .ok_or(Error::RowTooLong)
-            .and_then(|row| sink.row(row).map_err(Error::Sink));
+            .and_then(|row| sink.timed_row(&fixed, row).map_err(Error::Sink));
         if matches!(stored, Ok(Stored::Whole)) {
             self.rows.stored += 1;
             self.rows.marker = Marker::NONE;

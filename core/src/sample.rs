@@ -73,4 +73,6 @@ pub enum Signal {
     Penalty(Duration),
     /// The running lap and sector do not count.
     Invalidate,
+    /// The running lap does not count, nor does any of its sectors so far.
+    Void,
 }

@@ -30,7 +30,7 @@ impl Sampler {
     }
 
     /// Whether to keep a sample that comes `step` after the one before.
-    pub(crate) fn keeps(&mut self, step: Duration) -> bool {
+    pub fn keeps(&mut self, step: Duration) -> bool {
         let micros = u32::try_from(step.micros()).unwrap_or(u32::MAX);
         let phase = u64::from(self.phase) + u64::from(micros) * u64::from(self.millihertz);
         let ticks;

@@ -158,6 +158,10 @@ impl<const N: usize> Timer<N> {
                 }
             }
             Signal::Invalidate => self.spoil(Fault::Signalled),
+            Signal::Void => {
+                self.splits.void();
+                self.spoil(Fault::Signalled);
+            }
         }
     }
 

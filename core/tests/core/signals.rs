@@ -79,6 +79,12 @@ fn an_invalidated_lap_keeps_its_other_sectors() {
 }
 
 #[test]
+fn a_void_lap_keeps_no_sector_that_lay_before_the_signal() {
+    let laps = drive(circuit()).to(800.0).signal(Void).laps(2).result();
+    assert_eq!(laps[1..3], ["40.000 [- - -] Signalled", CLEAN]);
+}
+
+#[test]
 fn a_split_that_nobody_saw_costs_two_sectors() {
     let car = drive(Track::signalled(Kind::Stage)).to(-1.0).signal(Start).to(299.0).signal(Split);
     let laps = car.to(499.0).signal(MissedSplit).to(699.0).signal(Split).to(799.0).signal(Finish).result();
