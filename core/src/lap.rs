@@ -123,7 +123,7 @@ impl<const N: usize> Splits<N> {
 
     /// The lap's clock at a sector's start, if that line was seen.
     pub fn start(&self, sector: usize) -> Option<Duration> {
-        sector.checked_sub(1).map_or(Some(Duration::ZERO), |before| self.end(before))
+        if sector == 0 { Some(Duration::ZERO) } else { self.end(sector - 1) }
     }
 
     /// The lap's clock at a sector's end, if that line was seen.
@@ -140,22 +140,21 @@ impl<const N: usize> Splits<N> {
     pub(crate) fn push(&mut self, end: Option<Duration>, counts: bool) {
         let end = end.map_or(0, |end| end.micros().max(1));
         if let Some(slot) = self.ends.get_mut(usize::from(self.len)) {
-            (*slot, self.len) = (if counts { end } else { -end }, self.len + 1);
+            *slot = if counts { end } else { -end };
+            self.len += 1;
         }
     }
 
     pub(crate) fn void(&mut self) {
-        self.ends.iter_mut().for_each(|end| *end = -end.wrapping_abs());
+        for end in &mut self.ends {
+            *end = -end.wrapping_abs();
+        }
     }
 
     /// The same, one sector at a time: `memcpy` would add a kilobyte to a small logger for this alone.
     #[inline(always)]
     pub(crate) fn copied(&self) -> Self {
         Self { ends: core::array::from_fn(|sector| self.ends().get(sector).copied().unwrap_or(0)), len: self.len }
-    }
-
-    pub(crate) fn clear(&mut self) {
-        self.len = 0;
     }
 
     fn ends(&self) -> &[i64] {

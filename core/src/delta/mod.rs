@@ -20,6 +20,9 @@ pub use trace::{Knot, Trace};
 
 use crate::{Duration, Fix, Instant, Timer};
 
+/// An older fix says too little about the way to the start line to open a trace.
+const LONGEST_LEAD_IN: Duration = Duration::from_secs(3);
+
 /// How the running lap stands against the best.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
@@ -39,7 +42,7 @@ pub struct Delta<B> {
     /// The best lap's time, as the timer last gave it.
     best: Option<Duration>,
     /// Which lap is running, and when its clock read zero.
-    turns: u8,
+    lap_serial: u8,
     start: Instant,
     last_fix: Option<Fix>,
     gap: Option<Gap>,
@@ -53,7 +56,7 @@ impl<B: AsRef<[Knot]> + AsMut<[Knot]>> Delta<B> {
             running: Trace::new(running),
             cursor: Cursor::new(),
             best: None,
-            turns: 0,
+            lap_serial: 0,
             start: Instant::from_micros(0),
             last_fix: None,
             gap: None,
@@ -64,13 +67,19 @@ impl<B: AsRef<[Knot]> + AsMut<[Knot]>> Delta<B> {
     pub fn update<const N: usize>(&mut self, timer: &Timer<N>) -> Option<Gap> {
         let fix = timer.last_fix().copied();
         let is_new_fix = fix.map(|fix| fix.time) != self.last_fix.map(|fix| fix.time);
-        let (start, best) = (timer.lap_start(), timer.bests().lap());
-        if timer.turns() != self.turns {
-            self.turn_lap(fix, best, start);
+        let start = timer.lap_start();
+        let best = timer.bests().lap();
+        if timer.lap_serial() != self.lap_serial {
+            self.begin_lap(fix, best, start);
         }
-        (self.turns, self.start, self.last_fix) = (timer.turns(), start, fix);
+        self.lap_serial = timer.lap_serial();
+        self.start = start;
+        self.last_fix = fix;
 
-        if let Some(fix) = fix.filter(|_| is_new_fix && timer.lap_number() > 0) {
+        if let Some(fix) = fix
+            && is_new_fix
+            && timer.lap_number() > 0
+        {
             let time = fix.time - start;
             self.running.push(time, fix.position);
             let to_best = self.cursor.follow(&self.reference, fix.position).map(|reference| time - reference);
@@ -80,18 +89,20 @@ impl<B: AsRef<[Knot]> + AsMut<[Knot]>> Delta<B> {
     }
 
     /// Both traces reach one fix beyond the line, so that the gap keeps moving up to it.
-    fn turn_lap(&mut self, fix: Option<Fix>, best: Option<Duration>, start: Instant) {
-        if core::mem::replace(&mut self.best, best) != best {
+    fn begin_lap(&mut self, fix: Option<Fix>, best: Option<Duration>, start: Instant) {
+        if best != self.best {
+            self.best = best;
             if let Some(fix) = fix {
                 self.running.push(fix.time - self.start, fix.position);
             }
             core::mem::swap(&mut self.reference, &mut self.running);
         }
         self.running.clear();
-        let leads_in = |before: &Fix| (Duration::ZERO..Duration::from_secs(3)).contains(&(start - before.time));
+        let leads_in = |before: &Fix| (Duration::ZERO..LONGEST_LEAD_IN).contains(&(start - before.time));
         if let Some(before) = self.last_fix.filter(leads_in) {
             self.running.push(before.time - start, before.position);
         }
-        (self.cursor, self.gap) = (Cursor::new(), None);
+        self.cursor = Cursor::new();
+        self.gap = None;
     }
 }

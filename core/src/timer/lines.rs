@@ -1,220 +1,141 @@
 //! Which crossings and signals count: spins, false starts, and lines passed out of turn.
+//!
+//! Lines are numbered in driving order, from 0 for the start.
 
-use super::odometer::true_speed;
-
-use super::{Flow, Listener, Phase, Timer};
-use crate::gate::Crossing;
+use super::last_line::{LastLine, Reach};
+use super::running_lap::Phase;
+use super::{Listener, Timer};
 use crate::lap::Fault;
-use crate::{Duration, Fix, Gate, Instant, Kind, Vector};
+use crate::{Duration, Gate, Instant, Kind, Vector};
 
-/// Within these metres of a line, crossing it again is jitter.
-const AT_LINE: f32 = 15.0;
-/// Within these, crossing it again after backing over it is a spin.
-const NEAR_LINE: f32 = 100.0;
-/// Within these, a first fix is on the start line.
-const ON_LINE: f32 = 0.02;
 /// A beacon repeats itself, and may stand beside a gate. Within this time they mean the same pass.
 const SAME_PASS: Duration = Duration::from_secs(1);
 
-/// How far the car has been from the line that began its sector.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-enum Reach {
-    At,
-    Near,
-    Far,
-}
-
-/// What the car has done since the line that began its sector.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct LastLine {
-    reach: Reach,
-    backed_over: bool,
-    stood: bool,
-    /// Backward crossings of a one-gate track that no forward one has undone.
-    wrong_ways: u8,
-}
-
-impl LastLine {
-    pub const FAR: Self = Self { reach: Reach::Far, backed_over: false, stood: false, wrong_ways: 0 };
-    const JUST_PASSED: Self = Self { reach: Reach::At, ..Self::FAR };
-
-    fn lingers(&self) -> bool {
-        self.reach == Reach::At || (self.reach == Reach::Near && self.backed_over)
-    }
-
-    /// One backward crossing is harmless: on kart tracks a neighbouring straight often runs through the gate.
-    pub fn lapped_backwards(&self) -> bool {
-        self.wrong_ways >= 2
-    }
+/// What a forward crossing means.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Pass {
+    /// The line that was just passed, crossed again in a spin or by jitter.
+    Again,
+    /// The start line, which the car had not left: the first lap begins anew.
+    FalseStart,
+    Start,
+    Split,
+    /// A stage's finish.
+    Finish,
+    /// A line that this lap has left behind.
+    Repeated,
+    Ignored,
 }
 
 impl<const N: usize> Timer<N> {
-    /// The last moment at which the way to this fix passes a gate. It changes nothing, so a caller that holds
-    /// rows back between slow fixes can give the fix to the first row after the line.
-    pub fn next_crossing(&self, fix: &Fix) -> Option<Instant> {
-        let last = self.path.last()?;
-        self.track.gates().filter_map(|gate| gate.passed(last, fix)).max()
-    }
-
-    pub(super) fn lingers_at_start(&self) -> bool {
-        self.phase == Phase::FirstLap && self.splits.is_empty() && self.last_line.lingers()
-    }
-
-    /// Restarts a first lap when the car moves off after standing at the start.
-    #[inline]
-    pub(super) fn note_speed(&mut self, reported: Option<f32>, listener: Listener<'_, N>) {
-        if self.last_line.reach == Reach::At && self.lingers_at_start() {
-            self.last_line.stood |= self.odometer.speed() == Some(0.0);
-            if self.last_line.stood && reported.and_then(true_speed).is_some_and(|speed| speed > 0.0) {
-                self.begin(self.now, listener);
-                self.last_line = LastLine::JUST_PASSED;
+    pub(super) fn pass_line(&mut self, line: usize, time: Instant, listener: Listener<'_, N>) {
+        match self.judge_pass(line, time) {
+            Pass::Again => self.lap.last_line.cross_again(),
+            Pass::FalseStart => self.restart_first_lap(time, listener),
+            Pass::Start => {
+                self.pass_start_line(time, listener);
+                self.lap.last_line = LastLine::JUST_PASSED;
             }
-        }
-    }
-
-    #[inline]
-    pub(super) fn follow(&mut self, fix: &Fix, listener: Listener<'_, N>) {
-        if self.path.has_suspect() {
-            self.settle(Some(fix), listener);
-        }
-        if self.path.trusts(fix) {
-            self.drive(fix, listener);
-        }
-    }
-
-    #[cold]
-    #[inline(never)]
-    pub(super) fn settle(&mut self, next: Option<&Fix>, listener: Listener<'_, N>) {
-        if let Some(fix) = self.path.settle(next) {
-            self.drive(&fix, listener);
-        }
-    }
-
-    #[inline(never)]
-    fn drive(&mut self, to: &Fix, listener: Listener<'_, N>) {
-        let fault = self.path.judge(to);
-        let excused = core::mem::replace(&mut self.flow, Flow::Steady) == Flow::Excused;
-        self.odometer.visit(to.position, fault == Some(Fault::Jump));
-        match (self.path.last(), fault) {
-            (None, _) => {
-                let on_line = |start: &Gate| start.distance_squared(to.position) < ON_LINE * ON_LINE;
-                if !self.in_lap() && self.track.gates().next().is_some_and(on_line) {
-                    self.pass(0, to.time, listener);
-                }
+            Pass::Split => {
+                self.split_at(line, Some(time), listener);
+                self.lap.last_line = LastLine::JUST_PASSED;
             }
-            (Some(from), None) if !self.track.has_gate_between(from.position, to.position) => {}
-            (_, Some(Fault::Jump)) if excused => {}
-            // Where a game's clock rules, a gate inside a hole is missed and no other sector suffers.
-            (_, Some(_)) if !excused && (self.track.is_clocked() || self.track.gates().all(Gate::is_signalled)) => {}
-            (_, Some(Fault::Jump)) => self.spoil(Fault::Jump),
-            (Some(_), hole) => self.cross_gates(to, hole.filter(|_| !excused), listener),
-        }
-        self.path.arrive(to);
-        if self.last_line.reach != Reach::Far {
-            self.note_reach(to.position);
+            Pass::Finish => self.finish_lap(time, listener),
+            Pass::Repeated => self.spoil(Fault::RepeatedGate),
+            Pass::Ignored => {}
         }
     }
 
-    /// Takes the step's crossings in order of time. A faulty step spoils every sector that it touches.
-    #[inline(always)]
-    fn cross_gates(&mut self, to: &Fix, fault: Option<Fault>, listener: Listener<'_, N>) {
-        let (mut taken, mut left) = (None, 1);
-        loop {
-            if let Some(fault) = fault {
-                self.spoil(fault);
-            }
-            let next = if left > 0 { self.first_crossing_after(taken, to, &mut left) } else { None };
-            let Some((time, line, forward)) = next else { return };
-            taken = Some((time, line));
-            if forward { self.pass(line, time, listener) } else { self.back_over(line) }
+    fn judge_pass(&self, line: usize, time: Instant) -> Pass {
+        let lap = &self.lap;
+        if lap.is_timed() && line == lap.sector() && lap.last_line.lingers() {
+            // Once the car has stood at the start, its moving off restarts the lap, and no crossing does.
+            if lap.lingers_at_start() && !lap.last_line.has_stood { Pass::FalseStart } else { Pass::Again }
+        } else if line == 0 {
+            Pass::Start
+        } else if !lap.is_timed() || time <= lap.start {
+            Pass::Ignored
+        } else if line <= lap.sector() {
+            if self.track.is_clocked() { Pass::Ignored } else { Pass::Repeated }
+        } else if Some(line) == self.track.sectors() {
+            Pass::Finish
+        } else {
+            Pass::Split
         }
     }
 
-    #[inline(never)]
-    fn first_crossing_after(
-        &self,
-        taken: Option<(Instant, usize)>,
-        to: &Fix,
-        others: &mut usize,
-    ) -> Option<(Instant, usize, bool)> {
-        let mut first: Option<(Instant, usize, bool)> = None;
-        let from = self.path.last()?;
-        *others = 0;
-        for (line, gate) in self.track.gates().enumerate() {
-            if let Some(Crossing { time, forward }) = gate.crossing(from, to)
-                && Some((time, line)) > taken
-            {
-                *others += usize::from(first.is_some());
-                first = first.filter(|&(earliest, ..)| earliest <= time).or(Some((time, line, forward)));
-            }
-        }
-        first
-    }
-
-    fn note_reach(&mut self, position: Vector) {
-        let squared =
-            self.track.sector_start(self.splits.len()).map_or(f32::NAN, |gate| gate.distance_squared(position));
-        let reach = match squared {
-            _ if squared <= AT_LINE * AT_LINE => Reach::At,
-            _ if squared <= NEAR_LINE * NEAR_LINE => Reach::Near,
-            _ => Reach::Far,
-        };
-        self.last_line.reach = self.last_line.reach.max(reach);
-    }
-
-    fn back_over(&mut self, line: usize) {
-        if self.in_lap() && line == self.splits.len() {
-            self.last_line.backed_over = true;
-            if self.track.kind() == Kind::Circuit && self.track.sectors() == Some(1) {
-                self.last_line.wrong_ways = self.last_line.wrong_ways.saturating_add(1);
-            }
-        }
-    }
-
-    #[inline(never)]
-    fn pass(&mut self, line: usize, time: Instant, listener: Listener<'_, N>) {
-        let sector = self.splits.len();
-        let again = self.in_lap() && line == sector && self.last_line.lingers();
-        if again && (!self.lingers_at_start() || self.last_line.stood) {
-            let undone = core::mem::take(&mut self.last_line.backed_over);
-            self.last_line.wrong_ways = self.last_line.wrong_ways.saturating_sub(undone.into());
+    fn pass_start_line(&mut self, time: Instant, listener: Listener<'_, N>) {
+        let is_lapping = self.track.kind() == Kind::Circuit && self.lap.is_timed();
+        if is_lapping && time - self.lap.start < SAME_PASS {
             return;
         }
-        match line {
-            0 if again => self.begin(time, listener),
-            0 => self.start_line(time, listener),
-            _ if !self.in_lap() || time <= self.start => return,
-            _ if line <= sector && self.track.is_clocked() => return,
-            _ if line <= sector => return self.spoil(Fault::RepeatedGate),
-            _ if Some(line) == self.track.sectors() => return self.finish(time, listener),
-            _ => self.split(line, Some(time), listener),
+        if is_lapping && !self.lap.lingers_at_start() {
+            self.finish_lap(time, listener);
+        } else {
+            self.begin_first_lap(time, listener);
         }
-        self.last_line = LastLine::JUST_PASSED;
     }
 
-    fn start_line(&mut self, time: Instant, listener: Listener<'_, N>) {
-        match self.track.kind() {
-            Kind::Circuit if self.in_lap() && time - self.start < SAME_PASS => {}
-            Kind::Circuit if self.in_lap() && !self.lingers_at_start() => self.finish(time, listener),
-            _ => self.begin(time, listener),
+    fn restart_first_lap(&mut self, time: Instant, listener: Listener<'_, N>) {
+        self.begin_first_lap(time, listener);
+        self.lap.last_line = LastLine::JUST_PASSED;
+    }
+
+    /// Restarts a first lap when the car moves off after standing at the start. The odometer has the speed before.
+    pub(super) fn restart_on_moving_off(&mut self, speed: Option<f32>, listener: Listener<'_, N>) {
+        if self.lap.last_line.reach != Reach::At || !self.lap.lingers_at_start() {
+            return;
         }
+        if self.odometer.speed() == Some(0.0) {
+            self.lap.last_line.has_stood = true;
+        }
+        if self.lap.last_line.has_stood && speed.is_some_and(|speed| speed > 0.0) {
+            self.restart_first_lap(self.now, listener);
+        }
+    }
+
+    pub(super) fn back_over_line(&mut self, line: usize) {
+        if !self.lap.is_timed() || line != self.lap.sector() {
+            return;
+        }
+        let last_line = &mut self.lap.last_line;
+        last_line.has_backed_over = true;
+        if self.track.kind() == Kind::Circuit && self.track.sectors() == Some(1) {
+            last_line.wrong_ways = last_line.wrong_ways.saturating_add(1);
+        }
+    }
+
+    /// Keeps the furthest that the car has been from the line that began its sector.
+    pub(super) fn note_reach(&mut self, position: Vector) {
+        if self.lap.last_line.reach == Reach::Far {
+            return;
+        }
+        let reach = match self.track.sector_start(self.lap.sector()) {
+            Some(gate) => Reach::from_distance_squared(gate.distance_squared(position)),
+            None => Reach::Far,
+        };
+        self.lap.last_line.reach = self.lap.last_line.reach.max(reach);
     }
 
     pub(super) fn signal_start(&mut self, time: Instant, listener: Listener<'_, N>) {
-        self.start_line(time, listener);
+        self.pass_start_line(time, listener);
         // If the line has a gate as well, the car is about to cross it, and that is no second lap.
-        if self.phase == Phase::FlyingLap {
-            self.last_line.reach = Reach::At;
+        if self.lap.phase == Phase::FlyingLap {
+            self.lap.last_line.reach = Reach::At;
         }
     }
 
+    /// Passes the next line that has no gate, at a `time` if anybody saw it.
     pub(super) fn signal_split(&mut self, time: Option<Instant>, listener: Listener<'_, N>) {
-        let sector = self.splits.len();
-        let began = self.start + self.splits.start(sector).unwrap_or_default();
-        let line = (sector + 1..N).find(|&line| self.track.sector_start(line).is_some_and(Gate::is_signalled));
-        if let Some(line) = line.filter(|_| time.is_none_or(|time| time > began)) {
-            self.split(line, time, listener);
-            self.last_line = LastLine::FAR;
+        let sector = self.lap.sector();
+        let sector_began = self.lap.start + self.lap.splits.start(sector).unwrap_or_default();
+        if time.is_some_and(|time| time <= sector_began) {
+            return;
+        }
+        let has_no_gate = |&line: &usize| self.track.sector_start(line).is_some_and(Gate::is_signalled);
+        if let Some(line) = (sector + 1..N).find(has_no_gate) {
+            self.split_at(line, time, listener);
+            self.lap.last_line = LastLine::FAR;
         }
     }
 }

@@ -1,14 +1,25 @@
 //! The lap and sector state machine. It takes samples and signals, and reports [`Event`]s.
+//!
+//! A sample moves the clock and the odometer, here. Its fix then goes through three stages: `path` judges whether to
+//! believe it, `crossings` finds the gates on the way to it, and `lines` decides what each crossing means. Signals join
+//! at `lines`. What comes of either is done in `laps`, which begins, splits and ends the `running_lap`.
 
+mod crossings;
+mod laps;
+mod last_line;
 mod lines;
 mod odometer;
 mod path;
+mod running_lap;
 
-use self::lines::LastLine;
 use self::odometer::Odometer;
-use self::path::{PATIENCE, Path};
-use crate::lap::{Fault, Outcome, PER_METRE, Splits};
+use self::path::Path;
+use self::running_lap::{Phase, RunningLap};
+use crate::lap::{Fault, Outcome, Splits};
 use crate::{Bests, Duration, Fix, Instant, Kind, Sample, Signal, Summary, Track};
+
+/// A clock that goes back by up to this has delivered stale data. One that goes back further has restarted.
+const LONGEST_STEP_BACK: Duration = Duration::from_secs(3);
 
 /// Something that the timer has seen.
 #[derive(Debug, PartialEq, Eq)]
@@ -42,19 +53,20 @@ pub struct Split {
 /// Where a timer's events go.
 pub type Listener<'a, const N: usize> = &'a mut dyn FnMut(Event<'_, N>);
 
+/// How a sample's time stands to the timer's.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Phase {
-    /// No sample or signal has come.
-    Idle,
-    Outlap,
-    /// A lap that follows no other, so that lingering at the start line restarts it.
-    FirstLap,
-    FlyingLap,
+enum ClockStep {
+    Forward(Duration),
+    /// The time repeats, or goes back a little.
+    Stale,
+    /// The sample is the first of a recording.
+    NewRecording,
 }
 
+/// Whether the lap's clock runs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Flow {
-    Steady,
+    Running,
     Paused,
     /// A pause or a penalty explains whatever the next step looks like.
     Excused,
@@ -67,22 +79,15 @@ pub struct Timer<const N: usize> {
     bests: Bests<N>,
     path: Path,
     odometer: Odometer,
-    splits: Splits<N>,
+    lap: RunningLap<N>,
     now: Instant,
-    /// When the lap's clock read zero. Pauses and penalties move it.
-    start: Instant,
-    start_distance: i64,
+    flow: Flow,
+    /// In this recording, without outlaps.
     laps_ended: u32,
     /// Counts the ends of laps and outlaps, wrapping, so that a follower can tell a false start from a penalty.
-    turns: u8,
-    penalties: u8,
+    lap_serial: u8,
     /// The most sectors seen, for a track that does not say.
     sectors_seen: u8,
-    phase: Phase,
-    fault: Option<Fault>,
-    sector_spoiled: bool,
-    last_line: LastLine,
-    flow: Flow,
 }
 
 impl<const N: usize> Timer<N> {
@@ -93,19 +98,12 @@ impl<const N: usize> Timer<N> {
             bests: Bests::new(),
             path: Path::EMPTY,
             odometer: Odometer::ZERO,
-            splits: Splits::new(),
+            lap: RunningLap::IDLE,
             now: Instant::from_micros(0),
-            start: Instant::from_micros(0),
-            start_distance: 0,
+            flow: Flow::Running,
             laps_ended: 0,
-            turns: 0,
-            penalties: 0,
+            lap_serial: 0,
             sectors_seen: 1,
-            phase: Phase::Idle,
-            fault: None,
-            sector_spoiled: false,
-            last_line: LastLine::FAR,
-            flow: Flow::Steady,
         }
     }
 
@@ -115,89 +113,90 @@ impl<const N: usize> Timer<N> {
         if self.flow == Flow::Paused {
             return None;
         }
-        if self.now - sample.time > PATIENCE {
-            self.stop(listener);
-        }
-        let is_first = self.phase == Phase::Idle;
-        self.wake(sample.time, listener);
+        let step = match self.judge_clock(sample.time) {
+            ClockStep::Forward(step) => Some(step),
+            ClockStep::Stale => None,
+            ClockStep::NewRecording => {
+                self.stop(listener);
+                self.begin_recording(sample.time, listener);
+                Some(Duration::ZERO)
+            }
+        };
 
-        let fix = sample.fix.filter(|fix| fix.position.is_finite() && !self.path.is_stale(fix));
-        let step = (sample.time > self.now).then(|| if is_first { Duration::ZERO } else { sample.time - self.now });
+        let fix = self.usable_fix(sample);
         if let Some(step) = step {
-            let speed = sample.speed.or_else(|| Some(fix?.velocity?.length()));
-            self.note_speed(speed, listener);
+            let reported_speed = sample.speed.or_else(|| Some(fix?.velocity?.length()));
+            let speed = reported_speed.and_then(odometer::true_speed);
+            self.restart_on_moving_off(speed, listener);
             self.odometer.advance(step, speed);
             self.now = sample.time;
         }
         // A fix can be new although its sample's time is not, where two sensors share a millisecond.
-        if let Some(fix) = fix {
-            self.follow(&Fix { velocity: fix.velocity.filter(|velocity| velocity.is_finite()), ..fix }, listener);
+        if let Some(fix) = &fix {
+            self.take_fix(fix, listener);
         }
         step
     }
 
     /// Takes a signal at its own time, which may be past.
     pub fn signal(&mut self, time: Instant, signal: Signal, listener: Listener<'_, N>) {
-        self.wake(time, listener);
+        if self.lap.phase == Phase::Idle {
+            self.begin_recording(time, listener);
+        }
         match signal {
-            Signal::Pause if self.flow != Flow::Paused => (self.flow, self.now) = (Flow::Paused, time),
-            Signal::Pause => {}
+            Signal::Pause => self.pause(time),
             Signal::Resume => self.resume(time),
             Signal::Start => self.signal_start(time, listener),
             Signal::Finish if self.track.kind() == Kind::Circuit => self.signal_start(time, listener),
-            _ if !self.in_lap() => {}
-            Signal::Finish => self.finish(time, listener),
+            // The rest speak of a lap, and mean nothing outside one.
+            _ if !self.lap.is_timed() => {}
+            Signal::Finish => self.finish_lap(time, listener),
             Signal::Split => self.signal_split(Some(time), listener),
             Signal::MissedSplit => self.signal_split(None, listener),
-            Signal::Restart => self.end(time, Outcome::Unfinished, listener),
-            Signal::Penalty(penalty) => {
-                self.start = self.start - penalty;
-                self.penalties = self.penalties.saturating_add(1);
-                if self.flow == Flow::Steady {
-                    self.flow = Flow::Excused;
-                }
-            }
+            Signal::Restart => self.end_lap(time, Outcome::Unfinished, listener),
+            Signal::Penalty(penalty) => self.penalise(penalty),
             Signal::Invalidate => self.spoil(Fault::Signalled),
-            Signal::Void => {
-                self.splits.void();
-                self.spoil(Fault::Signalled);
-            }
+            Signal::Void => self.lap.void(Fault::Signalled),
         }
     }
 
     /// Ends the recording: the running lap is unfinished. The bests stay for the next one.
     pub fn stop(&mut self, listener: Listener<'_, N>) {
-        if self.phase != Phase::Idle {
-            self.settle(None, listener);
-            self.end(self.now, self.outcome_if_stopped(), listener);
-            self.path.clear();
-            (self.phase, self.odometer, self.laps_ended, self.flow) = (Phase::Idle, Odometer::ZERO, 0, Flow::Steady);
+        if self.lap.phase == Phase::Idle {
+            return;
         }
+        self.settle_suspect(None, listener);
+        self.end_lap(self.now, self.lap.outcome_if_stopped(), listener);
+        self.lap.phase = Phase::Idle;
+        self.path = Path::EMPTY;
+        self.odometer = Odometer::ZERO;
+        self.flow = Flow::Running;
+        self.laps_ended = 0;
     }
 
     /// The running lap, as it would be if the recording stopped now.
     pub fn summary(&self) -> Summary<N> {
-        self.summary_at(self.now, self.outcome_if_stopped())
+        self.summary_at(self.now, self.lap.outcome_if_stopped())
     }
 
     /// The running lap's number, or 0 outside a lap.
     pub fn lap_number(&self) -> u32 {
-        if self.in_lap() { self.laps_ended.wrapping_add(1) } else { 0 }
+        if self.lap.is_timed() { self.laps_ended.wrapping_add(1) } else { 0 }
     }
 
     /// When the clock of the running lap or outlap read zero.
     pub fn lap_start(&self) -> Instant {
-        self.start
+        self.lap.start
     }
 
     /// The clock of the running lap or outlap.
     pub fn lap_time(&self) -> Duration {
-        self.now - self.start
+        self.now - self.lap.start
     }
 
-    /// The distance driven in it, in [`PER_METRE`]ths of a metre.
+    /// The distance driven in it, in [`PER_METRE`](crate::lap::PER_METRE)ths of a metre.
     pub fn lap_distance(&self) -> i64 {
-        self.odometer.total().wrapping_sub(self.start_distance)
+        self.odometer.total().wrapping_sub(self.lap.start_distance)
     }
 
     /// The distance driven in the recording, likewise.
@@ -207,7 +206,7 @@ impl<const N: usize> Timer<N> {
 
     /// The running lap's sectors so far. Their count is the running sector's number.
     pub fn splits(&self) -> &Splits<N> {
-        &self.splits
+        &self.lap.splits
     }
 
     /// The last fix that was timed.
@@ -235,8 +234,8 @@ impl<const N: usize> Timer<N> {
         &self.track
     }
 
-    pub(crate) fn turns(&self) -> u8 {
-        self.turns
+    pub(crate) fn lap_serial(&self) -> u8 {
+        self.lap_serial
     }
 
     /// Starts over on another track, in place: a new timer on the stack would cost a small device too much of it.
@@ -246,142 +245,55 @@ impl<const N: usize> Timer<N> {
         self.sectors_seen = 1;
     }
 
-    fn in_lap(&self) -> bool {
-        matches!(self.phase, Phase::FirstLap | Phase::FlyingLap)
+    fn judge_clock(&self, time: Instant) -> ClockStep {
+        if self.lap.phase == Phase::Idle || self.now - time > LONGEST_STEP_BACK {
+            ClockStep::NewRecording
+        } else if time > self.now {
+            ClockStep::Forward(time - self.now)
+        } else {
+            ClockStep::Stale
+        }
     }
 
-    #[inline]
-    fn wake(&mut self, time: Instant, listener: Listener<'_, N>) {
-        if self.phase == Phase::Idle {
-            // A microsecond back, so that a sample at this very time is not a repeat.
-            self.now = time - Duration::from_micros(1);
-            (self.phase, self.start, self.start_distance) = (Phase::Outlap, time, 0);
-            listener(Event::Recording(time));
+    /// The sample's fix if it is new and has a position, without a velocity that is no number.
+    fn usable_fix(&self, sample: &Sample) -> Option<Fix> {
+        let fix = sample.fix?;
+        if !fix.position.is_finite() || self.path.is_stale(&fix) {
+            return None;
+        }
+        let velocity = fix.velocity.filter(|velocity| velocity.is_finite());
+        Some(Fix { velocity, ..fix })
+    }
+
+    fn begin_recording(&mut self, time: Instant, listener: Listener<'_, N>) {
+        // A microsecond back, so that a sample at this very time is not a repeat.
+        self.now = time - Duration::from_micros(1);
+        self.lap = RunningLap::outlap(time, 0);
+        listener(Event::Recording(time));
+    }
+
+    fn pause(&mut self, time: Instant) {
+        if self.flow != Flow::Paused {
+            self.flow = Flow::Paused;
+            self.now = time;
         }
     }
 
     fn resume(&mut self, time: Instant) {
         if self.flow == Flow::Paused {
             let pause = (time - self.now).max(Duration::ZERO);
-            self.start += pause;
+            self.lap.start += pause;
             self.now += pause;
             self.path.postpone(pause);
             self.flow = Flow::Excused;
         }
     }
 
-    #[cold]
-    #[inline(never)]
-    fn spoil(&mut self, fault: Fault) {
-        self.sector_spoiled = true;
-        // A game's clock gives the result whatever the path looks like.
-        if self.in_lap() && (fault == Fault::Signalled || !self.track.is_clocked()) {
-            self.fault.get_or_insert(fault);
-        }
-    }
-
-    fn begin(&mut self, time: Instant, listener: Listener<'_, N>) {
-        self.end(time, self.outcome_if_stopped(), listener);
-        self.phase = Phase::FirstLap;
-        listener(Event::Started);
-    }
-
-    /// Ends the sectors before `line`, of which only the last has a known end, and only with a `time`.
-    fn split(&mut self, line: usize, time: Option<Instant>, listener: Listener<'_, N>) {
-        let missed = |timer: &mut Self| {
-            timer.splits.push(None, false);
-            timer.spoil(Fault::MissedGate);
-        };
-        for _ in self.splits.len() + 1..line {
-            missed(self);
-        }
-        self.sectors_seen = self.sectors_seen.max(line as u8);
-        let Some(time) = time else { return missed(self) };
-
-        let (sector, elapsed) = (self.splits.len(), time - self.start);
-        self.splits.push(Some(elapsed), !core::mem::take(&mut self.sector_spoiled));
-        listener(Event::Split(Split {
-            sector: sector as u8,
-            time: self.splits.time(sector),
-            elapsed,
-            to_best: self.bests.lap_split(sector).map(|best| elapsed - best),
-            to_ideal: self.bests.ideal(line).map(|ideal| elapsed - ideal),
-        }));
-    }
-
-    /// A fault that only the whole lap shows.
-    #[inline(never)]
-    fn lap_fault(&self, time: Instant) -> Option<Fault> {
-        let distance = self.distance_at(time).wrapping_sub(self.start_distance);
-        if time - self.start < self.track.min_lap() {
-            Some(Fault::TooQuick)
-        } else if distance < i64::from((self.track.length() * 0.9) as i32) * PER_METRE {
-            Some(Fault::ShortCut)
-        } else {
-            self.last_line.lapped_backwards().then_some(Fault::WrongWay)
-        }
-    }
-
-    fn finish(&mut self, time: Instant, listener: Listener<'_, N>) {
-        // Nothing tells which sector such a fault lies in, so none may compete.
-        if let Some(fault) = self.lap_fault(time) {
-            self.splits.void();
-            self.sector_spoiled = true;
-            self.fault.get_or_insert(fault);
-        }
-        let sectors = self.track.sectors().unwrap_or(self.splits.len() + 1);
-        self.split(sectors, Some(time), listener);
-        self.end(time, Outcome::Finished, listener);
-        if self.track.kind() == Kind::Circuit {
-            self.phase = Phase::FlyingLap;
-            listener(Event::Started);
-        }
-    }
-
-    /// Reports the running lap or outlap, and starts an outlap.
-    #[inline(never)]
-    fn end(&mut self, time: Instant, outcome: Outcome, listener: Listener<'_, N>) {
-        let time = time.max(self.start);
-        let mut summary = self.summary_at(time, outcome);
-        self.bests.offer(&summary);
-        if outcome != Outcome::Outlap {
-            self.laps_ended = self.laps_ended.wrapping_add(1);
-        }
-        (self.start, self.start_distance) = (time, self.start_distance.wrapping_add(summary.distance));
-        (self.phase, self.fault, self.sector_spoiled, self.penalties) = (Phase::Outlap, None, false, 0);
-        (self.last_line, self.turns) = (LastLine::FAR, self.turns.wrapping_add(1));
-        self.splits.clear();
-        listener(Event::Ended(&mut summary));
-    }
-
-    fn outcome_if_stopped(&self) -> Outcome {
-        if self.in_lap() && !self.lingers_at_start() { Outcome::Unfinished } else { Outcome::Outlap }
-    }
-
-    #[inline(never)]
-    fn distance_at(&self, time: Instant) -> i64 {
-        let speed = self.odometer.speed().unwrap_or_else(|| self.path.speed());
-        let since = odometer::parts(speed * (self.now - time).step_secs());
-        self.odometer.total().wrapping_sub(since).max(self.start_distance)
-    }
-
-    #[inline(never)]
-    fn summary_at(&self, time: Instant, outcome: Outcome) -> Summary<N> {
-        let is_lap = outcome != Outcome::Outlap;
-        let sectors = if outcome == Outcome::Finished { self.splits.len() } else { self.sectors() };
-        Summary {
-            number: if is_lap { self.lap_number() } else { 0 },
-            outcome,
-            fault: self.fault.filter(|_| is_lap),
-            time: (time - self.start).max(Duration::ZERO),
-            sectors: sectors.max(self.splits.len() + usize::from(outcome != Outcome::Finished)) as u8,
-            splits: self.splits.copied(),
-            penalties: self.penalties,
-            distance: self.distance_at(time).wrapping_sub(self.start_distance),
-            ended: time,
-            recording: Instant::default(),
-            rows: 0,
-            dropped_rows: 0,
+    fn penalise(&mut self, penalty: Duration) {
+        self.lap.start = self.lap.start - penalty;
+        self.lap.penalties = self.lap.penalties.saturating_add(1);
+        if self.flow == Flow::Running {
+            self.flow = Flow::Excused;
         }
     }
 }

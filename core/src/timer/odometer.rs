@@ -1,15 +1,16 @@
 //! Distance driven, summed in integers so that a day's running loses nothing.
 
-use super::path::PATIENCE;
 use crate::lap::PER_METRE;
 use crate::{Duration, Vector};
 
 /// Below this many metres a second, a receiver is reporting noise.
-const STANDING: f32 = 0.5;
+const STANDING_SPEED: f32 = 0.5;
 /// Without a speed, distance is measured in chords of this many metres, which jitter does not reach.
-const CHORD: f32 = 10.0;
+const CHORD_METRES: f32 = 10.0;
 /// Over more seconds than this, the speeds at the ends say little about the way between.
 const LONGEST_INTEGRAL: f32 = 10.0;
+/// A reported speed holds for this many seconds, since it may come less often than samples do.
+const SPEED_LIFETIME: f32 = 3.0;
 
 #[derive(Clone, Debug)]
 pub(super) struct Odometer {
@@ -17,6 +18,7 @@ pub(super) struct Odometer {
     basis: Basis,
 }
 
+/// What the distance is measured from at present.
 #[derive(Clone, Copy, Debug)]
 enum Basis {
     None,
@@ -44,48 +46,64 @@ impl Odometer {
         if let Basis::Speed { speed, .. } = self.basis { Some(speed) } else { None }
     }
 
-    #[inline]
+    /// Moves on by a step of the clock, given the [`true_speed`] at its end if one was reported.
     pub fn advance(&mut self, step: Duration, reported: Option<f32>) {
-        let (seconds, before) = (step.step_secs(), self.speed());
-        self.basis = match (reported.filter(|_| seconds <= LONGEST_INTEGRAL).and_then(true_speed), self.basis) {
-            (Some(speed), _) => Basis::Speed { speed, age: 0.0 },
-            (None, Basis::Speed { age, .. }) if age + seconds > PATIENCE.step_secs() => Basis::None,
-            (None, Basis::Speed { speed, age }) => Basis::Speed { speed, age: age + seconds },
-            (None, basis) => basis,
-        };
-        if let Some(now) = self.speed() {
-            self.add(0.5 * (before.unwrap_or(now) + now) * seconds);
+        let seconds = step.step_secs();
+        let speed_before = self.speed();
+        if let Some(speed) = reported
+            && seconds <= LONGEST_INTEGRAL
+        {
+            self.basis = Basis::Speed { speed, age: 0.0 };
+        } else if let Basis::Speed { age, .. } = &mut self.basis {
+            *age += seconds;
+            if *age > SPEED_LIFETIME {
+                self.basis = Basis::None;
+            }
+        }
+        if let Some(speed) = self.speed() {
+            let mean_speed = 0.5 * (speed_before.unwrap_or(speed) + speed);
+            self.add(mean_speed * seconds);
         }
     }
 
-    #[inline]
-    pub fn visit(&mut self, position: Vector, jumped: bool) {
-        self.basis = match self.basis {
-            Basis::Speed { .. } => return,
-            Basis::Chord { anchor, counted } if !jumped => {
-                let chord = Some((position - anchor).length()).filter(|&chord| chord > counted).unwrap_or(counted);
-                self.add(chord - counted);
-                if chord < CHORD {
-                    Basis::Chord { anchor, counted: chord }
-                } else {
-                    Basis::Chord { anchor: position, counted: 0.0 }
-                }
-            }
-            _ => Basis::Chord { anchor: position, counted: 0.0 },
-        };
+    /// Measures the way to a position, unless a reported speed does that already.
+    pub fn drive_to(&mut self, position: Vector) {
+        let Basis::Chord { anchor, counted } = self.basis else { return self.jump_to(position) };
+        let length = (position - anchor).length();
+        // Jitter back towards the anchor takes nothing off.
+        let chord = if length > counted { length } else { counted };
+        self.add(chord - counted);
+        if chord < CHORD_METRES {
+            self.basis = Basis::Chord { anchor, counted: chord };
+        } else {
+            self.jump_to(position);
+        }
+    }
+
+    /// Measures on from a position, without counting the way to it.
+    pub fn jump_to(&mut self, position: Vector) {
+        if self.speed().is_none() {
+            self.basis = Basis::Chord { anchor: position, counted: 0.0 };
+        }
     }
 
     fn add(&mut self, metres: f32) {
-        self.total = self.total.wrapping_add(parts(metres));
+        self.total = self.total.wrapping_add(from_metres(metres));
     }
 }
 
 /// A reported speed without its sign or its noise at a standstill.
 pub(super) fn true_speed(reported: f32) -> Option<f32> {
-    reported.is_finite().then(|| if reported.abs() < STANDING { 0.0 } else { reported.abs() })
+    if !reported.is_finite() {
+        None
+    } else if reported.abs() < STANDING_SPEED {
+        Some(0.0)
+    } else {
+        Some(reported.abs())
+    }
 }
 
 /// A distance of up to 21 km in the odometer's units.
-pub(super) fn parts(metres: f32) -> i64 {
+pub(super) fn from_metres(metres: f32) -> i64 {
     ((metres * PER_METRE as f32 + 0.5_f32.copysign(metres)) as i32).into()
 }

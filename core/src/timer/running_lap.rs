@@ -1,0 +1,74 @@
+//! All that is known of the running lap or outlap, and is forgotten when it ends.
+
+use super::last_line::LastLine;
+use crate::Instant;
+use crate::lap::{Fault, Outcome, Splits};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Phase {
+    /// No recording is running.
+    Idle,
+    Outlap,
+    /// A lap that follows no other, so that lingering at the start line restarts it.
+    FirstLap,
+    FlyingLap,
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct RunningLap<const N: usize> {
+    pub phase: Phase,
+    /// When the lap's clock read zero. Pauses and penalties move it.
+    pub start: Instant,
+    /// What the odometer read then.
+    pub start_distance: i64,
+    pub splits: Splits<N>,
+    /// The first reason why the lap is not valid.
+    pub fault: Option<Fault>,
+    pub is_sector_spoiled: bool,
+    pub penalties: u8,
+    pub last_line: LastLine,
+}
+
+impl<const N: usize> RunningLap<N> {
+    pub const IDLE: Self = Self { phase: Phase::Idle, ..Self::outlap(Instant::from_micros(0), 0) };
+
+    /// Every lap begins as this, until a start line gives it another phase.
+    pub const fn outlap(start: Instant, start_distance: i64) -> Self {
+        Self {
+            phase: Phase::Outlap,
+            start,
+            start_distance,
+            splits: Splits::new(),
+            fault: None,
+            is_sector_spoiled: false,
+            penalties: 0,
+            last_line: LastLine::FAR,
+        }
+    }
+
+    /// Whether a start line began it.
+    pub fn is_timed(&self) -> bool {
+        matches!(self.phase, Phase::FirstLap | Phase::FlyingLap)
+    }
+
+    /// The sector that the car is in, from 0. The line that began it has the same number.
+    pub fn sector(&self) -> usize {
+        self.splits.len()
+    }
+
+    /// Whether this is a first lap that may yet turn out to be a false start.
+    pub fn lingers_at_start(&self) -> bool {
+        self.phase == Phase::FirstLap && self.sector() == 0 && self.last_line.lingers()
+    }
+
+    pub fn outcome_if_stopped(&self) -> Outcome {
+        if self.is_timed() && !self.lingers_at_start() { Outcome::Unfinished } else { Outcome::Outlap }
+    }
+
+    /// Makes the lap invalid with all of its sectors so far, the running one included.
+    pub fn void(&mut self, fault: Fault) {
+        self.splits.void();
+        self.is_sector_spoiled = true;
+        self.fault.get_or_insert(fault);
+    }
+}
