@@ -34,7 +34,7 @@ impl<const N: usize> Bests<N> {
     }
 
     /// Takes whatever counts of a lap.
-    #[inline(never)]
+    #[inline(never)] // Its frame would add to the deepest stack, which is at the end of a lap.
     pub fn offer(&mut self, lap: &Summary<N>) {
         let is_best = lap.is_valid() && self.offer_lap(lap.time);
         for (sector, (best, split)) in

@@ -21,9 +21,9 @@ pub fn divide(value: u64, places: u8) -> (u64, u32) {
 
 /// Takes as many bits at a time as fit beside the remainder in 32.
 #[inline(never)]
-fn long_division(value: u64, by: u32) -> (u64, u32) {
+fn long_division(mut value: u64, by: u32) -> (u64, u32) {
     let bits = if by < 1 << 24 { 8 } else { 2 };
-    let (mut value, mut remainder) = (value, 0);
+    let mut remainder = 0;
     for _ in 0..64 / bits {
         remainder = remainder << bits | (value >> 32) as u32 >> (32 - bits);
         value = value.wrapping_mul(1 << bits) | u64::from(remainder / by.max(1));
@@ -40,7 +40,8 @@ mod tests {
     fn long_division_is_division() {
         let mut random = fastrand::Rng::with_seed(1);
         for _ in 0..100_000 {
-            let (value, by) = (random.u64(..) >> random.u32(..40), power_of_ten(random.u8(..10)));
+            let value = random.u64(..) >> random.u32(..40);
+            let by = power_of_ten(random.u8(..10));
             assert_eq!(long_division(value, by), (value / u64::from(by), (value % u64::from(by)) as u32));
         }
     }

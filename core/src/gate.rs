@@ -38,7 +38,6 @@ impl Gate {
     }
 
     /// The square of the distance from a position to the nearest point of the line.
-    #[inline(never)]
     pub fn distance_squared(&self, position: Vector) -> f32 {
         let offset = position - self.centre;
         let beyond_end = self.axis.cross(offset).abs() - 1.0;
@@ -52,19 +51,16 @@ impl Gate {
     }
 
     /// A quick test that is true of every step that crosses the gate, and of few others.
-    #[inline(always)]
     pub(crate) fn is_between(&self, from: Vector, to: Vector) -> bool {
         self.axis.dot(from - self.centre) * self.axis.dot(to - self.centre) <= 0.0
     }
 
-    #[inline]
     pub(crate) fn crossing(&self, from: &Fix, to: &Fix) -> Option<Crossing> {
         let before = self.axis.dot(from.position - self.centre);
         let after = self.axis.dot(to.position - self.centre);
         if (before < 0.0) == (after < 0.0) { None } else { self.interpolate(from, to, before, after) }
     }
 
-    #[inline(never)]
     fn interpolate(&self, from: &Fix, to: &Fix, before: f32, after: f32) -> Option<Crossing> {
         let span = to.time - from.time;
         let chord = to.position - from.position;
@@ -74,8 +70,10 @@ impl Gate {
 
         if let (Some(first), Some(last)) = (from.velocity, to.velocity) {
             // A cubic Hermite curve is the chord plus u(1-u)((1-u)·lead - u·trail).
-            let (lead, trail) = (first * span.step_secs() - chord, last * span.step_secs() - chord);
-            let (a, b) = (self.axis.dot(lead) / rise, self.axis.dot(trail) / rise);
+            let lead = first * span.step_secs() - chord;
+            let trail = last * span.step_secs() - chord;
+            let a = self.axis.dot(lead) / rise;
+            let b = self.axis.dot(trail) / rise;
             // Outside these slopes the curve doubles back, and the velocities are not to be trusted.
             if (-1.0..=2.0).contains(&a) && (-1.0..=2.0).contains(&b) {
                 share = solve_hermite(share, a, b);
@@ -90,14 +88,27 @@ impl Gate {
 
 /// Finds where the rising curve `u + u(1-u)((1-u)a - ub)` reaches `target`, by Newton's method kept in a bracket.
 fn solve_hermite(target: f32, a: f32, b: f32) -> f32 {
-    let (linear, square, cube) = (1.0 + a, -2.0 * a - b, a + b);
-    let (mut low, mut high, mut u) = (0.0, 1.0, target);
-    for _ in 0..12 {
+    /// A microsecond in a step of a second, and about all that an `f32` holds.
+    const TOLERANCE: f32 = 1e-6;
+    /// Bounds the work where the curve is nearly flat.
+    const MOST_ROUNDS: u32 = 12;
+
+    let linear = 1.0 + a;
+    let square = -2.0 * a - b;
+    let cube = a + b;
+    let mut low = 0.0;
+    let mut high = 1.0;
+    let mut u = target;
+    for _ in 0..MOST_ROUNDS {
         let error = ((cube * u + square) * u + linear) * u - target;
-        if error.abs() < 1e-6 {
+        if error.abs() < TOLERANCE {
             break;
         }
-        (low, high) = if error < 0.0 { (u, high) } else { (low, u) };
+        if error < 0.0 {
+            low = u;
+        } else {
+            high = u;
+        }
         let next = u - error / ((3.0 * cube * u + 2.0 * square) * u + linear);
         u = if next > low && next < high { next } else { 0.5 * (low + high) };
     }

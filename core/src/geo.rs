@@ -19,13 +19,15 @@ impl LatLon {
     /// `None` off the globe, and at 0,0, which receivers report before they have a fix.
     pub fn new(lat: i64, lon: i64) -> Option<Self> {
         let within = |angle: i64, degrees: i64| (-degrees * PER_DEGREE..=degrees * PER_DEGREE).contains(&angle);
-        (within(lat, 90) && within(lon, 180) && (lat, lon) != (0, 0)).then_some(Self { lat, lon })
+        let is_on_globe = within(lat, 90) && within(lon, 180);
+        let is_unset = lat == 0 && lon == 0;
+        if is_on_globe && !is_unset { Some(Self { lat, lon }) } else { None }
     }
 
     /// The same from degrees.
     pub fn from_degrees(lat: f64, lon: f64) -> Option<Self> {
         let parts = |degrees: f64| (degrees * PER_DEGREE as f64 + 0.5_f64.copysign(degrees)) as i64;
-        Self::new(parts(lat), parts(lon)).filter(|_| !lat.is_nan() && !lon.is_nan())
+        if lat.is_nan() || lon.is_nan() { None } else { Self::new(parts(lat), parts(lon)) }
     }
 
     /// Latitude and longitude in [`PER_DEGREE`]ths.
@@ -50,9 +52,11 @@ pub struct Projection {
 impl Projection {
     /// The map whose origin is this place.
     pub fn new(origin: LatLon) -> Self {
+        /// Metres for each part of a degree along the equator.
         const EQUATOR: f32 = (6_378_137.0 * core::f64::consts::PI / 180.0 / PER_DEGREE as f64) as f32;
         const ECCENTRICITY_SQUARED: f32 = 0.006_694_38;
         let Vector { x: sin, z: cos } = Vector::towards(origin.lat as f32 / PER_DEGREE as f32);
+        // The first terms of the series for the ellipsoid's two radii of curvature.
         let flattening = ECCENTRICITY_SQUARED * sin * sin;
         let east = EQUATOR * cos * (1.0 + flattening * (0.5 + 0.375 * flattening));
         let north = EQUATOR * (1.0 - ECCENTRICITY_SQUARED) * (1.0 + flattening * (1.5 + 1.875 * flattening));

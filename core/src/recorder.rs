@@ -71,18 +71,19 @@ impl<E: core::error::Error> core::error::Error for Error<E> {}
 #[derive(Clone, Debug)]
 pub struct Recorder<const N: usize> {
     timer: Timer<N>,
-    rows: Rows,
+    ledger: Ledger,
 }
 
-/// The recorder's side of the timer's events.
+/// What the recorder keeps beside the timer: the counts, and what the next row and checkpoint owe.
 #[derive(Clone, Debug)]
-struct Rows {
+struct Ledger {
     sampler: Sampler,
     recording: Instant,
     samples: i64,
     dropped_samples: u64,
-    stored: u64,
-    dropped: u64,
+    /// Of the running lap or outlap, as is the next.
+    stored_rows: u64,
+    dropped_rows: u64,
     /// Waits for the next row that is stored.
     marker: Marker,
     next_checkpoint: Option<Instant>,
@@ -91,17 +92,17 @@ struct Rows {
 impl<const N: usize> Recorder<N> {
     /// A recorder that waits for its first sample.
     pub const fn new(track: Track<N>, sampler: Sampler) -> Self {
-        let rows = Rows {
+        let ledger = Ledger {
             sampler,
             recording: Instant::from_micros(0),
             samples: 0,
             dropped_samples: 0,
-            stored: 0,
-            dropped: 0,
+            stored_rows: 0,
+            dropped_rows: 0,
             marker: Marker::NONE,
             next_checkpoint: None,
         };
-        Self { timer: Timer::new(track), rows }
+        Self { timer: Timer::new(track), ledger }
     }
 
     /// Times a sample and, if the sampler keeps it, formats it with `cells` in `buffer` and gives it to the sink.
@@ -112,17 +113,18 @@ impl<const N: usize> Recorder<N> {
         buffer: &mut [u8],
         sink: &mut S,
     ) -> Result<(), Error<S::Error>> {
-        let (step, laps_stored) = self.listen(sink, |timer, listener| timer.sample(sample, listener));
+        let mut step = None;
+        let laps_stored = self.run_timer(sink, |timer, listener| step = timer.sample(sample, listener));
         let Some(step) = step else {
-            self.rows.dropped_samples += 1;
+            self.ledger.dropped_samples += 1;
             return laps_stored;
         };
-        self.rows.samples += 1;
-        if !self.rows.sampler.keeps(step) {
+        self.ledger.samples += 1;
+        if !self.ledger.sampler.keeps(step) {
             return laps_stored;
         }
 
-        let checkpoint_stored = match self.rows.next_checkpoint {
+        let checkpoint_stored = match self.ledger.next_checkpoint {
             Some(due) if sample.time < due => Ok(()),
             _ => self.checkpoint(sink),
         };
@@ -131,10 +133,10 @@ impl<const N: usize> Recorder<N> {
             .ok_or(Error::RowTooLong)
             .and_then(|row| sink.timed_row(&fixed, row).map_err(Error::Sink));
         if matches!(stored, Ok(Stored::Whole)) {
-            self.rows.stored += 1;
-            self.rows.marker = Marker::NONE;
+            self.ledger.stored_rows += 1;
+            self.ledger.marker = Marker::NONE;
         } else {
-            self.rows.dropped += 1;
+            self.ledger.dropped_rows += 1;
         }
         laps_stored.and(checkpoint_stored).and(stored.map(drop))
     }
@@ -146,13 +148,12 @@ impl<const N: usize> Recorder<N> {
         signal: Signal,
         sink: &mut S,
     ) -> Result<(), Error<S::Error>> {
-        self.listen(sink, |timer, listener| timer.signal(time, signal, listener)).1
+        self.run_timer(sink, |timer, listener| timer.signal(time, signal, listener))
     }
 
     /// Ends the recording: the running lap goes to the sink as unfinished. The next sample begins another.
-    #[inline(never)]
     pub fn stop<S: LapSink<N>>(&mut self, sink: &mut S) -> Result<(), Error<S::Error>> {
-        self.listen(sink, Timer::stop).1
+        self.run_timer(sink, Timer::stop)
     }
 
     /// Forgets the bests, and times the next recording on another track. [`stop`](Self::stop) the running one first.
@@ -162,7 +163,7 @@ impl<const N: usize> Recorder<N> {
 
     /// Gives the sink a checkpoint now, as when a live source has gone quiet. Without rows it does nothing.
     pub fn flush<S: LapSink<N>>(&mut self, sink: &mut S) -> Result<(), Error<S::Error>> {
-        if self.rows.next_checkpoint.is_some() { self.checkpoint(sink) } else { Ok(()) }
+        if self.ledger.next_checkpoint.is_some() { self.checkpoint(sink) } else { Ok(()) }
     }
 
     /// The timer, for the running lap and the bests.
@@ -172,73 +173,77 @@ impl<const N: usize> Recorder<N> {
 
     /// How many samples came during a pause, or with a time that repeated or went back.
     pub fn dropped_samples(&self) -> u64 {
-        self.rows.dropped_samples
+        self.ledger.dropped_samples
     }
 
+    /// Not inlined, or its summary would lie on the stack while every sample is timed.
     #[inline(never)]
     fn checkpoint<S: LapSink<N>>(&mut self, sink: &mut S) -> Result<(), Error<S::Error>> {
         let mut lap = self.timer.summary();
-        self.rows.complete(&mut lap);
-        self.rows.next_checkpoint = Some(lap.ended + CHECKPOINT_INTERVAL);
+        self.ledger.fill_in(&mut lap);
+        self.ledger.next_checkpoint = Some(lap.ended + CHECKPOINT_INTERVAL);
         sink.checkpoint(&lap).map_err(Error::Sink)
     }
 
-    #[inline]
     fn fixed(&self, sample: &Sample) -> Fixed {
         Fixed {
-            frame: sample.frame.unwrap_or(self.rows.samples - 1),
+            frame: sample.frame.unwrap_or(self.ledger.samples - 1),
             time: self.timer.lap_time(),
             distance: self.timer.lap_distance(),
-            total_time: sample.time - self.rows.recording,
+            total_time: sample.time - self.ledger.recording,
             total_distance: self.timer.total_distance(),
             lap: self.timer.lap_number(),
             sector: self.timer.splits().len() as u8,
-            marker: self.rows.marker,
+            marker: self.ledger.marker,
         }
     }
 
     /// Runs the timer to the end whatever the sink does, and keeps the sink's first error.
-    #[inline]
-    fn listen<S: LapSink<N>, R>(
+    fn run_timer<S: LapSink<N>>(
         &mut self,
         sink: &mut S,
-        run: impl FnOnce(&mut Timer<N>, Listener<'_, N>) -> R,
-    ) -> (R, Result<(), Error<S::Error>>) {
+        run: impl FnOnce(&mut Timer<N>, Listener<'_, N>),
+    ) -> Result<(), Error<S::Error>> {
         let mut failure = None;
-        let result = run(&mut self.timer, &mut |event| {
-            if let Err(error) = self.rows.hear(event, sink) {
+        run(&mut self.timer, &mut |event| {
+            if let Err(error) = self.ledger.hear(event, sink) {
                 failure.get_or_insert(Error::Sink(error));
             }
         });
-        (result, failure.map_or(Ok(()), Err))
+        failure.map_or(Ok(()), Err)
     }
 }
 
-impl Rows {
-    #[inline(never)]
+impl Ledger {
     fn hear<const N: usize, S: LapSink<N>>(&mut self, event: Event<'_, N>, sink: &mut S) -> Result<(), S::Error> {
         match event {
             Event::Recording(time) => {
-                (self.recording, self.samples, self.marker) = (time, 0, Marker::NONE);
+                self.recording = time;
+                self.samples = 0;
+                self.marker = Marker::NONE;
                 self.sampler.restart();
             }
             Event::Started => self.marker.bits = Marker::LAP,
             Event::Split(split) => {
                 // Where one row carries both, the lap's time matters more.
                 if self.marker.bits & Marker::LAP == 0 {
-                    (self.marker.time, self.marker.invalid) = (split.time.unwrap_or_default(), split.time.is_none());
+                    self.marker.time = split.time.unwrap_or_default();
+                    self.marker.invalid = split.time.is_none();
                 }
                 self.marker.bits |= Marker::SECTOR;
                 sink.split(&split);
             }
             Event::Ended(lap) => {
-                self.complete(lap);
-                (self.stored, self.dropped) = (0, 0);
+                self.fill_in(lap);
+                self.stored_rows = 0;
+                self.dropped_rows = 0;
                 self.marker = match lap.outcome {
                     Outcome::Finished => Marker { bits: 0, time: lap.time, invalid: !lap.is_valid() },
                     _ => Marker::NONE,
                 };
-                if self.next_checkpoint.take().is_some() || lap.outcome != Outcome::Outlap {
+                let has_rows = self.next_checkpoint.is_some();
+                self.next_checkpoint = None;
+                if has_rows || lap.outcome != Outcome::Outlap {
                     sink.end(lap)?;
                 }
             }
@@ -246,7 +251,9 @@ impl Rows {
         Ok(())
     }
 
-    fn complete<const N: usize>(&self, lap: &mut Summary<N>) {
-        (lap.recording, lap.rows, lap.dropped_rows) = (self.recording, self.stored, self.dropped);
+    fn fill_in<const N: usize>(&self, lap: &mut Summary<N>) {
+        lap.recording = self.recording;
+        lap.rows = self.stored_rows;
+        lap.dropped_rows = self.dropped_rows;
     }
 }

@@ -33,8 +33,8 @@ impl Sampler {
     pub fn keeps(&mut self, step: Duration) -> bool {
         let micros = u32::try_from(step.micros()).unwrap_or(u32::MAX);
         let phase = u64::from(self.phase) + u64::from(micros) * u64::from(self.millihertz);
-        let ticks;
-        (ticks, self.phase) = divide(phase, 9);
+        let (ticks, remainder) = divide(phase, TICK.ilog10() as u8);
+        self.phase = remainder;
         ticks > 0 || self.millihertz == 0
     }
 

@@ -122,7 +122,6 @@ impl<const N: usize> Track<N> {
     }
 
     /// Whether a step may cross a gate.
-    #[inline]
     pub(crate) fn has_gate_between(&self, from: Vector, to: Vector) -> bool {
         let starts = self.starts.get(..self.sectors.into()).unwrap_or_default();
         starts.iter().any(|gate| gate.is_between(from, to))
@@ -131,7 +130,7 @@ impl<const N: usize> Track<N> {
 
     /// The line at which a sector begins.
     pub(crate) fn sector_start(&self, sector: usize) -> Option<&Gate> {
-        self.starts.get(sector).filter(|_| self.sectors().is_none_or(|sectors| sector < sectors))
+        if sector < self.sectors().unwrap_or(N) { self.starts.get(sector) } else { None }
     }
 
     /// Whether a game's clock gives the result, so that gates only split it.

@@ -48,8 +48,10 @@ impl Cell for f32 {
         /// With less left over than this, that little may have tipped the last digit, or it was a tie.
         const DOUBT: u32 = 1 << 13;
 
-        let (bits, cell) = (self.to_bits(), out.first_chunk_mut()?);
-        let (exponent, mantissa) = (bits << 1 >> 24, bits << 8 | 1 << 31);
+        let bits = self.to_bits();
+        let cell = out.first_chunk_mut()?;
+        let exponent = bits << 1 >> 24;
+        let mantissa = bits << 8 | 1 << 31;
         // From 2^-17 to 2^31, the number is not written as zero, and its whole part fits 32 bits.
         let (whole, fraction) = match exponent {
             127..158 => (mantissa >> (158 - exponent), mantissa << (exponent - 126)),
@@ -72,7 +74,9 @@ impl Cell for f32 {
 #[cold]
 #[inline(never)]
 fn rare_f32(out: &mut [u8], bits: u32) -> Rest<'_> {
-    let (negative, exponent, fraction) = (bits >> 31 != 0, bits >> 23 & 0xFF, bits & 0x7F_FFFF);
+    let negative = bits >> 31 != 0;
+    let exponent = bits >> 23 & 0xFF;
+    let fraction = bits & 0x7F_FFFF;
     if exponent == 0xFF {
         return word(out, negative, fraction != 0);
     }
@@ -90,7 +94,9 @@ impl Cell for Precise {
     #[inline(always)]
     fn write(self, out: &mut [u8]) -> Rest<'_> {
         let bits = self.0.to_bits();
-        let (negative, exponent, fraction) = (bits >> 63 != 0, bits >> 52 & 0x7FF, bits & ((1 << 52) - 1));
+        let negative = bits >> 63 != 0;
+        let exponent = bits >> 52 & 0x7FF;
+        let fraction = bits & ((1 << 52) - 1);
         match self.1 {
             ..=DECIMALS if bits << 1 == 0 => put(out, *b"0.00000,"),
             _ if exponent == 0x7FF => word(out, negative, fraction != 0),
@@ -138,7 +144,8 @@ impl Cell for Scaled {
     fn write(self, out: &mut [u8]) -> Rest<'_> {
         let Self(value, scale) = self;
         let (whole, decimals) = divide(value.unsigned_abs(), scale);
-        let (padding, places) = (DECIMALS.saturating_sub(scale), scale.clamp(DECIMALS, MAX_DECIMALS));
+        let padding = DECIMALS.saturating_sub(scale);
+        let places = scale.clamp(DECIMALS, MAX_DECIMALS);
         parts(out, value < 0, whole, decimals * power_of_ten(padding), places)
     }
 }

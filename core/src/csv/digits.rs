@@ -101,7 +101,8 @@ fn plain(out: &mut [u8; COMMON_CELL - 1], whole: u32) -> usize {
 
 fn backwards(digits: &mut [u8], mut value: u32) {
     for digit in digits.iter_mut().rev() {
-        (*digit, value) = (b'0' + (value % 10) as u8, value / 10);
+        *digit = b'0' + (value % 10) as u8;
+        value /= 10;
     }
 }
 
@@ -133,22 +134,34 @@ pub(super) fn any(out: &mut [u8], negative: bool, whole: u64, doublings: u32, de
 /// Long multiplication in the buffer itself, lowest digit first, for numbers up to the largest `f64`.
 #[cold]
 fn long(out: &mut [u8], mut whole: u64, mut doublings: u32) -> Option<usize> {
-    let (mut len, mut bytes) = (0, 8);
-    while bytes > 0 || doublings > 0 {
-        let (bits, mut carry) = if bytes > 0 { (8, (whole >> 56) as u32) } else { (doublings.min(28), 0) };
-        if bytes > 0 {
-            (whole, bytes) = (whole << 8, bytes - 1)
-        } else {
-            doublings -= bits
-        }
-        let mut place = 0;
-        while place < len || carry > 0 {
-            let digit = out.get_mut(place)?;
-            carry += if place < len { u32::from(*digit - b'0') << bits } else { 0 };
-            (*digit, carry, place) = (b'0' + (carry % 10) as u8, carry / 10, place + 1);
-        }
-        len = place;
+    /// A digit times two to this, with the carry, still fits 32 bits.
+    const MOST_DOUBLINGS: u32 = 28;
+
+    let mut len = 0;
+    for _ in 0..size_of::<u64>() {
+        len = shift_and_add(out, len, 8, (whole >> 56) as u32)?;
+        whole <<= 8;
+    }
+    while doublings > 0 {
+        let bits = doublings.min(MOST_DOUBLINGS);
+        len = shift_and_add(out, len, bits, 0)?;
+        doublings -= bits;
     }
     out.get_mut(..len)?.reverse();
     Some(len)
+}
+
+/// Multiplies the `len` digits in `out` by two to the `bits`, and adds `carry`. Gives their new length.
+fn shift_and_add(out: &mut [u8], len: usize, bits: u32, mut carry: u32) -> Option<usize> {
+    let mut place = 0;
+    while place < len || carry > 0 {
+        let digit = out.get_mut(place)?;
+        if place < len {
+            carry += u32::from(*digit - b'0') << bits;
+        }
+        *digit = b'0' + (carry % 10) as u8;
+        carry /= 10;
+        place += 1;
+    }
+    Some(place)
 }

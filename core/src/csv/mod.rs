@@ -81,7 +81,8 @@ impl Fixed {
         let out = integer(out, Unit::HundredThousandth, self.distance)?;
         let out = integer(out, Unit::Millionth, self.total_time.micros())?;
         let out = integer(out, Unit::HundredThousandth, self.total_distance)?;
-        let out = count(count(out, self.lap)?, self.sector.into())?;
+        let out = count(out, self.lap)?;
+        let out = count(out, self.sector.into())?;
         if self.marker.bits == 0 {
             return (0..3).try_fold(out, |out, _| digits::put(out, *b"0.00000,"));
         }
@@ -130,7 +131,8 @@ pub fn header<E>(channels: &[Channel<'_>], mut write: impl FnMut(&str) -> Result
     for of_units in [false, true] {
         let mut comma = "";
         for channel in FIXED_CHANNELS.iter().chain(channels) {
-            write(core::mem::replace(&mut comma, ","))?;
+            write(comma)?;
+            comma = ",";
             write(if of_units { channel.unit } else { channel.name })?;
         }
         write("\n")?;

@@ -36,20 +36,25 @@ impl Cursor {
 
         let (index, point) = self.nearest_step(knots, self.found.unwrap_or((0, first)), position)?;
         let (index, point, share) = settle(knots, index, point, position);
-        (self.found, self.driven) = (Some((index, point)), 0.0);
+        self.found = Some((index, point));
+        self.driven = 0.0;
         let into_step = (share * knots.get(index)?.millis() * 1000.0) as i32;
         Some(Duration::from_millis(point.millis.into()) + Duration::from_micros(into_step.into()))
     }
 
     fn nearest_step(&self, knots: &[Knot], from: (usize, Point), position: Vector) -> Option<(usize, Point)> {
-        let (mut nearest, mut least) = (None, OFF_TRACK * OFF_TRACK);
-        let (mut point, mut window) = (from.1, 2.0 * self.driven + SEARCH_MARGIN);
+        let mut nearest = None;
+        let mut least = OFF_TRACK * OFF_TRACK;
+        let mut point = from.1;
+        let mut window = 2.0 * self.driven + SEARCH_MARGIN;
         for (index, &knot) in knots.iter().enumerate().skip(from.0) {
-            let (step, offset) = (knot.step(), point.to(position));
+            let step = knot.step();
+            let offset = point.to(position);
             let share = (step.dot(offset) / step.length_squared().max(1.0)).clamp(0.0, 1.0);
             let squared = (offset - step * share).length_squared();
             if squared < least {
-                (nearest, least) = (Some((index, point)), squared);
+                nearest = Some((index, point));
+                least = squared;
             }
             if index > from.0 {
                 window -= city_length(step);
@@ -77,7 +82,8 @@ fn settle(knots: &[Knot], mut index: usize, mut point: Point, position: Vector) 
     while before < 0.0
         && let Some(&knot) = knots.get(index.wrapping_sub(1))
     {
-        (index, point) = (index - 1, point.moved(knot, -1));
+        index -= 1;
+        point = point.moved(knot, -1);
         before = past(index, point);
     }
     loop {
@@ -86,13 +92,17 @@ fn settle(knots: &[Knot], mut index: usize, mut point: Point, position: Vector) 
         if after < 0.0 || index + 1 >= knots.len() {
             // Both distances are measured along the step. Across a turn of over 90° only the step itself is a guide.
             let step = knots.get(index).map_or(Vector::ZERO, |knot| knot.step());
-            let (entry, exit) = (direction(knots, index).dot(step), direction(knots, index + 1).dot(step));
-            let (behind, ahead) = (before * exit, -after * entry);
+            let entry = direction(knots, index).dot(step);
+            let exit = direction(knots, index + 1).dot(step);
+            let behind = before * exit;
+            let ahead = -after * entry;
             let plain = || step.dot(point.to(position)) / step.length_squared().max(1.0);
             let is_smooth = entry > 0.0 && exit > 0.0 && behind + ahead > 0.0;
             return (index, point, if is_smooth { behind / (behind + ahead) } else { plain() });
         }
-        (index, point, before) = (index + 1, next, after);
+        index += 1;
+        point = next;
+        before = after;
     }
 }
 

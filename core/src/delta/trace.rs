@@ -40,13 +40,15 @@ impl Knot {
 
     /// The one step that stands for this and the next, if it fits.
     fn joined(self, next: Self) -> Option<Self> {
-        let (x, z) = (self.x.checked_add(next.x)?, self.z.checked_add(next.z)?);
+        let x = self.x.checked_add(next.x)?;
+        let z = self.z.checked_add(next.z)?;
         Some(Self { x, z, millis: self.millis.checked_add(next.millis)?, cost: 0 })
     }
 
     fn cost_before(self, next: Self) -> u16 {
         let Some(joined) = self.joined(next) else { return u16::MAX };
-        let (chord, step) = (joined.step(), self.step());
+        let chord = joined.step();
+        let step = self.step();
         let inverse = 1.0 / (chord.length_squared() + 1.0);
         let late = chord.dot(step) * inverse * joined.millis() - self.millis();
         // The larger part of the chord is within 30% of its length, which spares a square root.
@@ -105,17 +107,21 @@ impl<B: AsRef<[Knot]> + AsMut<[Knot]>> Trace<B> {
 
     /// Forgets the lap.
     pub fn clear(&mut self) {
-        (self.len, self.first, self.overflowed) = (0, None, false);
+        self.len = 0;
+        self.first = None;
+        self.overflowed = false;
     }
 
     /// Adds where the car was at a lap time.
     pub fn push(&mut self, time: Duration, position: Vector) {
         let point = Point::new(time, position);
         if self.first.is_none() {
-            (self.first, self.last) = (Some(point), point);
+            self.first = Some(point);
+            self.last = point;
         }
         while !self.overflowed {
-            let (x, z) = (point.x.saturating_sub(self.last.x), point.z.saturating_sub(self.last.z));
+            let x = point.x.saturating_sub(self.last.x);
+            let z = point.z.saturating_sub(self.last.z);
             let millis = point.millis.saturating_sub(self.last.millis);
             let reach = x.saturating_abs().max(z.saturating_abs());
             if reach < LEAST_STEP || millis < 0 {
@@ -134,15 +140,20 @@ impl<B: AsRef<[Knot]> + AsMut<[Knot]>> Trace<B> {
 
     /// Where the lap begins, and its steps.
     pub(super) fn knots(&self) -> Option<(Point, &[Knot])> {
-        let knots = self.buffer.as_ref().get(..self.len).filter(|knots| !knots.is_empty() && !self.overflowed);
-        self.first.zip(knots)
+        if self.len == 0 || self.overflowed {
+            return None;
+        }
+        self.first.zip(self.buffer.as_ref().get(..self.len))
     }
 
     fn append(&mut self, knot: Knot) {
         if self.len == self.buffer.as_ref().len() {
             self.evict();
         }
-        let Some(slot) = self.buffer.as_mut().get_mut(self.len) else { return self.overflowed = true };
+        let Some(slot) = self.buffer.as_mut().get_mut(self.len) else {
+            self.overflowed = true;
+            return;
+        };
         *slot = Knot { cost: u16::MAX, ..knot };
         self.last = self.last.moved(knot, 1);
         self.len += 1;
@@ -152,12 +163,15 @@ impl<B: AsRef<[Knot]> + AsMut<[Knot]>> Trace<B> {
     fn evict(&mut self) {
         let knots = self.buffer.as_mut();
         // The last of the cheapest leaves the fewest knots to move.
-        let (mut index, mut least) = (usize::MAX - 1, MOST_COST);
+        let mut index = knots.len();
+        let mut least = MOST_COST;
         for (candidate, knot) in knots.iter().enumerate() {
             if knot.cost <= least {
-                (index, least) = (candidate, knot.cost);
+                index = candidate;
+                least = knot.cost;
             }
         }
+        // Where no knot is cheap enough, `index` lies past the end.
         let Some(joined) = knots.get(index + 1).and_then(|&next| knots[index].joined(next)) else { return };
         knots[index] = Knot { cost: u16::MAX, ..joined };
         knots.copy_within(index + 2.., index + 1);

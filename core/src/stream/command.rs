@@ -51,7 +51,10 @@ impl CourseText<'_> {
         course.name.push_str(str::from_utf8(parts.next()?).ok()?).ok()?;
         course.kind = if words.next()? == b"stage" { Kind::Stage } else { Kind::Circuit };
         let mut number = || integer(words.next()?);
-        (course.min_lap, course.length) = (Duration::from_micros(number()?), number()?);
+        let min_lap = Duration::from_micros(number()?);
+        let length = number()?;
+        course.min_lap = min_lap;
+        course.length = length;
         course.gates.clear();
         while let Some(lat) = number() {
             course.gates.push(CourseGate(lat, number()?, number()?, number()?)).ok()?;
@@ -61,11 +64,21 @@ impl CourseText<'_> {
 }
 
 fn integer(word: &[u8]) -> Option<i64> {
+    /// So many digits always fit an `i64`.
+    const MOST_DIGITS: usize = 18;
+
     let digits = word.strip_prefix(b"-").unwrap_or(word);
-    let size = digits.iter().try_fold(0_i64, |size, digit| {
-        digit.is_ascii_digit().then(|| size.wrapping_mul(10).wrapping_add((digit - b'0').into()))
-    })?;
-    (1..=18).contains(&digits.len()).then(|| if digits.len() < word.len() { -size } else { size })
+    if !(1..=MOST_DIGITS).contains(&digits.len()) {
+        return None;
+    }
+    let mut size = 0_i64;
+    for digit in digits {
+        if !digit.is_ascii_digit() {
+            return None;
+        }
+        size = size * 10 + i64::from(digit - b'0');
+    }
+    Some(if word.starts_with(b"-") { -size } else { size })
 }
 
 /// The text of the command that gives a logger this course.

@@ -94,7 +94,9 @@ pub fn seal<'a>(value: &impl Serialize, key: u32, buffer: &'a mut [u8]) -> Optio
     let line = buffer.get_mut(..len + SEAL_BYTES)?;
     let [hash, json @ .., star, d0, d1, d2, d3, d4, d5, d6, d7, newline] = line else { return None };
     let crc = checksum(key, json);
-    (*hash, *star, *newline) = (b'#', b'*', b'\n');
+    *hash = b'#';
+    *star = b'*';
+    *newline = b'\n';
     for (place, digit) in [d7, d6, d5, d4, d3, d2, d1, d0].into_iter().enumerate() {
         *digit = b"0123456789ABCDEF"[(crc >> (4 * place) & 15) as usize];
     }

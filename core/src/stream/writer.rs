@@ -12,6 +12,9 @@ use crate::{Channel, Duration, Instant, LapSink, Summary, csv};
 /// How long a reader that joins in the middle waits for a header.
 const HEADER_INTERVAL: Duration = Duration::from_secs(10);
 
+/// The bytes by which a row may be longer than any before it, as its numbers gain digits.
+const ROW_GROWTH: usize = 8;
+
 /// The longest record of a lap that lasts under a day.
 const fn record_capacity(sectors: usize) -> usize {
     320 + 13 * sectors
@@ -73,8 +76,28 @@ struct Sealer<M, B> {
     /// The header's CRC, once the medium has taken one for this recording.
     key: Option<u32>,
     serial: u32,
-    /// The length and checksum of the rows since the last record.
-    block: (u32, u32),
+    /// The rows since the last record.
+    block: Block,
+}
+
+/// The length and checksum of a run of bytes.
+#[derive(Clone, Copy)]
+struct Block {
+    bytes: u32,
+    crc: u32,
+}
+
+impl Block {
+    const EMPTY: Self = Self { bytes: 0, crc: 0 };
+
+    fn is_empty(self) -> bool {
+        self.bytes == 0
+    }
+
+    fn extend(&mut self, bytes: &[u8]) {
+        self.bytes = self.bytes.wrapping_add(bytes.len() as u32);
+        self.crc = checksum(self.crc, bytes);
+    }
 }
 
 impl<M: Medium, B: AsMut<[u8]>> Sealer<M, B> {
@@ -88,11 +111,12 @@ impl<M: Medium, B: AsMut<[u8]>> Sealer<M, B> {
         spare: usize,
     ) -> Result<bool, Error<M::Error>> {
         let Some(key) = self.key else { return Ok(false) };
-        let record = Record { mark, serial: self.serial, part, bytes: self.block.0, crc: self.block.1, lap };
+        let record = Record { mark, serial: self.serial, part, bytes: self.block.bytes, crc: self.block.crc, lap };
         let (line, _) = seal(&record, key, self.scratch.as_mut()).ok_or(Error::ScratchTooSmall)?;
         let fits = self.medium.room() >= line.len() + spare;
         if fits {
-            (self.serial, self.block) = (self.serial.wrapping_add(1), (0, 0));
+            self.serial = self.serial.wrapping_add(1);
+            self.block = Block::EMPTY;
             self.medium.write_all(line).map_err(Error::Medium)?;
         }
         Ok(fits)
@@ -106,7 +130,7 @@ impl<'a, M: Medium, B: AsMut<[u8]>, const N: usize> Writer<'a, M, B, N> {
     /// A writer that begins with the recorder's first sample.
     pub const fn new(medium: M, course: Course<N>, channels: &'a [Channel<'a>], scratch: B) -> Self {
         Self {
-            out: Sealer { medium, scratch, key: None, serial: 0, block: (0, 0) },
+            out: Sealer { medium, scratch, key: None, serial: 0, block: Block::EMPTY },
             course,
             channels,
             recording: None,
@@ -131,37 +155,45 @@ impl<'a, M: Medium, B: AsMut<[u8]>, const N: usize> Writer<'a, M, B, N> {
         &mut self.out.medium
     }
 
-    fn enter(&mut self, recording: Instant) {
-        if self.recording.replace(recording) != Some(recording) {
-            (self.out.key, self.out.serial, self.out.block) = (None, 0, (0, 0));
-            (self.part, self.part_started) = (0, false);
+    fn enter_recording(&mut self, recording: Instant) {
+        if self.recording != Some(recording) {
+            self.recording = Some(recording);
+            self.out.key = None;
+            self.out.serial = 0;
+            self.out.block = Block::EMPTY;
+            self.part = 0;
+            self.part_started = false;
             self.last_end = None;
         }
     }
 
     /// Writes the header if it leaves `spare` bytes of room. It must not split a block.
     fn header(&mut self, lap: &Summary<N>, spare: usize) -> Result<(), Error<M::Error>> {
-        let mut rows = extend((0, 0), BANNER.as_bytes());
+        let mut rows = Block::EMPTY;
+        rows.extend(BANNER.as_bytes());
         let Ok(()) = csv::header::<Infallible>(self.channels, |piece| {
-            rows = extend(rows, piece.as_bytes());
+            rows.extend(piece.as_bytes());
             Ok(())
         });
-        let (out, (bytes, crc)) = (&mut self.out, rows);
+        let out = &mut self.out;
+        let Block { bytes, crc } = rows;
         let header = Header { lapgate: VERSION, recording: lap.recording, bytes, crc, track: &self.course };
         let (line, key) = seal(&header, 0, out.scratch.as_mut()).ok_or(Error::ScratchTooSmall)?;
-        if out.block.0 == 0 && out.medium.room() >= bytes as usize + line.len() + spare {
+        if out.block.is_empty() && out.medium.room() >= bytes as usize + line.len() + spare {
             let mut send = |bytes: &[u8]| out.medium.write_all(bytes).map_err(Error::Medium);
             send(BANNER.as_bytes())?;
             csv::header(self.channels, |piece| send(piece.as_bytes()))?;
             send(line)?;
-            (out.key, self.header_due) = (Some(key), lap.ended + HEADER_INTERVAL);
+            out.key = Some(key);
+            self.header_due = lap.ended + HEADER_INTERVAL;
         }
         Ok(())
     }
 
     /// Says the last lap's end again, if there is room and no block is open.
     fn repeat_end(&mut self, spare: usize) -> Result<(), Error<M::Error>> {
-        if let Some(lap) = self.last_end.as_ref().filter(|_| self.out.block.0 == 0)
+        if let Some(lap) = &self.last_end
+            && self.out.block.is_empty()
             && self.out.record(Mark::Again, self.last_end_part, lap, spare)?
         {
             self.last_end = None;
@@ -174,10 +206,6 @@ impl<'a, M: Medium, B: AsMut<[u8]>, const N: usize> Writer<'a, M, B, N> {
     }
 }
 
-fn extend((len, crc): (u32, u32), bytes: &[u8]) -> (u32, u32) {
-    (len.wrapping_add(bytes.len() as u32), checksum(crc, bytes))
-}
-
 impl<M: Medium, B: AsMut<[u8]>, const N: usize> LapSink<N> for Writer<'_, M, B, N> {
     type Error = Error<M::Error>;
 
@@ -186,20 +214,22 @@ impl<M: Medium, B: AsMut<[u8]>, const N: usize> LapSink<N> for Writer<'_, M, B, 
             return Ok(Stored::Dropped);
         }
         self.out.medium.write_all(row).map_err(Error::Medium)?;
-        (self.out.block, self.row_bytes) = (extend(self.out.block, row), self.row_bytes.max(row.len() + 8));
+        self.out.block.extend(row);
+        self.row_bytes = self.row_bytes.max(row.len() + ROW_GROWTH);
         Ok(Stored::Whole)
     }
 
     fn checkpoint(&mut self, lap: &Summary<N>) -> Result<(), Self::Error> {
-        self.enter(lap.recording);
+        self.enter_recording(lap.recording);
         // What can be said later, or not at all, leaves room for the row that comes next.
         let before_rows = Self::RESERVE + self.row_bytes;
-        if !core::mem::replace(&mut self.part_started, true) || self.out.key.is_none() {
+        if !self.part_started || self.out.key.is_none() {
+            self.part_started = true;
             self.header_due = lap.ended;
             self.header(lap, before_rows)?;
             self.out.record(Mark::Start, self.part, lap, before_rows)?;
         } else {
-            let spare = if self.out.block.0 > 0 { record_capacity(N) } else { Self::RESERVE };
+            let spare = if self.out.block.is_empty() { Self::RESERVE } else { record_capacity(N) };
             self.out.record(Mark::Checkpoint, self.part, lap, spare)?;
             self.repeat_end(before_rows)?;
             if lap.ended >= self.header_due {
@@ -210,12 +240,13 @@ impl<M: Medium, B: AsMut<[u8]>, const N: usize> LapSink<N> for Writer<'_, M, B, 
     }
 
     fn end(&mut self, lap: &Summary<N>) -> Result<(), Self::Error> {
-        self.enter(lap.recording);
+        self.enter_recording(lap.recording);
         let part = self.part;
-        (self.part, self.part_started) = (part.wrapping_add(1), false);
+        self.part = part.wrapping_add(1);
+        self.part_started = false;
         if lap.outcome == Outcome::Outlap {
             self.out.record(Mark::End, part, lap, record_capacity(N))?;
-            self.out.block = (0, 0);
+            self.out.block = Block::EMPTY;
             return Ok(());
         }
         if self.out.key.is_none() {
@@ -226,7 +257,8 @@ impl<M: Medium, B: AsMut<[u8]>, const N: usize> LapSink<N> for Writer<'_, M, B, 
         }
         let lost = self.has_unwritten_end();
         self.last_end_written = self.out.record(Mark::End, part, lap, 0)?;
-        (self.out.block, self.last_end_part) = ((0, 0), part);
+        self.out.block = Block::EMPTY;
+        self.last_end_part = part;
         self.last_end = Some(*lap);
         if lost { Err(Error::LapLost) } else { Ok(()) }
     }

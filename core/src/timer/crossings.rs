@@ -97,10 +97,16 @@ impl<const N: usize> Timer<N> {
         }
     }
 
+    /// Not inlined, so that its large frame is off the stack by the time that a lap ends.
+    #[inline(never)]
     fn first_crossing_after(&self, taken: Option<LineCrossing>, to: &Fix) -> Option<LineCrossing> {
         let from = self.path.last()?;
         let mut first = None;
         for (line, gate) in self.track.gates().enumerate() {
+            // A step crosses a line once at most, and interpolating is costly.
+            if taken.is_some_and(|taken| taken.line == line) {
+                continue;
+            }
             let Some(crossing) = gate.crossing(from, to) else { continue };
             let crossing = LineCrossing { time: crossing.time, line, forward: crossing.forward };
             if taken.is_none_or(|taken| crossing > taken) && first.is_none_or(|first| crossing < first) {

@@ -168,7 +168,7 @@ impl<const N: usize> Timer<N> {
         self.settle_suspect(None, listener);
         self.end_lap(self.now, self.lap.outcome_if_stopped(), listener);
         self.lap.phase = Phase::Idle;
-        self.path = Path::EMPTY;
+        self.path.clear();
         self.odometer = Odometer::ZERO;
         self.flow = Flow::Running;
         self.laps_ended = 0;

@@ -49,6 +49,14 @@ pub(super) struct Path {
 impl Path {
     pub const EMPTY: Self = Self { last: None, suspect: None, step_velocity: Vector::ZERO, usual_step_micros: 0 };
 
+    /// Field by field: assigning [`Path::EMPTY`] would bring `memcpy`, nearly a kilobyte, into a small logger.
+    pub fn clear(&mut self) {
+        self.last = None;
+        self.suspect = None;
+        self.step_velocity = Vector::ZERO;
+        self.usual_step_micros = 0;
+    }
+
     pub fn last(&self) -> Option<&Fix> {
         self.last.as_ref()
     }

@@ -8,9 +8,11 @@
 //! assert_eq!(report.place.parts(), (4_811_730_000, 1_151_666_667));
 //! ```
 
+mod fields;
+
+use self::fields::{Fields, days_since_1970};
 use crate::csv::{Scaled, Value};
-use crate::decimal::power_of_ten;
-use crate::geo::{LatLon, PER_DEGREE};
+use crate::geo::LatLon;
 use crate::{Channel, Fix, Instant, Sample, Vector};
 
 /// The channels of [`Report::values`].
@@ -26,7 +28,12 @@ pub const CHANNELS: [Channel<'static>; 9] = [
     Channel::new("HDOP", ""),
 ];
 
+/// In microseconds.
 const DAY: i64 = 86_400_000_000;
+/// In thousandths of a degree.
+const FULL_TURN: i32 = 360_000;
+/// A thousand knots, in thousandths. A speed from there up is nonsense.
+const SPEED_LIMIT: i32 = 1_000_000;
 /// The standard allows 82 bytes, but receivers with more decimals go beyond it. No field that is used lies past this.
 const KEPT_BYTES: usize = 100;
 
@@ -93,11 +100,22 @@ impl Report {
     }
 }
 
-#[derive(Clone, Copy, Debug)]
+/// Whether a byte completed a sound sentence.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Progress {
+    NeedsMore,
+    Complete,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum State {
     Between,
     Body,
-    Checksum(Option<u8>),
+    /// After the `*`.
+    FirstChecksumDigit,
+    SecondChecksumDigit {
+        first: u8,
+    },
 }
 
 /// Finds sentences among any bytes. Each `$` starts afresh, since sentences get cut and joined.
@@ -145,48 +163,69 @@ impl Parser {
     /// Takes bytes off the front of `bytes` up to the end of the next fix. `None` means that it needs more.
     pub fn read(&mut self, bytes: &mut &[u8]) -> Option<Report> {
         loop {
-            if let State::Body = self.state {
+            if self.state == State::Body {
                 self.take_body(bytes);
             }
             let byte = *bytes.split_off_first()?;
-            let digit = || char::from(byte).to_digit(16).map(|digit| digit as u8);
-            let (state, sound) = match (self.state, byte) {
-                (state, b'$') => {
-                    (self.len, self.checksum) = (0, 0);
-                    (State::Body, matches!(state, State::Between))
-                }
-                (State::Between, _) => continue,
-                (State::Body, b'*') => (State::Checksum(None), true),
-                (State::Body, b'\r' | b'\n') => (State::Between, false),
-                (State::Body, _) => {
-                    // A space, or a byte beyond those that are kept.
-                    self.checksum ^= byte;
-                    (State::Body, true)
-                }
-                (State::Checksum(None), _) if digit().is_some() => (State::Checksum(digit()), true),
-                (State::Checksum(Some(high)), _) if digit() == Some(self.checksum ^ high << 4) => {
-                    self.state = State::Between;
-                    match self.sentence() {
-                        Some(report) => return Some(report),
-                        None => continue,
-                    }
-                }
-                (State::Checksum(_), _) => (State::Between, false),
-            };
-            self.state = state;
-            self.damaged = self.damaged.saturating_add((!sound).into());
+            if self.take_byte(byte) == Progress::Complete
+                && let Some(report) = self.sentence()
+            {
+                return Some(report);
+            }
         }
     }
 
+    fn take_byte(&mut self, byte: u8) -> Progress {
+        if byte == b'$' {
+            if self.state != State::Between {
+                self.drop_damaged();
+            }
+            self.state = State::Body;
+            self.len = 0;
+            self.checksum = 0;
+            return Progress::NeedsMore;
+        }
+        match self.state {
+            State::Between => {}
+            State::Body => match byte {
+                b'*' => self.state = State::FirstChecksumDigit,
+                b'\r' | b'\n' => self.drop_damaged(),
+                // A space, or a byte beyond those that are kept.
+                _ => self.checksum ^= byte,
+            },
+            State::FirstChecksumDigit => match hex_digit(byte) {
+                Some(first) => self.state = State::SecondChecksumDigit { first },
+                None => self.drop_damaged(),
+            },
+            State::SecondChecksumDigit { first } => {
+                if hex_digit(byte).is_some_and(|second| first << 4 | second == self.checksum) {
+                    self.state = State::Between;
+                    return Progress::Complete;
+                }
+                self.drop_damaged();
+            }
+        }
+        Progress::NeedsMore
+    }
+
+    fn drop_damaged(&mut self) {
+        self.state = State::Between;
+        self.damaged = self.damaged.saturating_add(1);
+    }
+
     /// Takes the run of digits, letters and commas, all of which lie above `*` as no delimiter does.
-    #[inline]
     fn take_body(&mut self, bytes: &mut &[u8]) {
-        let (mut run, mut checksum) = (0, self.checksum);
+        let mut run = 0;
+        let mut checksum = self.checksum;
         let room = self.body.get_mut(self.len..).unwrap_or_default();
         for (slot, &byte) in room.iter_mut().zip(*bytes).take_while(|(_, byte)| **byte > b'*') {
-            (*slot, checksum, run) = (byte, checksum ^ byte, run + 1);
+            *slot = byte;
+            checksum ^= byte;
+            run += 1;
         }
-        (self.checksum, self.len, *bytes) = (checksum, self.len + run, &bytes[run..]);
+        self.checksum = checksum;
+        self.len += run;
+        *bytes = &bytes[run..];
     }
 
     fn sentence(&mut self) -> Option<Report> {
@@ -197,13 +236,17 @@ impl Parser {
             [_, _, b'R', b'M', b'C'] => {
                 let time_of_day = fields.time_of_day();
                 let is_fix = fields.next() == b"A";
-                let (lat, lon) = (fields.angle(b'N', b'S'), fields.angle(b'E', b'W'));
-                let speed = fields.thousandths().filter(|speed| (0..1_000_000).contains(speed));
-                let course = fields.thousandths().filter(|course| (-360_000..=360_000).contains(course));
-                let course = course.map(|course| if course < 0 { course + 360_000 } else { course });
+                let lat = fields.angle(b'N', b'S');
+                let lon = fields.angle(b'E', b'W');
+                let speed = fields.thousandths().filter(|speed| (0..SPEED_LIMIT).contains(speed));
+                let course = fields.thousandths().filter(|course| (-FULL_TURN..=FULL_TURN).contains(course));
+                let course = course.map(|course| if course < 0 { course + FULL_TURN } else { course });
                 let date = fields.next().try_into().ok();
                 // Before its first fix a receiver's date is anything, so such sentences must not move the clock.
-                let place = LatLon::new(lat?, lon?).filter(|_| is_fix)?;
+                if !is_fix {
+                    return None;
+                }
+                let place = LatLon::new(lat?, lon?)?;
                 let time = self.clock(time_of_day?, date);
                 Some(Report { time, place, speed, course, quality: self.quality })
             }
@@ -223,81 +266,17 @@ impl Parser {
         if let Some(date) = date.filter(|date| *date != self.date)
             && let Some(days) = days_since_1970(date)
         {
-            (self.date, self.midnight) = (date, i64::from(days) * DAY);
+            self.date = date;
+            self.midnight = i64::from(days) * DAY;
         } else if self.midnight + time_of_day < self.last_time - DAY / 2 && date != Some(self.date) {
-            (self.date, self.midnight) = ([0; 6], self.midnight + DAY);
+            self.date = [0; 6];
+            self.midnight += DAY;
         }
         self.last_time = self.midnight + time_of_day;
         Instant::from_micros(self.last_time)
     }
 }
 
-/// The rest of a sentence.
-struct Fields<'a>(&'a [u8]);
-
-impl<'a> Fields<'a> {
-    fn next(&mut self) -> &'a [u8] {
-        let len = self.0.iter().position(|&byte| byte == b',').unwrap_or(self.0.len());
-        let (field, rest) = self.0.split_at(len);
-        self.0 = rest.get(1..).unwrap_or_default();
-        field
-    }
-
-    /// An unsigned number of up to six digits, and its first nine decimals.
-    fn decimal(&mut self) -> Option<(u32, u32)> {
-        let (whole, whole_digits) = digits(self.0);
-        let (mut rest, mut fraction, mut places) = (&self.0[whole_digits..], 0, 0);
-        if let [b'.', decimals @ ..] = rest {
-            (fraction, places) = digits(&decimals[..decimals.len().min(9)]);
-            rest = &decimals[places..];
-        }
-        self.0 = rest;
-        let is_number = self.next().iter().all(u8::is_ascii_digit) && whole_digits <= 6 && whole_digits + places > 0;
-        is_number.then(|| (whole, fraction * power_of_ten(9 - places as u8)))
-    }
-
-    fn thousandths(&mut self) -> Option<i32> {
-        let negative = self.0.first() == Some(&b'-');
-        self.0 = self.0.get(negative.into()..).unwrap_or_default();
-        let (whole, billionths) = self.decimal()?;
-        let size = (whole * 1000 + (billionths + 500_000) / 1_000_000) as i32;
-        Some(if negative { -size } else { size })
-    }
-
-    /// `hhmmss.sss` in microseconds.
-    fn time_of_day(&mut self) -> Option<i64> {
-        let (clock, billionths) = self.decimal()?;
-        let (hours, minutes, seconds) = (clock / 10_000, clock / 100 % 100, clock % 100);
-        let micros = i64::from((hours * 60 + minutes) * 60 + seconds) * 1_000_000 + i64::from(billionths / 1000);
-        (hours < 24 && minutes < 60 && seconds <= 60).then_some(micros)
-    }
-
-    /// `dddmm.mmmm` and its hemisphere.
-    fn angle(&mut self, positive: u8, negative: u8) -> Option<i64> {
-        let (number, hemisphere) = (self.decimal(), self.next());
-        let (whole, billionths) = number.filter(|(whole, _)| whole % 100 < 60)?;
-        // Minutes become degrees by 1/60. In hundred-millionths over three they still fit 32 bits.
-        let parts = ((whole % 100) * 50_000_000 + (billionths + 300) / 20) / 30;
-        let size = i64::from(whole / 100) * PER_DEGREE + i64::from(parts);
-        [(positive, size), (negative, -size)].into_iter().find(|(letter, _)| hemisphere == [*letter]).map(|(_, a)| a)
-    }
-}
-
-/// The value and the length of the digits at the front of a text.
-#[inline(always)]
-fn digits(text: &[u8]) -> (u32, usize) {
-    let digits = text.iter().map(|byte| u32::from(*byte).wrapping_sub(b'0'.into())).take_while(|&digit| digit < 10);
-    digits.fold((0, 0), |(value, count), digit| (u32::wrapping_mul(value, 10).wrapping_add(digit), count + 1))
-}
-
-/// Reads `ddmmyy`, for the years 1980 to 2079.
-fn days_since_1970(date: [u8; 6]) -> Option<u32> {
-    let (date, _) = Fields(&date).decimal()?;
-    let (day, month, year) = (date / 10_000, date / 100 % 100, date % 100);
-    if !(1..=31).contains(&day) || !(1..=12).contains(&month) {
-        return None;
-    }
-    // Counting from March 1968 puts each leap day at the end of its year.
-    let years = if year < 80 { year + 32 } else { year - 68 } - u32::from(month < 3);
-    Some(years * 1461 / 4 + (153 * ((month + 9) % 12) + 2) / 5 + day - 672)
+fn hex_digit(byte: u8) -> Option<u8> {
+    char::from(byte).to_digit(16).map(|digit| digit as u8)
 }
