@@ -58,7 +58,8 @@ type Add<'a> = &'a mut dyn FnMut(&str, u64, Option<u64>);
 
 fn instructions(board: Board, add: Add<'_>) -> Result<()> {
     let is_m4 = board == Board::Mps2;
-    let (elf, mut reports) = (board.build("bench", &[])?, HashMap::new());
+    let elf = board.build("bench", &[])?;
+    let mut reports = HashMap::new();
     Qemu::start(board, elf.path(), &["-icount".into(), "shift=7".into()])?.messages(|line| {
         let words: Vec<_> = line.split(' ').collect();
         match words.iter().skip(2).map(|word| word.parse()).collect::<Result<Vec<f64>, _>>().as_deref() {
@@ -80,7 +81,8 @@ fn instructions(board: Board, add: Add<'_>) -> Result<()> {
             add(&name, counted(&format!("{formatter} {rows}"))?[0], (formatter == "lapgate").then_some(budget));
         }
     }
-    let ([sample, worst_sample], [delta, worst_delta]) = (counted("sample whole")?, counted("delta fix")?);
+    let [sample, worst_sample] = counted("sample whole")?;
+    let [delta, worst_delta] = counted("delta fix")?;
     add("whole sample, average: instructions", sample, is_m4.then_some(AVERAGE_SAMPLE_INSTRUCTIONS));
     add("whole sample, worst crossing: instructions", worst_sample, is_m4.then_some(WORST_SAMPLE_INSTRUCTIONS));
     add("NMEA parser, one RMC sentence: instructions", counted("nmea sentence")?[0], None);
@@ -104,8 +106,8 @@ fn minimal_logger(board: Board, add: Add<'_>) -> Result<()> {
         } else {
             200.0
         };
-        let (position, rpm) =
-            (Vector::towards(f32::from(step) - 5.3) * radius, [9000.0, 1e-9, 1e12][usize::from(step % 3)]);
+        let position = Vector::towards(f32::from(step) - 5.3) * radius;
+        let rpm = [9000.0, 1e-9, 1e12][usize::from(step % 3)];
         words.push(u32::from(step) * 100);
         words.extend([position.x, position.z, 34.9, rpm].map(f32::to_bits));
     }
@@ -117,7 +119,8 @@ fn minimal_logger(board: Board, add: Add<'_>) -> Result<()> {
     let qemu = Qemu::start(board, elf.path(), &["-device".into(), loader])?;
     qemu.uart.set_read_timeout(Some(std::time::Duration::from_secs(60)))?;
     // The CSV has no zero byte, and the word after it ends in two.
-    let (mut output, mut bytes) = (BufReader::new(&qemu.uart), Vec::new());
+    let mut output = BufReader::new(&qemu.uart);
+    let mut bytes = Vec::new();
     output.read_until(0, &mut bytes)?;
     output.take(1).read_to_end(&mut bytes)?;
     let stack = bytes
@@ -127,30 +130,44 @@ fn minimal_logger(board: Board, add: Add<'_>) -> Result<()> {
         .context("the minimal logger did not finish")?;
 
     // A Cortex-M0 also carries its floating point as code.
-    add("minimal logger, flash: bytes", sizes(elf.path())?.0, (board == Board::Mps2).then_some(MINIMAL_LOGGER_FLASH));
+    add(
+        "minimal logger, flash: bytes",
+        footprint(elf.path())?.flash,
+        (board == Board::Mps2).then_some(MINIMAL_LOGGER_FLASH),
+    );
     add("minimal logger, stack: bytes", stack.into(), Some(MINIMAL_LOGGER_STACK));
     Ok(())
 }
 
 fn whole_logger(board: Board, add: Add<'_>) -> Result<()> {
-    let (plain, with_delta) = (board.build("logger", &[])?, board.build("logger", &["delta"])?);
+    let plain = board.build("logger", &[])?;
+    let with_delta = board.build("logger", &["delta"])?;
     let (track, log) = demo::nmea(0, 2.2, 5);
     let run = Run { board, elf: plain.path(), track: Some(&track), card: None, in_real_time: false };
     let last = run.play(Cursor::new(log), std::io::sink(), |_| {})?;
     let stack: u64 =
         last.split(' ').find_map(|word| word.parse().ok()).context("the logger did not report its stack")?;
 
-    let ((flash, ram), (more_flash, more_ram)) = (sizes(plain.path())?, sizes(with_delta.path())?);
-    add("UART logger, flash: bytes", flash, Some(UART_LOGGER_FLASH));
-    add("UART logger, RAM with stack: bytes", ram + stack, Some(UART_LOGGER_RAM));
-    add("live delta, flash on top: bytes", more_flash - flash, None);
-    add("live delta, RAM on top: bytes", more_ram - ram, None);
+    let size = footprint(plain.path())?;
+    let size_with_delta = footprint(with_delta.path())?;
+    add("UART logger, flash: bytes", size.flash, Some(UART_LOGGER_FLASH));
+    add("UART logger, RAM with stack: bytes", size.ram + stack, Some(UART_LOGGER_RAM));
+    add("live delta, flash on top: bytes", size_with_delta.flash - size.flash, None);
+    add("live delta, RAM on top: bytes", size_with_delta.ram - size.ram, None);
     Ok(())
 }
 
-/// The bytes of flash, and those of RAM without the stack.
-fn sizes(elf: &Path) -> Result<(u64, u64)> {
-    let (bytes, mut flash, mut ram) = (std::fs::read(elf)?, 0, 0);
+/// A program's size in bytes.
+struct Footprint {
+    flash: u64,
+    /// Without the stack.
+    ram: u64,
+}
+
+fn footprint(elf: &Path) -> Result<Footprint> {
+    let bytes = std::fs::read(elf)?;
+    let mut flash = 0;
+    let mut ram = 0;
     for section in object::File::parse(&*bytes)?.sections() {
         let has =
             |flag: u32| matches!(section.flags(), SectionFlags::Elf { sh_flags } if sh_flags & u64::from(flag) != 0);
@@ -159,5 +176,5 @@ fn sizes(elf: &Path) -> Result<(u64, u64)> {
             ram += if has(object::elf::SHF_WRITE) { section.size() } else { 0 };
         }
     }
-    Ok((flash, ram))
+    Ok(Footprint { flash, ram })
 }

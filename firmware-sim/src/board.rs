@@ -42,7 +42,8 @@ impl Board {
 
     /// Builds one of the firmware's programs, and gives a copy that no other build will replace.
     pub fn build(self, program: &str, features: &[&str]) -> Result<NamedTempFile> {
-        let (target, firmware) = (self.target(), Path::new(env!("CARGO_MANIFEST_DIR")).join("firmware"));
+        let target = self.target();
+        let firmware = Path::new(env!("CARGO_MANIFEST_DIR")).join("firmware");
         let libraries = Command::new("rustc")
             .args(["--print", "target-libdir", "--target", target])
             .output()

@@ -49,7 +49,8 @@ fn volume(path: &Path) -> Result<FileSystem<StreamSlice<File>>> {
 }
 
 fn partition(path: &Path) -> Result<StreamSlice<File>> {
-    let (mut image, mut first_sector) = (File::options().read(true).write(true).open(path)?, [0; 4]);
+    let mut image = File::options().read(true).write(true).open(path)?;
+    let mut first_sector = [0; 4];
     image.seek(SeekFrom::Start(PARTITION_ENTRY as u64 + 8)).and_then(|_| image.read_exact(&mut first_sector))?;
     let end = image.metadata()?.len();
     Ok(StreamSlice::new(image, (u64::from(u32::from_le_bytes(first_sector)) * SECTOR).min(end), end)?)

@@ -33,7 +33,8 @@ impl Run<'_> {
         hear: impl FnMut(&str),
     ) -> Result<String> {
         let mut opening = self.track.map(Track::logger_line).transpose()?.unwrap_or_default();
-        let (mut drive, mut earlier) = (Vec::new(), Vec::new());
+        let mut drive = Vec::new();
+        let mut earlier = Vec::new();
         if let Some(image) = self.card {
             // On a full card there is no room even for the track, which then goes over the UART.
             if !opening.is_empty() && card::write_track(image, &opening).is_ok() {
@@ -50,7 +51,9 @@ impl Run<'_> {
         }
 
         let mut qemu = Qemu::start(self.board, self.elf, &drive)?;
-        let (input, mut output, in_real_time) = (qemu.uart.try_clone()?, qemu.uart.try_clone()?, self.in_real_time);
+        let input = qemu.uart.try_clone()?;
+        let mut output = qemu.uart.try_clone()?;
+        let in_real_time = self.in_real_time;
         // Not joined: it may be waiting for a log that never ends when QEMU is gone.
         thread::spawn(move || feed(&opening, log, in_real_time, input));
         let last = thread::scope(|scope| {
@@ -75,11 +78,12 @@ impl Run<'_> {
 /// The stop command follows even a log that could not be read to its end.
 fn feed(opening: &[u8], log: impl BufRead, in_real_time: bool, mut uart: TcpStream) -> io::Result<()> {
     uart.write_all(opening)?;
-    let (mut parser, mut first) = (Parser::new(), None);
+    let mut parser = Parser::new();
+    let mut first = None;
     for line in log.split(b'\n').map_while(Result::ok) {
         // A comment in the log is no command.
         let line: Vec<_> = line.into_iter().map(|byte| if byte == b'#' { b' ' } else { byte }).chain([b'\n']).collect();
-        if let Some(report) = parser.read(&mut &line[..]).filter(|_| in_real_time) {
+        if in_real_time && let Some(report) = parser.read(&mut &line[..]) {
             let (wall, gps) = *first.get_or_insert_with(|| (Instant::now(), report.time));
             thread::sleep(
                 Duration::from_micros((report.time - gps).micros().max(0) as u64).saturating_sub(wall.elapsed()),

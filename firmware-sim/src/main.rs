@@ -73,15 +73,24 @@ fn run(args: &Args) -> Result<()> {
             (Some(track), Box::new(io::Cursor::new(log)))
         }
     };
-    let features = [("delta", true), ("sensor", args.sensor), ("stalls", args.stalls)];
-    let elf = args
-        .board
-        .build("logger", &features.into_iter().filter_map(|(name, is_on)| is_on.then_some(name)).collect::<Vec<_>>())?;
+    let mut features = vec!["delta"];
+    if args.sensor {
+        features.push("sensor");
+    }
+    if args.stalls {
+        features.push("stalls");
+    }
+    let elf = args.board.build("logger", &features)?;
 
     let folder = tempfile::tempdir()?;
-    let card = (args.board == Board::Stellaris && !args.no_card)
-        .then(|| args.card.clone().unwrap_or(folder.path().join("card.img")));
-    card.iter().filter(|image| !image.exists()).try_for_each(|image| card::create(image))?;
+    let mut card = None;
+    if args.board == Board::Stellaris && !args.no_card {
+        let image = args.card.clone().unwrap_or(folder.path().join("card.img"));
+        if !image.exists() {
+            card::create(&image)?;
+        }
+        card = Some(image);
+    }
 
     let run = logger::Run {
         board: args.board,

@@ -58,7 +58,8 @@ impl Qemu {
     /// Passes on the firmware's messages until it says that it has stopped, and gives that last one.
     pub fn messages(&mut self, mut hear: impl FnMut(&str)) -> Result<String> {
         let mut decoder = self.table.as_ref().context("the firmware has no defmt table")?.new_stream_decoder();
-        let (mut output, mut bytes) = (self.child.stdout.take().context("QEMU has no output")?, [0; 1024]);
+        let mut output = self.child.stdout.take().context("QEMU has no output")?;
+        let mut bytes = [0; 1024];
         loop {
             let len = output.read(&mut bytes)?;
             ensure!(len > 0, "QEMU ended before the firmware had stopped");

@@ -43,7 +43,8 @@ fn main() -> ! {
     formatters("dense", 100, |_| [(); 21].map(|()| dense_cell(&mut random)));
     whole_samples();
 
-    let (mut parser, mut buffer) = (nmea::Parser::new(), [0; 512]);
+    let mut parser = nmea::Parser::new();
+    let mut buffer = [0; 512];
     let mut parse = || defmt::assert!(black_box(parser.read(&mut black_box(SENTENCE))).is_some());
     parse();
     Tally::default().add(parse).report("nmea", "sentence");
@@ -69,7 +70,8 @@ fn dense_cell(random: &mut u32) -> f32 {
 
 fn formatters(rows: &str, count: u32, mut row: impl FnMut(u32) -> Row) {
     let [mut ours, mut ufmt_float, mut core_fmt] = [Tally::default(); 3];
-    let (mut buffer, mut peer) = ([0; 512], Memory::default());
+    let mut buffer = [0; 512];
+    let mut peer = Memory::default();
     for row in (0..count).map(&mut row) {
         ours.add(|| format_ours(black_box(&row), &mut buffer));
         ufmt_float.add(|| format_ufmt(black_box(&row), peer.cleared()));
@@ -103,16 +105,20 @@ fn whole_samples() {
     let place = |degrees: f32| Vector::towards(degrees) * RADIUS;
     let gates = [0.0, 72.0, 144.0, 216.0, 288.0].map(|degrees| Gate::new(place(degrees), degrees + 90.0, 30.0));
     let mut recorder = Recorder::<8>::new(defmt::unwrap!(Track::new(Kind::Circuit, gates)), Sampler::hertz(50));
-    let (Ok(mut sink), mut buffer) = (csv::Sink::new(Nowhere, &[]), [0; csv::row_capacity(11)]);
+    let Ok(mut sink) = csv::Sink::new(Nowhere, &[]);
+    let mut buffer = [0; csv::row_capacity(11)];
     let mut delta = Delta::new([Knot::EMPTY; 256], [Knot::EMPTY; 256]);
-    let (mut samples, mut deltas, mut degrees) = (Tally::default(), Tally::default(), -10.0);
+    let mut samples = Tally::default();
+    let mut deltas = Tally::default();
+    let mut degrees = -10.0;
 
     for step in 0.. {
         let speed = 35.0 + 12.0 * Vector::towards(4.3 * degrees).x;
         degrees += (speed / 50.0 / RADIUS).to_degrees();
         let time = Instant::from_millis(20 * i64::from(step));
         let fix = Fix { time, position: place(degrees), velocity: Some(Vector::towards(degrees + 90.0) * speed) };
-        let (sample, row) = (Sample::at(time).with_fix(fix).with_speed(speed), original_row(step % 17));
+        let sample = Sample::at(time).with_fix(fix).with_speed(speed);
+        let row = original_row(step % 17);
         samples.add(|| {
             black_box(recorder.record(
                 black_box(&sample),

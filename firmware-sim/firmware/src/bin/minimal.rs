@@ -32,7 +32,9 @@ fn main() -> ! {
     board::init();
     let Ok(mut sink) = csv::Sink::new(Medium, &CHANNELS);
     while let millis @ 0.. = word() as i32 {
-        let (position, speed, rpm) = (Vector::new(float(), float()), float(), float());
+        let position = Vector::new(float(), float());
+        let speed = float();
+        let rpm = float();
         let sample = Sample::at(Instant::from_millis(millis.into())).with_position(position).with_speed(speed);
         // The UART cannot fail, and a row that is too long is counted.
         let _ = RECORDER.record(&sample, [speed, rpm], ROW, &mut sink);

@@ -86,7 +86,8 @@ impl Card {
         const PARTITION_START: usize = 454;
         const LEAST_FAT32_CLUSTERS: u32 = 65_525;
 
-        let (device, mut blocks) = (SdCard::new(Spi::default(), Delay), [Block::new()]);
+        let device = SdCard::new(Spi::default(), Delay);
+        let mut blocks = [Block::new()];
         device.read(&mut blocks, BlockIdx(0))?;
         let start = u32::from_le_bytes(core::array::from_fn(|at| blocks[0][PARTITION_START + at]));
         device.read(&mut blocks, BlockIdx(start))?;

@@ -112,8 +112,8 @@ impl Logger {
     /// Between fixes, the sensor makes rows of its own.
     #[cfg(feature = "sensor")]
     pub fn tick(&mut self, ticks: u32) {
-        if let Some((sample, values)) =
-            self.sensor.tick(ticks, self.is_replaying).filter(|_| self.command_len.is_none())
+        if let Some((sample, values)) = self.sensor.tick(ticks, self.is_replaying)
+            && self.command_len.is_none()
         {
             self.record(&sample, values);
         }

@@ -44,7 +44,8 @@ fn main() -> ! {
 
     let mut holds_seal = false;
     loop {
-        let (is_stopping, mut buffer) = (STOPPING.load(Relaxed), [0; 32]);
+        let is_stopping = STOPPING.load(Relaxed);
+        let mut buffer = [0; 32];
         let bytes = STREAM.pop(&mut buffer);
         // Rows are worth keeping once a sealed line vouches for them, so that is when the medium is flushed.
         holds_seal |= bytes.contains(&b'*');

@@ -56,12 +56,19 @@ impl Sensor {
 
     /// A replay does not keep the clock's pace, so there a tick only counts the pulses.
     pub fn tick(&mut self, ticks: u32, is_replaying: bool) -> Option<(Sample, Values)> {
-        let passed =
-            Some(ticks.wrapping_sub(core::mem::replace(&mut self.ticks, ticks))).filter(|&passed| passed > 0)?;
+        let passed = ticks.wrapping_sub(self.ticks);
+        if passed == 0 {
+            return None;
+        }
+        self.ticks = ticks;
         let pulses = PULSES.load(Relaxed);
-        let per_tick = pulses.wrapping_sub(core::mem::replace(&mut self.pulses, pulses)) as f32 / passed as f32;
+        let per_tick = pulses.wrapping_sub(self.pulses) as f32 / passed as f32;
+        self.pulses = pulses;
         self.values[nmea::CHANNELS.len()] = Value::Float(per_tick * (60 * TICK_HERTZ) as f32);
-        let now = self.now.as_mut().filter(|_| !is_replaying)?;
+        if is_replaying {
+            return None;
+        }
+        let now = self.now.as_mut()?;
         *now += Duration::from_micros(TICK.micros() * i64::from(passed));
         Some((Sample { speed: self.speed.take(), ..Sample::at(*now) }, self.values))
     }
