@@ -1,22 +1,36 @@
 //! The lap stream's writer, and its queue under a medium that stalls.
 
-use lapgate_core::Channel;
 use lapgate_core::geo::Course;
-
 use lapgate_core::stream::{self, Command, Mark, Queue, Record, Writer};
+use lapgate_core::{Channel, Summary};
 
 use crate::drive::*;
 
-/// Records three laps through a queue that is not drained during the stall, and gives the stream's lines.
+/// The laps of [`stream_with_stall`], each with its number, time and sectors.
+const TIMES: [&str; 3] = [
+    "1 0:40.000 [0:12.000 0:16.000 0:12.000]",
+    "2 0:41.000 [0:12.000 0:17.000 0:12.000]",
+    "3 0:42.000 [0:12.000 0:18.000 0:12.000]",
+];
+/// Their samples, at 10 Hz.
+const SAMPLES: [u64; 3] = [400, 410, 420];
+
+/// Records three laps through a queue, and gives the stream's lines. The queue is not drained during the stall,
+/// which is in seconds from the first lap's start.
 fn stream_with_stall<const BYTES: usize>(stall: std::ops::Range<f64>) -> Vec<String> {
-    let (queue, scratch) = (Queue::<BYTES>::new(), [0; stream::scratch_capacity(8)]);
+    let queue = Queue::<BYTES>::new();
+    let scratch = [0; stream::scratch_capacity(8)];
     let channels = [Channel::new("ALONG", "m")];
     let mut car = drive_into(circuit(), Writer::new(&queue, Course::NONE, &channels, scratch));
+    let first_start = car.time - car.along / SPEED;
     let mut text = Vec::new();
     let mut drain = || text.extend_from_slice(queue.pop(&mut [0; BYTES]));
+    // The car stands in the middle of the second and third laps, so that no lap can pass for another.
+    let stops = [60.05..61.05, 101.05..103.05];
     while car.along < 3200.0 {
-        car.step(SPEED);
-        if !stall.contains(&(car.along / SPEED)) {
+        let is_standing = stops.iter().any(|stop| stop.contains(&(car.time - first_start)));
+        car.step(if is_standing { 0.0 } else { SPEED });
+        if !stall.contains(&(car.time - first_start)) {
             drain();
         }
     }
@@ -25,27 +39,44 @@ fn stream_with_stall<const BYTES: usize>(stall: std::ops::Range<f64>) -> Vec<Str
     String::from_utf8(text).unwrap().lines().map(String::from).collect()
 }
 
-/// Checks every seal and block, and gives each lap's time, rows and dropped rows.
-fn laps(lines: &[String]) -> Vec<(String, u64, u64)> {
-    let (mut key, mut block, mut laps) = (0, String::new(), Vec::new());
+/// Checks every seal and block, and gives the valid laps. An end that is said again must be the same.
+fn laps(lines: &[String]) -> Vec<Summary<8>> {
+    let mut key = 0;
+    let mut block = String::new();
+    let mut laps: Vec<Summary<8>> = Vec::new();
     for line in lines.iter().filter(|line| **line != stream::BANNER.trim_end()) {
         if !line.starts_with('#') {
             assert_eq!(line.split(',').count(), 11, "{line}");
             block = block + line + "\n";
         } else if let Some((_, crc)) = stream::unseal(line.as_bytes(), 0) {
-            (key, block) = (crc, String::new());
+            key = crc;
+            block = String::new();
         } else {
             let (json, _) = stream::unseal(line.as_bytes(), key).unwrap();
-            let record: Record<lapgate_core::Summary<8>> = serde_json_core::from_slice(json).unwrap().0;
+            let record: Record<Summary<8>> = serde_json_core::from_slice(json).unwrap().0;
             let rows = std::mem::take(&mut block);
             assert_eq!((record.bytes as usize, record.crc), (rows.len(), stream::checksum(0, rows.as_bytes())));
-            if matches!(record.mark, Mark::End | Mark::Again) && record.lap.is_valid() {
-                laps.push((record.lap.time.to_string(), record.lap.rows, record.lap.dropped_rows));
+            let said_before = laps.iter().find(|lap| lap.number == record.lap.number);
+            match (record.mark, said_before) {
+                (Mark::Again, Some(lap)) => assert_eq!(*lap, record.lap),
+                (Mark::End | Mark::Again, _) if record.lap.is_valid() => laps.push(record.lap),
+                _ => {}
             }
         }
     }
-    laps.dedup();
     laps
+}
+
+fn times(laps: &[Summary<8>]) -> Vec<String> {
+    let describe = |lap: &Summary<8>| {
+        let sectors = [0, 1, 2].map(|sector| lap.splits.time(sector).unwrap().to_string());
+        format!("{} {} [{}]", lap.number, lap.time, sectors.join(" "))
+    };
+    laps.iter().map(describe).collect()
+}
+
+fn each<T>(laps: &[Summary<8>], value: impl Fn(&Summary<8>) -> T) -> Vec<T> {
+    laps.iter().map(value).collect()
 }
 
 #[test]
@@ -76,23 +107,27 @@ fn the_bytes_of_a_streams_beginning() {
 #[test]
 fn half_a_second_of_stall_drops_nothing_even_at_the_line() {
     for start in [20.0, 39.8] {
-        assert_eq!(laps(&stream_with_stall::<4096>(start..start + 0.5)), [("0:40.000".to_owned(), 400, 0)]);
+        let laps = laps(&stream_with_stall::<4096>(start..start + 0.5));
+        assert_eq!(times(&laps), TIMES);
+        assert_eq!(each(&laps, |lap| lap.rows), SAMPLES);
+        assert_eq!(each(&laps, |lap| lap.dropped_rows), [0, 0, 0]);
     }
 }
 
 #[test]
 fn a_long_stall_drops_whole_rows_counts_them_and_keeps_the_times() {
     let laps = laps(&stream_with_stall::<2560>(37.0..41.0));
-    assert!(laps.iter().all(|(time, rows, dropped)| time == "0:40.000" && rows + dropped == 400), "{laps:?}");
-    assert_eq!(laps.iter().map(|lap| lap.2 > 0).collect::<Vec<_>>(), [true, true, false]);
+    assert_eq!(times(&laps), TIMES);
+    assert_eq!(each(&laps, |lap| lap.rows + lap.dropped_rows), SAMPLES);
+    assert_eq!(each(&laps, |lap| lap.dropped_rows > 0), [true, true, false]);
 }
 
 #[test]
 fn a_stall_of_three_laps_loses_no_lap_time() {
-    let ends = stream_with_stall::<2560>(30.0..125.0);
-    for number in 1..=3 {
-        assert!(ends.iter().any(|line| line.contains(&format!(r#""number":{number},"outcome":"finished""#))));
-    }
+    let laps = laps(&stream_with_stall::<2560>(30.0..128.0));
+    assert_eq!(times(&laps), TIMES);
+    assert_eq!(each(&laps, |lap| lap.rows + lap.dropped_rows), SAMPLES);
+    assert_eq!(each(&laps, |lap| lap.rows == 0), [false, true, true]);
 }
 
 #[test]
@@ -122,7 +157,8 @@ fn a_command_is_read_back_unless_it_is_damaged_or_too_large() {
     let course = Course::<8> { name: "Mór: *Ring*".try_into().unwrap(), gates, ..Course::NONE };
     let mut line = format!("#{course}*{:08X}\r\n", stream::checksum(0, course.to_string().as_bytes())).into_bytes();
     let Some(Command::Track(text)) = Command::parse(&line) else { panic!("no track") };
-    let (mut fits, mut too_small) = (Course::NONE, Course::<7>::NONE);
+    let mut fits = Course::NONE;
+    let mut too_small = Course::<7>::NONE;
     assert_eq!((text.read_into(&mut fits), fits), (Some(()), course));
     assert_eq!((text.read_into(&mut too_small), too_small.gates.len()), (None, 0));
     line[20] ^= 1;
