@@ -78,12 +78,8 @@ impl Duration {
 
     /// Seconds, for the short spans between samples. It stops at 35 minutes to stay in 32-bit arithmetic.
     pub(crate) fn step_secs(self) -> f32 {
-        #[cold]
-        #[inline(never)]
-        fn limit(is_negative: bool) -> i32 {
-            if is_negative { i32::MIN } else { i32::MAX }
-        }
-        i32::try_from(self.0).unwrap_or_else(|_| limit(self.0 < 0)) as f32 / 1e6
+        let limit = if self.0 < 0 { i32::MIN } else { i32::MAX };
+        i32::try_from(self.0).unwrap_or(limit) as f32 / 1e6
     }
 
     /// This share, from 0 to 1, of a span between samples.

@@ -1,4 +1,6 @@
 //! Numbers as cells: the text of `{:.5}`, made from a float's bits with integer arithmetic.
+//!
+//! The inlining hints here and in `digits` serve the budget for a row's instructions.
 
 use super::digits::{self, Rest, put};
 use crate::decimal::{divide, power_of_ten};
@@ -7,6 +9,10 @@ use crate::decimal::{divide, power_of_ten};
 pub const DECIMALS: u8 = 5;
 /// The most decimals that a cell can have.
 pub const MAX_DECIMALS: u8 = 9;
+
+/// A float is its mantissa, read as an integer, times two to its exponent field less this.
+const F32_BIAS: i32 = 127 + 23;
+const F64_BIAS: i32 = 1023 + 52;
 
 /// A number that can be written as a cell, correctly rounded and with no negative zero.
 pub trait Cell: Copy {
@@ -80,7 +86,7 @@ fn rare_f32(out: &mut [u8], bits: u32) -> Rest<'_> {
     if exponent == 0xFF {
         return word(out, negative, fraction != 0);
     }
-    binary(out, negative, (fraction | 1 << 23).into(), exponent as i32 - 150, DECIMALS)
+    binary(out, negative, (fraction | 1 << 23).into(), exponent as i32 - F32_BIAS, DECIMALS)
 }
 
 impl Cell for f64 {
@@ -100,8 +106,8 @@ impl Cell for Precise {
         match self.1 {
             ..=DECIMALS if bits << 1 == 0 => put(out, *b"0.00000,"),
             _ if exponent == 0x7FF => word(out, negative, fraction != 0),
-            ..=DECIMALS => binary(out, negative, fraction | 1 << 52, exponent as i32 - 1075, DECIMALS),
-            places => binary(out, negative, fraction | 1 << 52, exponent as i32 - 1075, places.min(MAX_DECIMALS)),
+            ..=DECIMALS => binary(out, negative, fraction | 1 << 52, exponent as i32 - F64_BIAS, DECIMALS),
+            places => binary(out, negative, fraction | 1 << 52, exponent as i32 - F64_BIAS, places.min(MAX_DECIMALS)),
         }
     }
 }
@@ -111,7 +117,9 @@ fn word(out: &mut [u8], negative: bool, is_nan: bool) -> Rest<'_> {
     if is_nan {
         return put(out, *b"NaN,");
     }
-    put(put(if negative { put(out, *b"-")? } else { out }, *b"Infinity")?, *b",")
+    let out = if negative { put(out, *b"-")? } else { out };
+    let out = put(out, *b"Infinity")?;
+    put(out, *b",")
 }
 
 /// Writes `mantissa` times two to the `exponent`. Subnormals need no care: they are zero at any precision here.

@@ -36,6 +36,7 @@ pub(super) fn put<const LEN: usize>(out: &mut [u8], text: [u8; LEN]) -> Rest<'_>
 /// The binary fraction, in 32 bits, whose first five decimals are these.
 #[inline(always)]
 pub(super) fn binary_fraction(decimals: u32) -> u32 {
+    // 2^32 / 100,000, rounded up, and the five bits that `five_decimals` drops.
     decimals.wrapping_mul(42_950).wrapping_add(32)
 }
 
@@ -53,6 +54,7 @@ pub(super) fn whole_part(cell: &mut [u8; COMMON_CELL], negative: bool, whole: u3
             2
         }
     } else if whole < 10_000 {
+        // This is `whole / 100`, exact in this range.
         let high = (whole * 5243) >> 19;
         let low = pair(whole - high * 100);
         if whole < 1000 {

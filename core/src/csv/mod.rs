@@ -74,7 +74,6 @@ pub struct Fixed {
 }
 
 impl Fixed {
-    #[inline]
     fn write<'a>(&self, out: &'a mut [u8]) -> Option<&'a mut [u8]> {
         let out = integer(out, Unit::One, self.frame)?;
         let out = integer(out, Unit::Millionth, self.time.micros())?;
@@ -93,7 +92,6 @@ impl Fixed {
 }
 
 /// Formats the fixed columns and the channels as one line, or gives `None` if the buffer is too small.
-#[inline]
 pub fn format_row<'a>(
     fixed: &Fixed,
     cells: impl IntoIterator<Item = impl Cell>,
@@ -104,14 +102,12 @@ pub fn format_row<'a>(
 }
 
 /// Formats cells alone as one line, or gives `None` if the buffer is too small or there are none.
-#[inline]
 pub fn format_cells(cells: impl IntoIterator<Item = impl Cell>, buffer: &mut [u8]) -> Option<&[u8]> {
     let left = write_cells(cells, buffer)?;
     end_line(buffer, left)
 }
 
 /// Returns how many bytes are left.
-#[inline]
 fn write_cells(cells: impl IntoIterator<Item = impl Cell>, mut out: &mut [u8]) -> Option<usize> {
     for cell in cells {
         out = cell.write(out)?;
@@ -119,7 +115,6 @@ fn write_cells(cells: impl IntoIterator<Item = impl Cell>, mut out: &mut [u8]) -
     Some(out.len())
 }
 
-#[inline]
 fn end_line(buffer: &mut [u8], left: usize) -> Option<&[u8]> {
     let line = buffer.get_mut(..buffer.len().checked_sub(left)?)?;
     *line.last_mut()? = b'\n';

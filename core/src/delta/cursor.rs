@@ -1,6 +1,6 @@
 //! Follows a car along a reference lap.
 
-use super::trace::{Knot, Point, Trace};
+use super::trace::{Knot, PER_METRE, Point, Trace};
 use crate::{Duration, Vector};
 
 /// The search goes this many centimetres beyond the way that the car has moved since it was last found.
@@ -32,7 +32,7 @@ impl Cursor {
     {
         let (first, knots) = reference.knots()?;
         let moved = self.last_position.replace(position).map_or(Vector::ZERO, |last| position - last);
-        self.driven += 100.0 * city_length(moved);
+        self.driven += PER_METRE * city_length(moved);
 
         let (index, point) = self.nearest_step(knots, self.found.unwrap_or((0, first)), position)?;
         let (index, point, share) = settle(knots, index, point, position);
@@ -42,12 +42,16 @@ impl Cursor {
         Some(Duration::from_millis(point.millis.into()) + Duration::from_micros(into_step.into()))
     }
 
-    fn nearest_step(&self, knots: &[Knot], from: (usize, Point), position: Vector) -> Option<(usize, Point)> {
+    fn nearest_step(
+        &self,
+        knots: &[Knot],
+        (from, mut point): (usize, Point),
+        position: Vector,
+    ) -> Option<(usize, Point)> {
         let mut nearest = None;
         let mut least = OFF_TRACK * OFF_TRACK;
-        let mut point = from.1;
         let mut window = 2.0 * self.driven + SEARCH_MARGIN;
-        for (index, &knot) in knots.iter().enumerate().skip(from.0) {
+        for (index, &knot) in knots.iter().enumerate().skip(from) {
             let step = knot.step();
             let offset = point.to(position);
             let share = (step.dot(offset) / step.length_squared().max(1.0)).clamp(0.0, 1.0);
@@ -56,7 +60,7 @@ impl Cursor {
                 nearest = Some((index, point));
                 least = squared;
             }
-            if index > from.0 {
+            if index > from {
                 window -= city_length(step);
             }
             if window < 0.0 {

@@ -4,7 +4,7 @@ use crate::decimal::divide;
 use crate::{Duration, Vector};
 
 /// Knots are placed to the centimetre and timed to the millisecond.
-const PER_METRE: f32 = 100.0;
+pub(super) const PER_METRE: f32 = 100.0;
 /// A knot nearer than this many centimetres to the one before has no direction worth keeping.
 const LEAST_STEP: i32 = 100;
 /// Straying one centimetre from the path is taken to be as bad as this many milliseconds.

@@ -78,6 +78,9 @@ fn digits(text: &[u8]) -> (u32, usize) {
 
 /// Reads `ddmmyy`, for the years 1980 to 2079.
 pub(super) fn days_since_1970(date: [u8; 6]) -> Option<u32> {
+    const DAYS_IN_FOUR_YEARS: u32 = 1461;
+    const DAYS_FROM_MARCH_1968_TO_1970: u32 = 671;
+
     let (date, _) = Fields(&date).decimal()?;
     let day = date / 10_000;
     let month = date / 100 % 100;
@@ -87,5 +90,8 @@ pub(super) fn days_since_1970(date: [u8; 6]) -> Option<u32> {
     }
     // Counting from March 1968 puts each leap day at the end of its year.
     let years = if year < 80 { year + 32 } else { year - 68 } - u32::from(month < 3);
-    Some(years * 1461 / 4 + (153 * ((month + 9) % 12) + 2) / 5 + day - 672)
+    let months_since_march = (month + 9) % 12;
+    // From March on, each five months have 153 days.
+    let days_since_march = (153 * months_since_march + 2) / 5 + day - 1;
+    Some(years * DAYS_IN_FOUR_YEARS / 4 + days_since_march - DAYS_FROM_MARCH_1968_TO_1970)
 }

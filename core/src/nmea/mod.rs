@@ -34,6 +34,7 @@ const DAY: i64 = 86_400_000_000;
 const FULL_TURN: i32 = 360_000;
 /// A thousand knots, in thousandths. A speed from there up is nonsense.
 const SPEED_LIMIT: i32 = 1_000_000;
+const METRES_PER_NAUTICAL_MILE: i32 = 1852;
 /// The standard allows 82 bytes, but receivers with more decimals go beyond it. No field that is used lies past this.
 const KEPT_BYTES: usize = 100;
 
@@ -92,7 +93,10 @@ impl Report {
             2 => Value::Float(position.z),
             3 => Value::Scaled(Scaled(self.place.parts().0, 8)),
             4 => Value::Scaled(Scaled(self.place.parts().1, 8)),
-            5 => scaled(self.speed.map(|milliknots| milliknots.wrapping_mul(1852).wrapping_add(5) / 10), 5),
+            5 => scaled(
+                self.speed.map(|milliknots| milliknots.wrapping_mul(METRES_PER_NAUTICAL_MILE).wrapping_add(5) / 10),
+                5,
+            ),
             6 => scaled(self.course, 3),
             7 => scaled(self.quality.satellites, 0),
             _ => scaled(self.quality.hdop, 3),

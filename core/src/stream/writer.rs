@@ -102,7 +102,6 @@ impl Block {
 
 impl<M: Medium, B: AsMut<[u8]>> Sealer<M, B> {
     /// Closes the block with a record if that leaves `spare` bytes of room, and says whether it did.
-    #[inline(never)]
     fn record<const N: usize>(
         &mut self,
         mark: Mark,

@@ -63,7 +63,8 @@ fn lap_times_read_the_same_through_ufmt_and_display() {
     for (micros, expected) in
         [(62_345_499, "1:02.345"), (59_999_500, "1:00.000"), (-120_000, "-0:00.120"), (-3, "0:00.000")]
     {
-        let (time, mut text) = (Duration::from_micros(micros), heapless::String::<16>::new());
+        let time = Duration::from_micros(micros);
+        let mut text = heapless::String::<16>::new();
         ufmt::uwrite!(text, "{}", time).unwrap();
         assert_eq!([text.as_str(), &time.to_string()], [expected; 2]);
     }
@@ -95,8 +96,10 @@ proptest! {
 
     #[test]
     fn any_scaled_integer_is_exact(value: i64, shift in 0_u32..63, scale in 0_u8..=9) {
-        let (value, one) = (value >> shift, 10_u64.pow(scale.into()));
-        let (whole, sign) = (value.unsigned_abs() / one, if value < 0 { "-" } else { "" });
+        let value = value >> shift;
+        let one = 10_u64.pow(scale.into());
+        let whole = value.unsigned_abs() / one;
+        let sign = if value < 0 { "-" } else { "" };
         let fraction = (one + value.unsigned_abs() % one).to_string();
         prop_assert_eq!(text(Scaled(value, scale)), format!("{sign}{whole}.{:0<5}", &fraction[1..]));
     }

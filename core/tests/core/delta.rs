@@ -8,7 +8,8 @@ use crate::drive::*;
 /// Drives a lap at each speed, and gives the last lap's gaps with the metres at which they were shown.
 fn gaps_of_last_lap(knots: usize, speeds: &[f64]) -> Vec<(f64, Option<Gap>)> {
     let mut delta = Delta::new(vec![Knot::EMPTY; knots], vec![Knot::EMPTY; knots]);
-    let (mut car, mut gaps) = (drive(circuit()).with(|car| car.along = -50.0 + 1e-3), Vec::new());
+    let mut car = drive(circuit()).with(|car| car.along = -50.0 + 1e-3);
+    let mut gaps = Vec::new();
     for (lap, &speed) in (0..).zip(speeds) {
         gaps.clear();
         while car.along < f64::from(lap + 1) * LAP {
@@ -29,7 +30,8 @@ fn there_is_no_gap_before_a_best_lap() {
 fn the_gap_grows_evenly_up_to_the_line_and_follows_the_best_lap() {
     for (knots, tolerance) in [(32, 0.03), (256, 0.002)] {
         for (along, gap) in gaps_of_last_lap(knots, &[20.0, 25.0, 12.5, 20.0]) {
-            let (gap, expected) = (gap.unwrap(), along / 20.0 - along / 25.0);
+            let gap = gap.unwrap();
+            let expected = along / 20.0 - along / 25.0;
             assert!((gap.to_best.secs_f64() - expected).abs() < tolerance, "{gap:?} at {along} m with {knots} knots");
             // The best lap's first step was still at the speed of the lap before.
             assert!((39.97..40.03).contains(&(gap.predicted - gap.to_best).secs_f64()));

@@ -153,13 +153,15 @@ impl<S: LapSink<8, Error: std::fmt::Debug>> Drive<S> {
     }
 
     pub fn park(mut self, seconds: f64, jitter: f64) -> Self {
-        let (along, aside) = (self.along, self.aside);
+        let along = self.along;
+        let aside = self.aside;
         for _ in 0..(seconds * self.rate) as u32 {
             self.along = along + gaussian(&mut self.random, jitter);
             self.aside = aside + gaussian(&mut self.random, jitter);
             self.step(0.0);
         }
-        (self.along, self.aside) = (along, aside);
+        self.along = along;
+        self.aside = aside;
         self
     }
 
@@ -168,7 +170,8 @@ impl<S: LapSink<8, Error: std::fmt::Debug>> Drive<S> {
         let mut sample = self.sample(self.speed);
         sample.fix = sample.fix.map(|fix| Fix { position, ..fix });
         self.record(&sample);
-        let (along, step) = (self.along, self.speed / self.rate);
+        let along = self.along;
+        let step = self.speed / self.rate;
         self.unseen_to(along + step)
     }
 

@@ -14,7 +14,8 @@ fn rmc(time: &str, speed: &str, course: &str, date: &str) -> String {
 /// The reports and the count of damaged sentences, which must not depend on how the bytes are cut.
 fn read(text: &str) -> (Vec<Report>, u32) {
     let [whole, bytewise] = [text.len(), 1].map(|size| {
-        let (mut parser, mut reports) = (Parser::new(), Vec::new());
+        let mut parser = Parser::new();
+        let mut reports = Vec::new();
         for mut chunk in text.as_bytes().chunks(size) {
             reports.extend(std::iter::from_fn(|| parser.read(&mut chunk)));
         }

@@ -108,7 +108,8 @@ fn a_speed_that_is_stuck_at_zero_costs_no_lap() {
     let mut car = drive(circuit());
     while car.along < 1020.0 {
         car.record(&Sample::at(instant(car.time)).with_position(place(car.along, 0.0)).with_speed(0.0));
-        (car.time, car.along) = (car.time + 0.1, car.along + 2.5);
+        car.time += 0.1;
+        car.along += 2.5;
     }
     assert_eq!(car.result(), ["outlap", CLEAN, JUST_BEGUN]);
 }
@@ -189,7 +190,8 @@ fn a_day_of_running_changes_neither_times_nor_distances() {
     let mut car = drive(circuit());
     let mut laps = Vec::new();
     for step in 0..864_100 {
-        (car.time, car.along) = (f64::from(step) / 10.0, f64::from(step) * 2.5 - 51.0);
+        car.time = f64::from(step) / 10.0;
+        car.along = f64::from(step) * 2.5 - 51.0;
         timer.sample(&car.sample(SPEED), &mut |event| {
             if let lapgate_core::timer::Event::Ended(lap) = event {
                 laps.push((lap.time.to_string(), (lap.distance + 500) / 1000));
@@ -212,12 +214,14 @@ fn the_place_on_the_globe_does_not_matter() {
             CourseGate(lat, lon, (heading(along) * 1000.0) as i64, 30_000)
         });
         let course = Course::<3> { gates: gates.into(), ..Course::NONE };
-        let (map, mut car) = (course.projection().unwrap(), drive(course.track().unwrap()));
+        let map = course.projection().unwrap();
+        let mut car = drive(course.track().unwrap());
         while car.along < 1020.0 {
             let place = on_globe(place(car.along, 0.0));
             assert_eq!(map.unproject(map.project(place)), Some(place));
             car.record(&Sample::at(instant(car.time)).with_position(map.project(place)));
-            (car.time, car.along) = (car.time + 0.1, car.along + 2.5);
+            car.time += 0.1;
+            car.along += 2.5;
         }
         assert_eq!(car.result(), ["outlap", CLEAN, JUST_BEGUN], "at {lat}, {lon}");
     }
@@ -259,7 +263,8 @@ fn two_gates_between_two_samples_are_timed_in_order() {
 #[test]
 fn the_fastest_sector_may_lie_in_the_slowest_lap() {
     let car = drive(circuit()).to(999.0).with(|car| car.speed = 50.0).to(1310.0).with(|car| car.speed = 10.0).laps(2);
-    let (timer, slow_lap) = (car.recorder.timer(), &car.sink.laps[2]);
+    let timer = car.recorder.timer();
+    let slow_lap = &car.sink.laps[2];
     assert!(slow_lap.time > timer.bests().lap().unwrap());
     assert_eq!(timer.bests().sector(0), slow_lap.splits.time(0));
     assert!((timer.ideal().unwrap().secs_f64() - 34.0).abs() < 0.03);

@@ -12,7 +12,8 @@ const PERIOD: f64 = 40.0137;
 
 /// Metres and metres a second of a car that brakes and accelerates at up to 0.8 g, five times a lap.
 fn motion(time: f64) -> (f64, f64) {
-    let (mean, pace) = (LAP / PERIOD, 5.0 * TAU / PERIOD);
+    let mean = LAP / PERIOD;
+    let pace = 5.0 * TAU / PERIOD;
     (mean * time + 10.0 / pace * (pace * time + 1.0).sin() - 60.0, mean + 10.0 * (pace * time + 1.0).cos())
 }
 
