@@ -9,7 +9,7 @@ use crate::{Duration, Gate, Kind, Track, Vector, track};
 pub const PER_DEGREE: i64 = 100_000_000;
 
 /// A place on WGS-84, in [`PER_DEGREE`]ths of a degree north and east.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct LatLon {
     lat: i64,
     lon: i64,

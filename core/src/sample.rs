@@ -52,7 +52,7 @@ impl Sample {
 }
 
 /// Word from outside the path: an infrared beacon, a game's stage clock, a steward.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub enum Signal {
     /// The start line. On a circuit it also ends the running lap.

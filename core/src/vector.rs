@@ -3,7 +3,7 @@
 use core::ops::{Add, Mul, Sub};
 
 /// A position in metres or a velocity in metres a second. For GPS, X is east and Z is north.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub struct Vector {
     /// East, or a simulator's X.

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use lapgate::Track;
 use lapgate::core::nmea::Parser;
-use lapgate::track;
+use lapgate::model::track;
 
 use crate::board::Board;
 use crate::card;

@@ -3,11 +3,10 @@
 use std::sync::LazyLock;
 
 use jiff::Timestamp;
-use lapgate_core::{Instant, Sample, Vector};
+use lapgate_core::{Instant, Vector};
 
-use crate::place::{Map, heading_of};
-use crate::track::Gate;
-use crate::{Channel, Place, Reading, Track};
+use crate::model::place::{Map, heading_of};
+use crate::model::{Channel, Gate, Place, Reading, Track};
 
 /// The car takes this many steps a second.
 pub const RATE: i64 = 50;
@@ -188,6 +187,7 @@ pub struct Car {
     acceleration: f32,
     brake_heat: f64,
     values: [f64; CHANNELS.len()],
+    live_values: Vec<f64>,
 }
 
 impl Car {
@@ -203,6 +203,7 @@ impl Car {
             acceleration: 0.0,
             brake_heat: 90.0,
             values: [0.0; CHANNELS.len()],
+            live_values: Vec::new(),
         }
     }
 
@@ -211,10 +212,10 @@ impl Car {
         self.along / CIRCUIT.len() as f64
     }
 
-    /// Drives one step, and gives it as a logger's core would take it, with the values of the [`live_channels`].
-    pub fn live_step(&mut self) -> (Sample, Vec<f64>) {
-        let Reading { time, speed, .. } = self.step();
-        let [x, _, z, .., throttle, brake, gear, kmh, _, _, _, _] = self.values;
+    /// Drives one step, with the values of the [`live_channels`].
+    pub fn live_step(&mut self) -> Reading<'_> {
+        let reading = Reading { values: &[], ..self.step() };
+        let [.., throttle, brake, gear, kmh, _, _, _, _] = self.values;
         self.brake_heat += (brake * kmh * 0.004 - (self.brake_heat - 60.0) * 0.07) / RATE as f64 * 3.0;
         let rpm = (kmh / 3.6 / f64::from(GEARS[gear as usize - 1]) * 8500.0).max(1200.0);
         let more = [
@@ -224,9 +225,8 @@ impl Car {
             (brake > 72.0).into(),
             (throttle > 99.0 && gear < 3.0).into(),
         ];
-        let position =
-            Vector::new(x as f32, z as f32) - Vector::new(CIRCUIT[0].position.x.round(), CIRCUIT[0].position.z.round());
-        (Sample { speed, ..Sample::at(time).with_position(position) }, self.values.into_iter().chain(more).collect())
+        self.live_values = self.values.into_iter().chain(more).collect();
+        Reading { values: &self.live_values, ..reading }
     }
 
     /// Drives this many steps, and gives the last.

@@ -17,53 +17,55 @@
 //!
 //! let laps = session.finish()?;
 //! assert!(laps[1].metadata.csv_file.ends_with(" UTC 00.30.000.csv"));
-//! # anyhow::Ok(())
+//! # lapgate::Result::<()>::Ok(())
 //! ```
 //!
 //! # Layers
 //!
+//! Each uses only those above it.
+//!
 //! | Layer | Job |
 //! |---|---|
-//! | [`source`] | Turns logs, ports and games into readings, and knows nothing of lap files |
-//! | [`record`] | Chooses the track, and runs sources into sessions |
-//! | [`Session`] | Takes readings through [`lapgate_core`], which alone times, samples and formats |
-//! | [`LapFolder`] | The core's sink: one CSV and one metadata file for each lap |
-//! | [`lap`] | Reads lap files, tabulates them and builds the ideal lap |
-//! | `compare`, `export`, `relay` | Behind features of those names: the comparison page, other formats, socket.io |
+//! | [`model`] | Readings, channels, tracks, identities, a lap's result and rulings |
+//! | [`source`] | Turns logs, ports and games into readings or timed laps |
+//! | [`store`] | The lap folder: files, drafts, tracks and rulings |
+//! | [`record`] | Chooses the track, and runs sources through [`lapgate_core`] into the store |
+//! | [`analysis`] | Standings, the ideal lap, timing again and comparing |
+//! | `export`, `relay`, `web` | Behind features: other formats, socket.io, and the pages over HTTP |
 //!
-//! Messages for the user go through the `log` crate.
+//! The library prints nothing. Messages for the user go through the `log` crate.
 
 #![forbid(unsafe_code)]
 #![deny(missing_docs)]
 
-mod channel;
-#[cfg(feature = "compare")]
-pub mod compare;
+pub mod analysis;
 pub mod demo;
-#[cfg(feature = "export")]
+pub mod error;
 pub mod export;
-mod folder;
-#[cfg(feature = "compare")]
-mod gauge;
-pub mod lap;
-mod place;
+pub mod model;
 pub mod record;
 #[cfg(feature = "relay")]
 pub mod relay;
-mod session;
 pub mod source;
-mod survey;
+pub mod store;
 mod table;
 mod text;
-pub mod track;
+#[cfg(feature = "relay")]
+pub mod web;
 
-pub use channel::Channel;
-pub use folder::{LapFolder, Subject, Tap};
-pub use lap::Lap;
+/// What a program needs to read laps and show them.
+pub mod lap {
+    pub use crate::analysis::Sheet;
+    pub use crate::store::{Metadata, find};
+}
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+pub use error::{Error, Result};
 pub use lapgate_core as core;
-pub use place::Place;
-pub use session::{Reading, Sampling, Session};
-pub use track::Track;
+pub use model::{Channel, Place, Reading, Subject, Track};
+pub use record::{Sampling, Session};
+pub use store::{Lap, LapFolder};
 
 /// The most sectors of a track.
 pub const MAX_SECTORS: usize = 64;
@@ -75,14 +77,7 @@ pub const MAX_TEXT: usize = 1 << 20;
 /// The core's summary of a lap, at the host's capacity.
 pub type Summary = lapgate_core::Summary<MAX_SECTORS>;
 
-/// An error in what was asked for, where other errors lie in the data or the machine.
-#[derive(Debug)]
-pub struct WrongCall(pub String);
-
-impl std::fmt::Display for WrongCall {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str(&self.0)
-    }
+/// A panic on another thread is reported there, and need not spread through a lock.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
-
-impl std::error::Error for WrongCall {}

@@ -5,9 +5,13 @@ use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
-use anyhow::{Result, ensure};
+use lapgate_core::Duration;
 
 use crate::MAX_TEXT;
+use crate::error::{Limit, Result};
+
+const LABEL_LETTERS: usize = 100;
+const SENTENCE_LETTERS: usize = 500;
 
 /// Loggers and spreadsheets write `°` in UTF-8 or in Latin-1, and do not say which.
 pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
@@ -18,13 +22,25 @@ pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
 pub fn read_small(path: &Path) -> Result<String> {
     let mut bytes = Vec::with_capacity(4096);
     File::open(path)?.take(MAX_TEXT as u64 + 1).read_to_end(&mut bytes)?;
-    ensure!(bytes.len() <= MAX_TEXT, "the file is over the limit of 1 MiB");
+    if bytes.len() > MAX_TEXT {
+        return Err(Limit::SmallFile.into());
+    }
     Ok(decode(&bytes).trim_start_matches('\u{FEFF}').replace("\r\n", "\n").replace('\r', "\n"))
 }
 
 /// A name that fits one line of a terminal and cannot steer it.
 pub fn label(text: &str) -> String {
-    text.trim().chars().filter(|letter| !letter.is_control()).take(100).collect()
+    sentence(text).chars().take(LABEL_LETTERS).collect()
+}
+
+/// The same with room for a reason.
+pub fn sentence(text: &str) -> String {
+    text.trim().chars().filter(|letter| !letter.is_control()).take(SENTENCE_LETTERS).collect()
+}
+
+/// A name with only its letters and digits, in lower case.
+pub fn key(name: &str) -> String {
+    name.chars().filter(|letter| letter.is_alphanumeric()).flat_map(char::to_lowercase).collect()
 }
 
 /// A label without the leading signs by which a spreadsheet knows a formula.
@@ -41,6 +57,11 @@ pub fn file_name(text: &str) -> String {
     let numbered = |prefix| stem.strip_prefix(prefix).is_some_and(|digit: &str| digit.chars().count() == 1);
     let is_device = ["", "CON", "PRN", "AUX", "NUL"].contains(&stem.as_str()) || numbered("COM") || numbered("LPT");
     format!("{}{}", if is_device || stem.starts_with('-') { "_" } else { "" }, name)
+}
+
+/// A time as it is shown.
+pub fn to_millis(time: Duration) -> Duration {
+    Duration::from_millis(time.micros().saturating_add(500).div_euclid(1000))
 }
 
 /// A count with its noun.

@@ -13,7 +13,10 @@ import { showMap } from "./map.js";
  * @property {[number, number] | null} lap
  * @property {number} sector
  * @property {(number | null)[]} sectors
- * @property {(number | null)[]} bestSectors
+ * @property {Rank[]} sectorRanks
+ * @property {number | null} position
+ * @property {number | null} gap
+ * @property {Rank} lastRank
  * @property {number | null} last
  * @property {number | null} best
  * @property {number | null} ideal
@@ -21,6 +24,9 @@ import { showMap } from "./map.js";
  * @property {number | null} predicted
  */
 /** @typedef {[string, Car]} Entry */
+/** @typedef {keyof typeof RANK_CLASSES | null} Rank */
+
+const RANK_CLASSES = { bestOfAll: "purple", ownBest: "green", slower: "yellow" };
 
 const COLOURS = ["#56b4ff", "#ff9f43", "#3ddc84", "#ff6b9d", "#f5c84c", "#a78bfa", "#2dd4bf", "#ff6b6b", "#c3e06b", "#d9dee8"];
 /** Gauge, label, class, the value of a full bar, and unit. @type {[string, string, string, number, string][]} */
@@ -60,7 +66,7 @@ byId("lamps").append(...lamps);
 export function showLive(cars) {
   const entries = Object.entries(cars).sort(([a], [b]) => a.localeCompare(b, "en", { numeric: true }));
   for (const [name] of entries) colour(name);
-  entries.sort(([, a], [, b]) => (a.best ?? Infinity) - (b.best ?? Infinity) || 0);
+  entries.sort(([, a], [, b]) => (a.position ?? Infinity) - (b.position ?? Infinity) || 0);
   if (!overlay && !Object.hasOwn(cars, chosen)) chosen = (entries.find(([, car]) => car.isPresent) ?? entries[0])?.[0] ?? "";
   const car = Object.hasOwn(cars, chosen) ? cars[chosen] : undefined;
   byId("empty").hidden = entries.some(([, car]) => car.isPresent);
@@ -96,7 +102,7 @@ function buildTowers(groups) {
   const towers = groups.map((group) => {
     const sectors = Array.from({ length: sectorCount(group) }, (_, at) => `S${at + 1}|sector`);
     const titles = ["", "Driver|name", "Lap|wide", "Delta", ...sectors, "Last", "Best", "Gap|wide", "Ideal|wide"];
-    const tower = table(titles, group.map(([name], at) => [String(at + 1), element("span", "", swatch(colour(name)), name), ...titles.slice(2).map(() => "")]));
+    const tower = table(titles, group.map(([name]) => ["", element("span", "", swatch(colour(name)), name), ...titles.slice(2).map(() => "")]));
     tower.querySelector("tbody")?.querySelectorAll("tr").forEach((row, at) => {
       const name = group[at]?.[0] ?? "";
       rows.set(name, row);
@@ -109,39 +115,32 @@ function buildTowers(groups) {
 
 /** @param {Entry[]} group */
 function fillTower(group) {
-  const least = (/** @type {(car: Car) => number | null | undefined} */ of) => Math.min(...group.map(([, car]) => of(car) ?? Infinity));
-  const fastest = least((car) => car.best);
-  const fastestSectors = Array.from({ length: sectorCount(group) }, (_, at) => least((car) => car.bestSectors[at]));
+  const sectors = sectorCount(group);
   for (const [name, car] of group) {
     /** @type {[string, string][]} */
     const cells = [
       [car.lap ? String(car.lap[0]) : "", "wide dim"],
       [signed(car.delta, 2), deltaClass(car.delta)],
-      ...fastestSectors.map((best, at) => {
+      ...Array.from({ length: sectors }, (_, at) => {
         const isStale = car.lap !== null && at >= car.sector;
-        return /** @type {[string, string]} */ ([clock(car.sectors[at]), `sector ${rank(car.sectors[at], car.bestSectors[at], best)}${isStale ? " stale" : ""}`]);
+        return /** @type {[string, string]} */ ([clock(car.sectors[at]), `sector ${rankClass(car.sectorRanks[at])}${isStale ? " stale" : ""}`]);
       }),
-      [clock(car.last), car.last === car.best ? rank(car.last, car.best, fastest) : ""],
-      [clock(car.best), car.best === fastest ? "purple" : ""],
-      [car.best === null || car.best === fastest ? "" : signed(car.best - fastest), "wide dim"],
+      [clock(car.last), car.lastRank === "slower" ? "" : rankClass(car.lastRank)],
+      [clock(car.best), car.position === 1 ? "purple" : ""],
+      [car.gap ? signed(car.gap) : "", "wide dim"],
       [clock(car.ideal), "wide dim"],
     ];
     const row = rows.get(name);
+    write(row?.cells[0], String(car.position ?? ""));
     cells.forEach(([text, className], at) => write(row?.cells[at + 2], text, className));
     row?.classList.toggle("chosen", name === chosen);
     row?.classList.toggle("away", !car.isPresent);
   }
 }
 
-/**
- * Purple is the best of all, green a driver's own best, and yellow slower.
- * @param {number | null | undefined} time
- * @param {number | null | undefined} own
- * @param {number} overall
- */
-function rank(time, own, overall) {
-  if (time == null) return "dim";
-  return time <= overall ? "purple" : time <= (own ?? Infinity) ? "green" : "yellow";
+/** @param {Rank | undefined} rank */
+function rankClass(rank) {
+  return rank ? RANK_CLASSES[rank] : "dim";
 }
 
 /** @param {number | null} delta */

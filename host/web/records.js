@@ -22,6 +22,8 @@ import { byId, clock, element, signed, table } from "./common.js";
  * @property {(number | null)[]} sectors
  * @property {number} date
  * @property {string} kind
+ * @property {boolean} isBest
+ * @property {boolean[]} hasBestSector
  */
 
 const MOST_COMPARED = 8;
@@ -88,10 +90,7 @@ export async function showLaps() {
  * @param {() => void} onTick
  */
 function trackPanel(name, laps, onTick) {
-  const driven = laps.filter((lap) => lap.kind !== "ideal");
-  const least = (/** @type {(lap: Lap) => number | null | undefined} */ of) => driven.reduce((best, lap) => Math.min(best, of(lap) ?? Infinity), Infinity);
-  const best = least((lap) => (lap.kind ? null : lap.time));
-  const bestSectors = (laps[0]?.sectors ?? []).map((_, at) => least((lap) => lap.sectors[at]));
+  const sectors = Array.from({ length: laps.reduce((most, lap) => Math.max(most, lap.sectors.length), 0) }, (_, at) => at);
 
   const rows = laps.slice(0, shownPerTrack).map((lap) => {
     const tick = Object.assign(document.createElement("input"), { type: "checkbox", checked: ticked.has(lap.id), ariaLabel: `Compare ${lap.id}` });
@@ -103,8 +102,8 @@ function trackPanel(name, laps, onTick) {
       tick,
       lap.driver,
       element("span", lap.kind ? "dim" : "", lap.kind || String(lap.number)),
-      element("span", lap.time === best ? "purple" : lap.kind ? "dim" : "", clock(lap.time)),
-      ...bestSectors.map((time, at) => element("span", lap.sectors[at] === time ? "purple" : "dim", clock(lap.sectors[at]))),
+      element("span", lap.isBest ? "purple" : lap.kind ? "dim" : "", clock(lap.time)),
+      ...sectors.map((at) => element("span", lap.hasBestSector[at] ? "purple" : "dim", clock(lap.sectors[at]))),
       element("span", "dim", new Date(lap.date * 1000).toLocaleString([], { dateStyle: "short", timeStyle: "short" })),
       element("span", "", link("CSV", dataUrl("file", { lap: lap.id })), " ", link("JSON", dataUrl("file", { lap: lap.id, metadata: "" }))),
     ];
@@ -114,7 +113,7 @@ function trackPanel(name, laps, onTick) {
     shownPerTrack *= 4;
     showLaps();
   });
-  const titles = ["|name", "Driver|name", "Lap", "Time", ...bestSectors.map((_, at) => `S${at + 1}|wide`), "Date|wide", "Files"];
+  const titles = ["|name", "Driver|name", "Lap", "Time", ...sectors.map((at) => `S${at + 1}|wide`), "Date|wide", "Files"];
   return element("div", "panel", element("h2", "", name || "Unnamed track"), table(titles, rows), more);
 }
 

@@ -2,14 +2,24 @@
 
 use std::fs::File;
 use std::io::{Seek, SeekFrom, Write};
+use std::ops::Range;
 use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
 use jiff::Timestamp;
+use lapgate_core::Duration;
 
-use super::{Columns, write_whole};
-use crate::lap::{has_extension, metres};
-use crate::{Channel, Lap, WrongCall};
+use super::columns::Columns;
+use super::output::{Kind, begins_with_mark};
+use crate::analysis::Winners;
+use crate::error::{Limit, RequestError, Result};
+use crate::model::Channel;
+use crate::store::{Lap, Playhead, has_extension};
+
+/// Tells our files from a logger's own.
+const MARK: &str = "Written by lapgate";
+const LOG: Kind = Kind { name: "MoTeC file", is_ours: |file| begins_with_mark(file, MARK) };
+const MARKERS: Kind = Kind { name: "marker file", ..LOG };
+const MOST_HERTZ: u32 = 1000;
 
 /// Where the parts of the file lie. The event, the venue and the vehicle follow the header, and point to each other.
 const EVENT: usize = 1762;
@@ -25,60 +35,46 @@ const COORDINATES: [&str; 2] = ["LATITUDE", "LONGITUDE"];
 
 /// Writes the laps end to end, resampled by time at the highest of their rates.
 pub fn motec(laps: &[Lap], path: &Path) -> Result<()> {
-    ensure!(!has_extension(path, "ldx"), WrongCall("name the .ld file: the .ldx is written beside it".into()));
+    if has_extension(path, "ldx") {
+        return Err(RequestError::MarkerFile.into());
+    }
     let Columns { mut channels, places } = Columns::of(laps)?;
     channels.push(Channel::new("DISTANCE", "m"));
-    let rate = laps.iter().map(|lap| lap.metadata.frequency).max().unwrap_or(1).clamp(1, 1000);
-    let ends: Vec<_> = laps
-        .iter()
-        .scan(0.0, |end, lap| Some(*end + lap.metadata.lap_time.max(0.0)).inspect(|next| *end = *next))
-        .collect();
-    let count = (ends[ends.len() - 1] * f64::from(rate)).floor() + 1.0;
+    let rate = laps.iter().map(|lap| lap.metadata.frequency).max().unwrap_or(1).clamp(1, MOST_HERTZ);
+    let mut end = 0.0;
+    let mut ends = Vec::new();
+    for lap in laps {
+        end += lap.metadata.lap_time.max(0.0);
+        ends.push(end);
+    }
+    let count = (end * f64::from(rate)).floor() + 1.0;
     let data = CHANNELS + channels.len() * CHANNEL_BYTES;
-    ensure!(
-        data as f64 + count * ((channels.len() * SAMPLE_BYTES) as f64) < f64::from(u32::MAX),
-        "the laps are over the format's limit of 4 GiB"
-    );
+    if data as f64 + count * (channels.len() * SAMPLE_BYTES) as f64 >= f64::from(u32::MAX) {
+        return Err(Limit::MotecSize.into());
+    }
 
-    write_whole(path, |file| {
+    let marker_path = path.with_extension("ldx");
+    LOG.check(path)?;
+    MARKERS.check(&marker_path)?;
+    LOG.write(path, |file| {
         file.write_all(&head(laps, &channels, rate as u16, count as usize))?;
-        let is_whole = channels.iter().map(|channel| COORDINATES.contains(&channel.name())).collect();
-        let mut out = Samples {
+        let mut samples = Samples {
             file,
             buffers: vec![Vec::new(); channels.len()],
-            is_whole,
+            is_whole: channels.iter().map(|channel| COORDINATES.contains(&channel.name())).collect(),
+            rate,
             data,
             count: count as usize,
             done: 0,
             written: 0,
         };
-        let holds: Vec<_> = channels.iter().map(|channel| channel.name() == "GEAR").collect();
-        for ((lap, places), end) in laps.iter().zip(&places).zip(&ends) {
-            let (start, mut before, mut now) =
-                (end - lap.metadata.lap_time, None::<(f64, Vec<f64>)>, vec![0.0; channels.len()]);
-            lap.rows()?.each(|row| {
-                places.iter().zip(&row.values).for_each(|(&place, &value)| now[place] = value);
-                now[channels.len() - 1] = metres(row.fixed.distance);
-                let time = start + row.fixed.time.secs_f64();
-                let (since, earlier) = before.get_or_insert_with(|| (time, now.clone()));
-                while out.time(rate) <= time.min(*end) && out.done < out.count {
-                    let share =
-                        if time > *since { ((out.time(rate) - *since) / (time - *since)).max(0.0) } else { 1.0 };
-                    out.push(earlier.iter().zip(&now).zip(&holds).map(|((from, to), &holds)| {
-                        if holds && share < 1.0 { *from } else { from + (to - from) * share }
-                    }))?;
-                }
-                *since = time;
-                earlier.copy_from_slice(&now);
-                Ok(())
-            })?;
-            while out.done < out.count && (out.time(rate) < *end || std::ptr::eq(end, &ends[ends.len() - 1])) {
-                out.push(now.iter().copied())?;
-            }
+        for (index, lap) in laps.iter().enumerate() {
+            let until = if index + 1 < laps.len() { ends[index] } else { f64::INFINITY };
+            samples.add(lap, &places[index], ends[index] - lap.metadata.lap_time..until)?;
         }
-        out.flush()
+        samples.flush()
     })?;
-    write_whole(&path.with_extension("ldx"), |file| Ok(file.write_all(markers(laps, &ends).as_bytes())?))
+    MARKERS.write(&marker_path, |file| Ok(file.write_all(markers(laps, &ends).as_bytes())?))
 }
 
 /// The file holds one channel after another, so each channel's samples gather apart.
@@ -86,6 +82,7 @@ struct Samples<'a> {
     file: &'a mut File,
     buffers: Vec<Vec<u8>>,
     is_whole: Vec<bool>,
+    rate: u32,
     data: usize,
     count: usize,
     done: usize,
@@ -93,8 +90,23 @@ struct Samples<'a> {
 }
 
 impl Samples<'_> {
-    fn time(&self, rate: u32) -> f64 {
-        self.done as f64 / f64::from(rate)
+    /// Adds the samples that fall within these seconds of the file. `places` are the columns of the lap's channels.
+    fn add(&mut self, lap: &Lap, places: &[usize], seconds: Range<f64>) -> Result<()> {
+        let mut playhead = Playhead::open(lap)?;
+        let mut values = vec![f64::NAN; self.buffers.len()];
+        while self.done < self.count && self.time() < seconds.end {
+            let share = playhead.seek(Duration::from_secs_f64(self.time() - seconds.start))?.min(1.0);
+            for (&place, value) in places.iter().zip(playhead.values(share)) {
+                values[place] = value;
+            }
+            values[self.buffers.len() - 1] = playhead.distance(share);
+            self.push(values.iter().copied())?;
+        }
+        Ok(())
+    }
+
+    fn time(&self) -> f64 {
+        self.done as f64 / f64::from(self.rate)
     }
 
     /// The format has no way to say that a value is missing.
@@ -114,8 +126,7 @@ impl Samples<'_> {
     fn flush(&mut self) -> Result<()> {
         for (channel, buffer) in self.buffers.iter_mut().enumerate() {
             self.file
-                .seek(SeekFrom::Start((self.data + (channel * self.count + self.written) * SAMPLE_BYTES) as u64))
-                .context("a .ld must be a file")?;
+                .seek(SeekFrom::Start((self.data + (channel * self.count + self.written) * SAMPLE_BYTES) as u64))?;
             self.file.write_all(buffer)?;
             buffer.clear();
         }
@@ -157,6 +168,7 @@ fn head(laps: &[Lap], channels: &[Channel], rate: u16, count: usize) -> Vec<u8> 
     put(126, date.strftime("%H:%M:%S").to_string().as_bytes());
     put(158, &text(&first.driver, 64));
     put(350, &text(&first.track_name, 64));
+    put(1572, MARK.as_bytes());
     put(EVENT + 1152, &long(VENUE)[..2]);
     put(VENUE, &text(&first.track_name, 64));
     put(VENUE + 1098, &long(VEHICLE)[..2]);
@@ -194,13 +206,14 @@ fn markers(laps: &[Lap], ends: &[f64]) -> String {
     let crossed =
         laps.iter().zip(ends).enumerate().filter(|(index, (lap, _))| lap.metadata.completed || index + 1 < laps.len());
     let markers: String = (1..).zip(crossed.map(|(_, (_, end))| *end)).map(marker).collect();
-    let best = (1..).zip(laps).filter(|(_, lap)| lap.metadata.valid).min_by_key(|(_, lap)| lap.metadata.duration());
+    let winners = Winners::among(laps);
+    let best = (1..).zip(laps).find(|(_, lap)| winners.is_best(lap));
     let detail = |id: &str, value: String| format!("   <String Id=\"{id}\" Value=\"{value}\"/>\n");
     let fastest = best.map(|(number, lap): (u32, _)| {
-        detail("Fastest Time", lap.metadata.duration().to_string()) + &detail("Fastest Lap", number.to_string())
+        detail("Fastest Time", lap.result.time.to_string()) + &detail("Fastest Lap", number.to_string())
     });
     format!(
-        "<?xml version=\"1.0\"?>\n<LDXFile Locale=\"English_United States.1252\" DefaultLocale=\"C\" Version=\"1.6\">\n <Layers>\n  <Layer>\n   <MarkerBlock>\n    \
+        "<?xml version=\"1.0\"?>\n<!-- {MARK} -->\n<LDXFile Locale=\"English_United States.1252\" DefaultLocale=\"C\" Version=\"1.6\">\n <Layers>\n  <Layer>\n   <MarkerBlock>\n    \
          <MarkerGroup Name=\"Beacons\" Index=\"3\">\n{markers}    </MarkerGroup>\n   </MarkerBlock>\n   <RangeBlock/>\n  </Layer>\n  <Details>\n{}{}  </Details>\n </Layers>\n</LDXFile>\n",
         detail("Total Laps", laps.len().to_string()),
         fastest.unwrap_or_default()

@@ -2,21 +2,30 @@
 
 use std::collections::BTreeMap;
 use std::fs::File;
+use std::io;
 use std::path::Path;
 use std::sync::Arc;
 
-use anyhow::{Context, Result};
 use lapgate_core::csv::FIXED_CHANNELS;
 use parquet::basic::{Compression, LogicalType, Repetition, Type as Physical};
 use parquet::data_type::{ByteArray, ByteArrayType, DoubleType};
-use parquet::file::metadata::KeyValue;
+use parquet::errors::ParquetError;
+use parquet::file::metadata::{KeyValue, ParquetMetaDataReader};
 use parquet::file::properties::{EnabledStatistics, WriterProperties};
 use parquet::file::writer::SerializedFileWriter;
 use parquet::schema::types::Type;
 
-use super::{Columns, write_whole};
-use crate::lap::fixed_numbers;
-use crate::{Channel, Lap};
+use super::columns::Columns;
+use super::output::Kind;
+use crate::analysis::Standings;
+use crate::model::Channel;
+use crate::model::row::fixed_numbers;
+use crate::store::Lap;
+use crate::{Error, Result};
+
+const UNITS: &str = "units";
+const LAPS: &str = "laps";
+const PARQUET: Kind = Kind { name: "Parquet file", is_ours };
 
 /// A row group holds about this many cells, which bounds the memory.
 const GROUP_CELLS: usize = 1 << 20;
@@ -60,8 +69,8 @@ pub fn parquet(laps: &[Lap], path: &Path) -> Result<()> {
 
     let units =
         serde_json::to_string(&all.iter().map(|channel| (channel.name, channel.unit)).collect::<BTreeMap<_, _>>())?;
-    let metadata = serde_json::to_string(&laps.iter().map(|lap| &lap.metadata).collect::<Vec<_>>())?;
-    let pairs = vec![KeyValue::new("units".into(), units), KeyValue::new("laps".into(), metadata)];
+    let metadata = serde_json::to_string(&Standings::of(laps.to_vec()).listing().collect::<Vec<_>>())?;
+    let pairs = vec![KeyValue::new(UNITS.into(), units), KeyValue::new(LAPS.into(), metadata)];
     // Measurements seldom repeat, so a dictionary would only cost time.
     let properties = WriterProperties::builder()
         .set_compression(Compression::SNAPPY)
@@ -71,7 +80,7 @@ pub fn parquet(laps: &[Lap], path: &Path) -> Result<()> {
         .into_iter()
         .fold(properties, |properties, name| properties.set_column_dictionary_enabled(name.into(), true));
 
-    write_whole(path, |file| {
+    PARQUET.write(path, |file| {
         let mut writer =
             SerializedFileWriter::new(file, schema, Arc::new(properties.set_key_value_metadata(Some(pairs)).build()))?;
         let mut group = Group { numbers: vec![Default::default(); all.len()], labels: Default::default() };
@@ -97,11 +106,28 @@ pub fn parquet(laps: &[Lap], path: &Path) -> Result<()> {
     })
 }
 
+fn is_ours(file: File) -> io::Result<bool> {
+    let Ok(footer) = ParquetMetaDataReader::new().parse_and_finish(&file) else { return Ok(false) };
+    let pairs = footer.file_metadata().key_value_metadata().into_iter().flatten();
+    Ok(pairs.map(|pair| pair.key.as_str()).eq([UNITS, LAPS]))
+}
+
+/// The writer wraps the disk's error in words of its own.
+impl From<ParquetError> for Error {
+    fn from(error: ParquetError) -> Self {
+        Self::Io(match error {
+            ParquetError::External(cause) => io::Error::other(cause),
+            other => io::Error::other(other),
+        })
+    }
+}
+
 impl Group {
     fn write(&mut self, writer: &mut SerializedFileWriter<&mut File>) -> Result<()> {
-        let (rows, mut group) = (self.labels[0].len(), writer.next_row_group()?);
+        let rows = self.labels[0].len();
+        let mut group = writer.next_row_group()?;
         for (values, present) in &mut self.numbers {
-            let mut column = group.next_column()?.context("the schema has too few columns")?;
+            let mut column = group.next_column()?.expect("the schema has every column");
             present.resize(rows, 0);
             column.typed::<DoubleType>().write_batch(values, Some(present), None)?;
             column.close()?;
@@ -109,7 +135,7 @@ impl Group {
             present.clear();
         }
         for labels in &mut self.labels {
-            let mut column = group.next_column()?.context("the schema has too few columns")?;
+            let mut column = group.next_column()?.expect("the schema has every column");
             column.typed::<ByteArrayType>().write_batch(&std::mem::take(labels), None, None)?;
             column.close()?;
         }

@@ -6,7 +6,7 @@ use std::str::FromStr;
 use url::Url;
 
 use super::wire::{CONTROLLERS, USERS};
-use crate::WrongCall;
+use crate::error::RequestError;
 
 /// A relay's URL, such as `ws://localhost:4593` or an invitation. It is shown without its key.
 #[derive(Clone, PartialEq, Eq)]
@@ -17,11 +17,10 @@ pub struct Address {
 }
 
 impl FromStr for Address {
-    type Err = WrongCall;
+    type Err = RequestError;
 
-    fn from_str(text: &str) -> Result<Self, WrongCall> {
-        let wrong =
-            || WrongCall("a relay's address is like ws://localhost:4593 or https://rally.example/#key=...".into());
+    fn from_str(text: &str) -> Result<Self, RequestError> {
+        let wrong = || RequestError::Address;
         let (scheme, rest) = text.trim().split_once("://").ok_or_else(wrong)?;
         let scheme = match scheme {
             "ws" | "http" => "http",

@@ -5,12 +5,12 @@ use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde::{Deserialize, Serialize};
 use subtle::ConstantTimeEq;
 
 use super::{Address, PORT};
-use crate::{WrongCall, text};
+use crate::error::{Locate, Location, RelayError, RequestError, Result};
+use crate::{store, text};
 
 /// Being hidden, it is never listed among the laps, and so never served.
 const FILE: &str = ".lapgate-keys.json";
@@ -28,7 +28,7 @@ pub struct Keys {
 
 /// What a key is good for.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Role {
+pub enum Holder {
     Organiser,
     Watcher,
     Driver(String),
@@ -37,10 +37,9 @@ pub enum Role {
 impl Keys {
     /// Changes a folder's keys, and makes any that are missing. A relay that is running follows within a second.
     pub fn update<T>(folder: &Path, change: impl FnOnce(&mut Self) -> Result<T>) -> Result<(Self, T)> {
-        let failure = || format!("cannot keep the relay's keys in {}", folder.display());
-        let turn = fs::create_dir_all(folder)
-            .and_then(|()| File::create(folder.join(".lapgate-keys.lock")))
-            .with_context(failure)?;
+        let failure = || Location::Output(Self::path(folder));
+        let turn =
+            fs::create_dir_all(folder).and_then(|()| File::create(folder.join(".lapgate-keys.lock"))).at(failure)?;
         turn.lock()?;
         let before = Self::load(folder)?;
         let mut keys = before.clone();
@@ -51,17 +50,14 @@ impl Keys {
             .filter(|key| key.is_empty())
         {
             let mut bytes = [0; 16];
-            getrandom::fill(&mut bytes).map_err(|error| anyhow!("the system gives no random numbers: {error}"))?;
+            getrandom::fill(&mut bytes).map_err(|error| io::Error::other(error.to_string()))?;
             *key = format!("{:032x}", u128::from_ne_bytes(bytes));
         }
         if keys != before {
             // A temporary file is for its owner's eyes alone, and stays so.
-            let mut draft = tempfile::Builder::new().prefix(FILE).tempfile_in(folder).with_context(failure)?;
-            draft
-                .write_all(&crate::lap::indented_json(&keys))
-                .and_then(|()| draft.as_file().sync_all())
-                .with_context(failure)?;
-            draft.persist(Self::path(folder))?;
+            let mut draft = tempfile::Builder::new().prefix(FILE).tempfile_in(folder).at(failure)?;
+            draft.write_all(&store::indented_json(&keys)).and_then(|()| draft.as_file().sync_all()).at(failure)?;
+            draft.persist(Self::path(folder)).map_err(|refused| refused.error).at(failure)?;
         }
         Ok((keys, outcome))
     }
@@ -69,10 +65,12 @@ impl Keys {
     /// Gives a driver a key, unless they have one. Returns their name as it is kept.
     pub fn invite(&mut self, name: &str) -> Result<String> {
         let name = text::label(name);
-        ensure!(!name.is_empty(), WrongCall("a driver needs a name".into()));
+        if name.is_empty() {
+            return Err(RequestError::NoName.into());
+        }
         if let Some(other) = self.drivers.keys().find(|other| **other != name && folder_key(other) == folder_key(&name))
         {
-            bail!("{name} would share a folder with {other}");
+            return Err(RelayError::SharedFolder { name, other: other.clone() }.into());
         }
         self.drivers.entry(name.clone()).or_default();
         Ok(name)
@@ -80,7 +78,8 @@ impl Keys {
 
     /// Takes a driver's key away. Their laps stay.
     pub fn revoke(&mut self, name: &str) -> Result<()> {
-        self.drivers.remove(&text::label(name)).map(drop).with_context(|| format!("{name} has no invitation"))
+        self.drivers.remove(&text::label(name)).ok_or_else(|| RelayError::NotInvited(name.into()))?;
+        Ok(())
     }
 
     /// Has the organiser's key replaced.
@@ -127,17 +126,17 @@ impl Keys {
         let path = Self::path(folder);
         match fs::read(&path) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Self::default()),
-            bytes => bytes
-                .map_err(anyhow::Error::from)
-                .and_then(|bytes| Ok(serde_json::from_slice(&bytes)?))
-                .context(path.display().to_string()),
+            bytes => {
+                let location = || Location::File(path.clone());
+                serde_json::from_slice(&bytes.at(location)?).at(location)
+            }
         }
     }
 
-    pub(super) fn role(&self, key: &str) -> Option<Role> {
+    pub(super) fn holder(&self, key: &str) -> Option<Holder> {
         let is = |known: &String| !known.is_empty() && bool::from(known.as_bytes().ct_eq(key.as_bytes()));
-        let driver = self.drivers.iter().find(|(_, known)| is(known)).map(|(name, _)| Role::Driver(name.clone()));
-        driver.or(is(&self.organiser).then_some(Role::Organiser)).or(is(&self.watcher).then_some(Role::Watcher))
+        let driver = self.drivers.iter().find(|(_, known)| is(known)).map(|(name, _)| Holder::Driver(name.clone()));
+        driver.or(is(&self.organiser).then_some(Holder::Organiser)).or(is(&self.watcher).then_some(Holder::Watcher))
     }
 
     fn path(folder: &Path) -> PathBuf {

@@ -2,23 +2,23 @@
 //!
 //! ```text
 //! drivers ─ /users ─ hub ─ /controllers ─ observers
-//!                     └─ seats: runs ─ recorder thread ─ lap folders, dashboard
+//!                     └─ seats: runs ─ timekeeper thread ─ lap folders, board
 //! ```
 
 mod address;
 mod client;
 mod keys;
+mod parcel;
 mod server;
 mod timing;
 mod update;
 mod wire;
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
-
 pub use self::address::Address;
 pub use self::client::{Publisher, Uplink, UplinkOptions, record, record_frames, replay};
 pub use self::keys::Keys;
 pub use self::server::{Config, Server};
+pub(crate) use self::server::{DATA, View};
 
 /// The port that the mod connects to.
 pub const PORT: u16 = 4593;
@@ -29,8 +29,4 @@ pub const MAX_EVENT: usize = 32 << 20;
 fn runtime() -> std::io::Result<tokio::runtime::Runtime> {
     // The long interval lets every socket have its turn before a task that has yielded runs again.
     tokio::runtime::Builder::new_current_thread().event_interval(1024).enable_all().build()
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -6,7 +6,7 @@ use serde::de::{DeserializeSeed, Deserializer, Error, IgnoredAny, MapAccess, Vis
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
-use crate::Channel;
+use crate::model::Channel;
 
 /// How a field becomes its channel.
 #[derive(Clone, Copy, PartialEq)]

@@ -26,6 +26,12 @@ pub const SETTLED: &str = "settled";
 /// lapgate's own: an uplink's driver has gone, which a broken connection does not show.
 pub const LEAVING: &str = "leaving";
 
+/// lapgate's own: a part of a lap that an uplink has timed, and the relay's receipt for it.
+pub const LAP_PART: &str = "lapPart";
+pub const LAP_TAKEN: &str = "lapTaken";
+/// A relay that takes such laps says so in this header, as a connection opens.
+pub const TAKES_LAPS: &str = "lapgate-takes-laps";
+
 /// Events whose latest one still holds, in the order in which a newcomer is told them.
 pub const STANDING: [&str; 5] = ["carsInfo", "stagesInfo", LEVEL, TRACK, WAYPOINTS];
 /// The other events that observers get.
@@ -90,6 +96,9 @@ pub struct Greeting {
     /// Whether commands would go no further than the client.
     #[serde(rename = "refusesCommands")]
     pub refuses_commands: bool,
+    /// Whether the client times its own laps and sends them, so that the relay records no updates of its.
+    #[serde(rename = "sendsLaps")]
+    pub sends_laps: bool,
 }
 
 /// The latest of each [`STANDING`] event.

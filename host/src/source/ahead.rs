@@ -1,106 +1,139 @@
-//! Parses a file on a second thread, a few batches ahead of the one that times it and writes its laps.
+//! Parses a source on a second thread, ahead of the one that times it and writes its laps.
 
-use std::cell::RefCell;
-use std::sync::mpsc::sync_channel;
+use std::sync::{Condvar, Mutex, PoisonError};
 use std::thread;
+use std::time::{Duration, Instant};
 
-use anyhow::{Result, anyhow};
-
-use super::{Item, Output};
-use crate::{Reading, Summary};
+use super::live::{SILENCE, check};
+use super::{Batch, Item, Output, Stop};
+use crate::model::{Timed, TimedOutput};
+use crate::{Result, lock};
 
 /// Large enough that the threads seldom wake each other, and small enough to stay in the cache.
 const BATCH_BYTES: usize = 1 << 18;
-const BATCHES: usize = 8;
+/// The parser waits while this much does. It is over a minute of a game's packets, so a slow disk loses none.
+const MOST_LIVE_BYTES: usize = 4 << 20;
+const MOST_FILE_BYTES: usize = 1 << 20;
+/// A live source's items gather for no longer than this.
+const LIVE_DELAY: Duration = Duration::from_millis(10);
 
-/// An item with what it borrowed.
-enum Kept {
-    /// With the number of its values.
-    Reading(Reading<'static>, usize),
-    /// Its length.
-    Row(usize),
-    Checkpoint(Box<Summary>),
-    End(Box<Summary>),
-    Other(Box<Item<'static>>),
-}
-
-/// Items on their way to another thread.
+/// What lies between the two threads.
 #[derive(Default)]
-pub struct Batch {
-    items: Vec<Kept>,
-    values: Vec<f64>,
-    rows: Vec<u8>,
+struct Exchange {
+    waiting: Mutex<Waiting>,
+    changed: Condvar,
 }
 
-/// An error in the reading comes after all the items before it.
-pub fn read_ahead(read: impl FnOnce(Output<'_>) -> Result<()> + Send, out: Output<'_>) -> Result<()> {
+#[derive(Default)]
+struct Waiting {
+    batch: Batch,
+    /// One of the two threads has ended.
+    is_over: bool,
+}
+
+/// Tells the other thread that this one has ended, also after a panic.
+struct Farewell<'a>(&'a Exchange);
+
+/// The parser's side.
+struct Parsed<'a> {
+    exchange: &'a Exchange,
+    batch: Batch,
+    is_live: bool,
+    stop: &'a Stop,
+}
+
+/// An error in the reading comes after all the items before it. One in `out` requests the stop.
+pub fn read_ahead(
+    is_live: bool,
+    stop: &Stop,
+    read: impl FnOnce(&mut dyn Output) -> Result<()> + Send,
+    out: &mut dyn Output,
+) -> Result<()> {
+    let exchange = Exchange::default();
     thread::scope(|scope| {
-        let ((send_full, full), (send_empty, empty)) = (sync_channel(BATCHES), sync_channel(BATCHES + 2));
-        let reader = scope.spawn(move || {
-            let batch = RefCell::new(Batch::default());
-            let send = || {
-                send_full
-                    .send(batch.replace(empty.try_recv().unwrap_or_default()))
-                    .map_err(|_| anyhow!("nobody reads on"))
-            };
-            let outcome = read(&|item| {
-                batch.borrow_mut().push(item);
-                if batch.borrow().bytes() < BATCH_BYTES { Ok(()) } else { send() }
-            });
-            send().and(outcome)
+        let parser = scope.spawn(|| {
+            let _farewell = Farewell(&exchange);
+            let mut parsed = Parsed { exchange: &exchange, batch: Batch::default(), is_live, stop };
+            let outcome = read(&mut parsed);
+            outcome.and(parsed.hand_over())
         });
-        for mut batch in full {
-            batch.drain(out)?;
-            // Where the reader has ended or has batches enough, this one is simply freed.
-            let _ = send_empty.try_send(batch);
-        }
-        reader.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+        let farewell = Farewell(&exchange);
+        let taken = exchange.pass_on(is_live, out);
+        stop.request();
+        drop(farewell);
+        taken.and(parser.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
     })
 }
 
-impl Batch {
-    #[inline]
-    pub fn push(&mut self, item: Item<'_>) {
-        let other = |item| Kept::Other(Box::new(item));
-        self.items.push(match item {
-            Item::Reading(reading) => {
-                self.values.extend_from_slice(reading.values);
-                Kept::Reading(Reading { values: &[], ..*reading }, reading.values.len())
+impl Exchange {
+    fn pass_on(&self, is_live: bool, out: &mut dyn Output) -> Result<()> {
+        let mut batch = Batch::default();
+        let mut heard = Instant::now();
+        loop {
+            let is_over = self.take(&mut batch, if is_live { LIVE_DELAY } else { SILENCE });
+            if !batch.is_empty() {
+                batch.drain(out)?;
+                heard = Instant::now();
+            } else if is_live && heard.elapsed() >= SILENCE {
+                out.idle()?;
+                heard = Instant::now();
             }
-            Item::Row(row) => {
-                self.rows.extend_from_slice(row);
-                Kept::Row(row.len())
+            if is_over {
+                return Ok(());
             }
-            Item::Checkpoint(lap) => Kept::Checkpoint(Box::new(*lap)),
-            Item::End(lap) => Kept::End(Box::new(*lap)),
-            Item::Begin(description) => other(Item::Begin(description)),
-            Item::Signal(time, signal) => other(Item::Signal(time, signal)),
-            Item::Mark(mark) => other(Item::Mark(mark)),
-            Item::Epoch(epoch) => other(Item::Epoch(epoch)),
-            Item::Idle => other(Item::Idle),
-            Item::Device(subject) => other(Item::Device(subject)),
-        });
-    }
-
-    pub fn bytes(&self) -> usize {
-        size_of_val(self.items.as_slice()) + size_of_val(self.values.as_slice()) + self.rows.len()
-    }
-
-    pub fn drain(&mut self, out: Output<'_>) -> Result<()> {
-        let (mut values, mut rows) = (self.values.as_slice(), self.rows.as_slice());
-        for kept in self.items.drain(..) {
-            match kept {
-                Kept::Reading(reading, count) => {
-                    out(Item::Reading(&Reading { values: values.split_off(..count).unwrap_or_default(), ..reading }))
-                }
-                Kept::Row(len) => out(Item::Row(rows.split_off(..len).unwrap_or_default())),
-                Kept::Checkpoint(lap) => out(Item::Checkpoint(&lap)),
-                Kept::End(lap) => out(Item::End(&lap)),
-                Kept::Other(item) => out(*item),
-            }?;
         }
-        self.values.clear();
-        self.rows.clear();
+    }
+
+    /// Waits for a full batch, but no longer than `patience`. Says whether it is the last.
+    fn take(&self, batch: &mut Batch, patience: Duration) -> bool {
+        let is_filling = |waiting: &mut Waiting| waiting.batch.bytes() < BATCH_BYTES && !waiting.is_over;
+        let waited = self.changed.wait_timeout_while(lock(&self.waiting), patience, is_filling);
+        let (mut waiting, _) = waited.unwrap_or_else(PoisonError::into_inner);
+        batch.append(&mut waiting.batch);
+        self.changed.notify_all();
+        waiting.is_over
+    }
+}
+
+impl Drop for Farewell<'_> {
+    fn drop(&mut self) {
+        lock(&self.0.waiting).is_over = true;
+        self.0.changed.notify_all();
+    }
+}
+
+impl Parsed<'_> {
+    #[inline]
+    fn hand_over_if_due(&mut self) -> Result<()> {
+        if self.is_live || self.batch.bytes() >= BATCH_BYTES { self.hand_over() } else { Ok(()) }
+    }
+
+    fn hand_over(&mut self) -> Result<()> {
+        let most = if self.is_live { MOST_LIVE_BYTES } else { MOST_FILE_BYTES };
+        let is_full = |waiting: &mut Waiting| waiting.batch.bytes() >= most && !waiting.is_over;
+        let waited = self.exchange.changed.wait_while(lock(&self.exchange.waiting), is_full);
+        let mut waiting = waited.unwrap_or_else(PoisonError::into_inner);
+        if waiting.is_over {
+            check(self.stop)?;
+        }
+        waiting.batch.append(&mut self.batch);
+        if waiting.batch.bytes() >= BATCH_BYTES {
+            self.exchange.changed.notify_all();
+        }
         Ok(())
+    }
+}
+
+impl TimedOutput for Parsed<'_> {
+    fn take_timed(&mut self, timed: Timed<'_>) -> Result<()> {
+        self.batch.take_timed(timed)?;
+        self.hand_over_if_due()
+    }
+}
+
+impl Output for Parsed<'_> {
+    fn take(&mut self, item: Item<'_>) -> Result<()> {
+        self.batch.push(item);
+        self.hand_over_if_due()
     }
 }

@@ -1,163 +1,142 @@
-//! Bytes from files, pipes and ports, with progress for the first and a sense of silence for the others.
+//! The raw bytes that a format reads, which can be sought in whether they come from a file or a pipe.
 
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, Cursor, IsTerminal, Read};
-use std::sync::mpsc::{Receiver, RecvTimeoutError, SyncSender, sync_channel};
-use std::thread;
-use std::time::{Duration, Instant};
+use std::io::{self, BufRead, Read, Seek, SeekFrom, Write};
+use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use tempfile::SpooledTempFile;
 
-use super::{Item, Output, Source, Stop};
+use super::Context;
+use super::live::check;
 
-/// A live source that says nothing for this long is idle.
-pub const SILENCE: Duration = Duration::from_millis(200);
-const CHUNK_BYTES: usize = 1 << 16;
+/// What has come through a pipe is kept in memory up to this many bytes, and beyond them in a temporary file.
+const KEPT_IN_MEMORY: usize = 8 << 20;
 
-pub type Chunk = io::Result<Vec<u8>>;
+/// A log's bytes.
+pub struct Input<'a>(Bytes<'a>);
 
-pub fn open<'a>(source: &Source, stop: &'a Stop, out: Output<'a>) -> Result<Box<dyn BufRead + 'a>> {
-    let (sender, chunks) = sync_channel(64);
-    match source.clone() {
-        Source::File(path) if !source.is_live() => {
-            let file = File::open(path)?;
-            let progress = Progress {
-                size: file.metadata()?.len(),
-                file,
-                done: 0,
-                shown: Instant::now(),
-                is_on_screen: false,
-                stop,
-            };
-            return Ok(Box::new(BufReader::new(progress)));
-        }
-        Source::File(path) => thread::spawn(move || {
-            File::open(path).and_then(|pipe| pump(pipe, &sender)).or_else(|error| fail(error, &sender))
-        }),
-        #[cfg(feature = "serial")]
-        Source::Serial { port, baud } => {
-            thread::spawn(move || follow_port(&port, baud, &sender).or_else(|error| fail(error, &sender)))
-        }
-        #[cfg(not(feature = "serial"))]
-        Source::Serial { .. } => anyhow::bail!("this build lacks the feature \"serial\""),
-        _ => thread::spawn(move || pump(io::stdin(), &sender).or_else(|error| fail(error, &sender))),
-    };
-    Ok(Box::new(BufReader::new(Live { chunks, chunk: Cursor::default(), stop, out })))
+enum Bytes<'a> {
+    File(Log),
+    Stream(Stream<'a>),
 }
 
-/// Waits for a live source's next chunk, and reports each silence. `None` at the end.
-pub fn receive(
-    chunks: &Receiver<Chunk>,
-    stop: &Stop,
-    mut on_silence: impl FnMut() -> Result<()>,
-) -> io::Result<Option<Vec<u8>>> {
-    loop {
-        check(stop)?;
-        match chunks.recv_timeout(SILENCE) {
-            Ok(chunk) => return chunk.map(Some),
-            Err(RecvTimeoutError::Timeout) => on_silence().map_err(|error| io::Error::other(format!("{error:#}")))?,
-            Err(RecvTimeoutError::Disconnected) => return Ok(None),
-        }
-    }
-}
-
-fn check(stop: &Stop) -> io::Result<()> {
-    if stop.is_requested() { Err(io::Error::other("stopped")) } else { Ok(()) }
-}
-
-fn fail(error: io::Error, sender: &SyncSender<Chunk>) -> Result<(), ()> {
-    sender.send(Err(error)).map_err(drop)
-}
-
-/// Copies until the end, or until nobody listens any more.
-fn pump(mut input: impl Read, sender: &SyncSender<Chunk>) -> io::Result<()> {
-    let mut buffer = vec![0; CHUNK_BYTES];
-    loop {
-        match input.read(&mut buffer) {
-            Ok(0) => return Ok(()),
-            Ok(len) => sender.send(Ok(buffer[..len].to_vec())).map_err(io::Error::other)?,
-            Err(error) if matches!(error.kind(), io::ErrorKind::Interrupted | io::ErrorKind::TimedOut) => {}
-            Err(error) => return Err(error),
-        }
-    }
-}
-
-#[cfg(feature = "serial")]
-fn follow_port(name: &str, baud: u32, sender: &SyncSender<Chunk>) -> io::Result<()> {
-    let (mut is_missing, mut has_opened) = (false, false);
-    loop {
-        match serialport::new(name, baud).timeout(Duration::from_secs(1)).open().map_err(io::Error::from) {
-            Ok(port) => {
-                log::info!("reading {name} at {baud} baud");
-                (is_missing, has_opened) = (false, true);
-                // However the port ends, it is unplugged, and may come back.
-                let _ = pump(port, sender);
-            }
-            // Just after a port is plugged in again, its permissions may not be set yet.
-            Err(error) if error.kind() == io::ErrorKind::PermissionDenied && !has_opened => return Err(error),
-            Err(error) if !is_missing => {
-                log::warn!("waiting for {name}: {error}");
-                is_missing = true;
-            }
-            Err(_) => {}
-        }
-        thread::sleep(SILENCE);
-        sender.send(Ok(Vec::new())).map_err(io::Error::other)?;
-    }
-}
-
-struct Live<'a> {
-    chunks: Receiver<Chunk>,
-    chunk: Cursor<Vec<u8>>,
-    stop: &'a Stop,
-    out: Output<'a>,
-}
-
-impl Read for Live<'_> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        while self.chunk.fill_buf()?.is_empty() {
-            let Some(chunk) = receive(&self.chunks, self.stop, || (self.out)(Item::Idle))? else { return Ok(0) };
-            if chunk.is_empty() {
-                (self.out)(Item::Idle).map_err(|error| io::Error::other(format!("{error:#}")))?;
-            }
-            self.chunk = Cursor::new(chunk);
-        }
-        self.chunk.read(buffer)
-    }
-}
-
-struct Progress<'a> {
+struct Log {
     file: File,
+    path: PathBuf,
     size: u64,
-    done: u64,
-    shown: Instant,
-    is_on_screen: bool,
-    stop: &'a Stop,
+    position: u64,
+    context: Context,
 }
 
-impl Read for Progress<'_> {
+struct Stream<'a> {
+    rest: Box<dyn Read + 'a>,
+    /// What has been read, for as long as somebody may go back to it.
+    kept: SpooledTempFile,
+    keeps: bool,
+    is_port: bool,
+}
+
+impl<'a> Input<'a> {
+    pub(super) fn file(path: &Path, context: &Context) -> io::Result<Self> {
+        let file = File::open(path)?;
+        let size = file.metadata()?.len();
+        Ok(Self(Bytes::File(Log { file, path: path.into(), size, position: 0, context: context.clone() })))
+    }
+
+    pub(super) fn stream(bytes: impl Read + 'a) -> Self {
+        Self(Bytes::Stream(Stream::new(bytes)))
+    }
+
+    pub(super) fn port(bytes: impl Read + 'a) -> Self {
+        Self(Bytes::Stream(Stream { is_port: true, ..Stream::new(bytes) }))
+    }
+
+    /// The file, for a format that keeps a second one beside it.
+    pub fn path(&self) -> Option<&Path> {
+        match &self.0 {
+            Bytes::File(log) => Some(&log.path),
+            Bytes::Stream(_) => None,
+        }
+    }
+
+    /// The rest as UTF-8, to be read once. From here on, a pipe's bytes are not kept.
+    pub fn text(&mut self) -> impl BufRead {
+        if let Bytes::Stream(stream) = &mut self.0 {
+            stream.keeps = false;
+        }
+        crate::table::decoded(self)
+    }
+
+    pub(super) fn is_port(&self) -> bool {
+        matches!(&self.0, Bytes::Stream(stream) if stream.is_port)
+    }
+
+    /// Makes the bytes that come next the first.
+    pub(super) fn forget(&mut self) {
+        if let Bytes::Stream(stream) = &mut self.0 {
+            stream.kept = SpooledTempFile::new(KEPT_IN_MEMORY);
+        }
+    }
+}
+
+impl<'a> Stream<'a> {
+    fn new(bytes: impl Read + 'a) -> Self {
+        Self { rest: Box::new(bytes), kept: SpooledTempFile::new(KEPT_IN_MEMORY), keeps: true, is_port: false }
+    }
+}
+
+impl Read for Input<'_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        check(self.stop)?;
+        match &mut self.0 {
+            Bytes::File(log) => log.read(buffer),
+            Bytes::Stream(stream) => stream.read(buffer),
+        }
+    }
+}
+
+impl Seek for Input<'_> {
+    fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
+        match &mut self.0 {
+            Bytes::File(log) => log.file.seek(to).inspect(|&position| log.position = position),
+            Bytes::Stream(stream) => stream.seek(to),
+        }
+    }
+}
+
+impl Read for Log {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        check(&self.context.stop)?;
         let len = self.file.read(buffer)?;
-        self.done += len as u64;
-        if self.shown.elapsed() > SILENCE && log::log_enabled!(log::Level::Info) {
-            let text = format!("{}% of {} MB", 100 * self.done / self.size.max(1), self.size / 1_000_000);
-            if io::stderr().is_terminal() {
-                eprint!("{text}\r");
-                (self.shown, self.is_on_screen) = (Instant::now(), true);
-            } else {
-                log::info!("{text}");
-                self.shown = Instant::now() + Duration::from_secs(2);
+        self.position += len as u64;
+        if let Some(progress) = &self.context.progress {
+            progress(self.position, self.size);
+        }
+        Ok(len)
+    }
+}
+
+impl Read for Stream<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let mut len = self.kept.read(buffer)?;
+        if len == 0 {
+            len = self.rest.read(buffer)?;
+            if self.keeps {
+                self.kept.write_all(&buffer[..len])?;
             }
         }
         Ok(len)
     }
 }
 
-impl Drop for Progress<'_> {
-    fn drop(&mut self) {
-        if self.is_on_screen {
-            eprint!("{:24}\r", "");
+impl Seek for Stream<'_> {
+    /// Any place but the beginning may lie ahead, so the pipe is first read to its end.
+    fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
+        if to != SeekFrom::Start(0) {
+            let position = self.kept.stream_position()?;
+            self.kept.seek(SeekFrom::End(0))?;
+            io::copy(&mut self.rest, &mut self.kept)?;
+            self.kept.seek(SeekFrom::Start(position))?;
         }
+        self.kept.seek(to)
     }
 }

@@ -2,13 +2,16 @@
 
 use lapgate_core::{Duration, Instant, Vector};
 
-use crate::lap::PlaceColumns;
-use crate::{Channel, Place, Reading, channel, table};
+use crate::model::channel::metres_per_second;
+use crate::model::row::PlaceColumns;
+use crate::model::{Channel, Place, Reading, Role};
 
 /// Without a speed to go by, a position that has not changed for this long is a car at rest.
 const AT_REST: Duration = Duration::from_secs(2);
 /// This many steps in a row must show that a speed is not in its unit.
 const PROOF: u32 = 5;
+/// A speed in m/s that is read as km/h claims a way 3.6 times too short. This is that ratio squared, roughly.
+const KMH_FOR_MPS_SQUARED: std::ops::Range<f64> = 11.0..15.0;
 
 pub struct Motion {
     places: PlaceColumns,
@@ -22,13 +25,13 @@ pub struct Motion {
 
 impl Motion {
     pub fn among(channels: &[Channel]) -> Self {
-        let find = |name| channel::find(channels, name);
-        let has_unit = |&(x, _): &(usize, usize)| table::metres_per_second(channels[x].unit()) == Some(1.0);
+        let find = |role: Role| role.among(channels);
+        let has_unit = |&(x, _): &(usize, usize)| metres_per_second(channels[x].unit()) == Some(1.0);
         Self {
             places: PlaceColumns::among(channels),
-            speed: find("SPEED").and_then(|speed| Some((speed, table::metres_per_second(channels[speed].unit())?))),
-            heading: find("HEADING").filter(|&heading| channels[heading].unit() != "rad"),
-            velocity: find("VELOCITYX").zip(find("VELOCITYZ")).filter(has_unit),
+            speed: find(Role::Speed).and_then(|speed| Some((speed, metres_per_second(channels[speed].unit())?))),
+            heading: find(Role::Heading).filter(|&heading| channels[heading].unit() != "rad"),
+            velocity: find(Role::VelocityX).zip(find(Role::VelocityZ)).filter(has_unit),
             last_fix: None,
             steps_too_long: 0,
         }
@@ -69,7 +72,8 @@ impl Motion {
         {
             let claimed = speed * (time - since).secs_f64();
             let ratio_squared = ((x - x0).powi(2) + (z - z0).powi(2)) / (claimed * claimed);
-            self.steps_too_long = if (11.0..15.0).contains(&ratio_squared) { self.steps_too_long + 1 } else { 0 };
+            self.steps_too_long =
+                if KMH_FOR_MPS_SQUARED.contains(&ratio_squared) { self.steps_too_long + 1 } else { 0 };
             if self.steps_too_long == PROOF {
                 self.speed = self.speed.map(|(column, _)| (column, 1.0));
             }

@@ -6,7 +6,8 @@
 
 use std::ops::Range;
 
-use super::{Misfit, Numbers};
+use super::Numbers;
+use crate::error::InputError;
 
 /// With up to 15 digits, the digits and the power of ten are both exact, so one division rounds correctly.
 const POWERS_OF_TEN: [f64; 16] = [1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15];
@@ -112,7 +113,7 @@ impl Cells {
 
     /// `None` where the cell says that there is no new value.
     #[inline(always)]
-    pub fn number(&mut self, column: usize) -> Result<Option<f64>, Misfit> {
+    pub fn number(&mut self, column: usize) -> Result<Option<f64>, InputError> {
         match self.cells.get(column) {
             Some(&(_, value)) if !value.is_nan() => Ok(Some(value)),
             Some((range, _)) if !range.is_empty() => {

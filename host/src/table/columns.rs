@@ -3,7 +3,8 @@
 use std::collections::HashMap;
 use std::str::FromStr;
 
-use crate::WrongCall;
+use crate::error::RequestError;
+use crate::text::key;
 
 /// Each list is in order of preference, as [`key`]s. A name may also have `gps` before it.
 const TIME: &[&str] = &[
@@ -48,23 +49,6 @@ const SUFFIXES: [(&str, &str); 12] = [
     ("knots", "knots"),
 ];
 
-/// A name with only its letters and digits, in lower case.
-pub fn key(name: &str) -> String {
-    name.chars().filter(|letter| letter.is_alphanumeric()).flat_map(char::to_lowercase).collect()
-}
-
-/// The metres a second in one of this unit.
-pub fn metres_per_second(unit: &str) -> Option<f64> {
-    match key(unit).as_str() {
-        "ms" | "mps" | "msec" => Some(1.0),
-        "kmh" | "kph" | "kmph" | "kmhr" => Some(1.0 / 3.6),
-        "mph" | "mih" => Some(0.44704),
-        "kn" | "kt" | "kts" | "knots" => Some(1.852 / 3.6),
-        "fts" => Some(0.3048),
-        _ => None,
-    }
-}
-
 /// Splits a header cell into name, unit and sensor: `Speed (m/s) *obd`, `Speed [m/s]`, `"Speed"|"MPH"|0|150|10`.
 pub fn split_title(cell: &str) -> [String; 3] {
     let mut fields = cell.split('|').map(|field| field.trim().trim_matches('"'));
@@ -88,17 +72,16 @@ pub fn split_title(cell: &str) -> [String; 3] {
 pub struct ColumnNames(Vec<[String; 3]>);
 
 impl FromStr for ColumnNames {
-    type Err = WrongCall;
+    type Err = RequestError;
 
-    fn from_str(text: &str) -> Result<Self, WrongCall> {
+    fn from_str(text: &str) -> Result<Self, RequestError> {
         const ROLES: [&str; 9] = ["time", "lat", "lon", "x", "z", "altitude", "speed", "heading", "lap"];
         let entry = |entry: &str| {
             let (role, column) = entry.trim().split_once('=').filter(|(role, _)| ROLES.contains(role))?;
             let (name, unit) = column.rsplit_once(':').unwrap_or((column, ""));
             Some([role.into(), key(&split_title(name)[0]), unit.into()])
         };
-        let wrong =
-            || WrongCall(format!("write ROLE=NAME or ROLE=NAME:UNIT, where ROLE is one of {}", ROLES.join(", ")));
+        let wrong = || RequestError::ColumnNames(ROLES.join(", "));
         text.split(',').map(entry).collect::<Option<_>>().map(Self).ok_or_else(wrong)
     }
 }

@@ -2,17 +2,15 @@
 
 use std::collections::HashSet;
 
-use anyhow::{Context, Result, ensure};
-
 use super::columns::{ColumnNames, Columns, split_title};
 use super::time::written_time;
 use super::{Cells, Numbers, is_number};
-use crate::{Channel, MAX_CHANNELS, MAX_TEXT, text};
+use crate::error::{InputError, Limit, Result};
+use crate::model::Channel;
+use crate::{MAX_CHANNELS, MAX_TEXT, text};
 
 /// A file that shows no header within this many lines of text has none.
 const MOST_LINES: usize = 2000;
-const NOT_FOUND: &str = "no row names a time column and a position, so this is no log that lapgate knows. \
-                         For a table, name the columns, as in --columns time=NAME,lat=NAME,lon=NAME";
 
 /// A table up to its first rows.
 #[derive(Clone, Debug, Default)]
@@ -49,11 +47,9 @@ impl Header {
     /// Applies the user's units, tells columns of one name apart, and checks the limit.
     pub fn completed(mut self, given: &ColumnNames) -> Result<Self> {
         let fixed = if self.columns.is_lap_file { 10 } else { 1 };
-        ensure!(
-            self.names.len() <= MAX_CHANNELS + fixed,
-            "{} columns are over the limit of 2,048 channels",
-            self.names.len()
-        );
+        if self.names.len() > MAX_CHANNELS + fixed {
+            return Err(Limit::Channels(self.names.len()).into());
+        }
         let mut seen = HashSet::new();
         for ((name, unit), sensor) in self.names.iter_mut().zip(&mut self.units).zip(&self.sensors) {
             *unit = given.unit(name).unwrap_or(unit).into();
@@ -126,7 +122,9 @@ impl Finder {
         self.line += 1;
         self.bytes += line.len();
         super::check_length(line, self.line)?;
-        ensure!(self.texts.len() < MOST_LINES && self.bytes <= 4 * MAX_TEXT, NOT_FOUND);
+        if self.texts.len() >= MOST_LINES || self.bytes > 4 * MAX_TEXT {
+            return Err(InputError::NoHeader.into());
+        }
         if let Some((header, _)) = self.candidate.as_mut().filter(|(header, _)| !header.first_rows.is_empty()) {
             header.first_rows.extend_from_slice(line);
         }
@@ -186,8 +184,10 @@ impl Finder {
 
     /// The header, or at the end of a file without rows, the likeliest one.
     pub fn finish(self) -> Result<Header> {
-        ensure!(!self.texts.is_empty(), "there is nothing in it");
-        let (mut header, above) = self.candidate.context(NOT_FOUND)?;
+        if self.texts.is_empty() {
+            return Err(InputError::Empty.into());
+        }
+        let (mut header, above) = self.candidate.ok_or(InputError::NoHeader)?;
         let is_above = |&(index, text): &(usize, &String)| index < above || (index > above && text.starts_with('#'));
         header.preamble =
             self.texts.iter().enumerate().filter(is_above).map(|(_, text)| split(text, header.delimiter)).collect();

@@ -4,21 +4,21 @@ mod cells;
 mod columns;
 mod header;
 mod numbers;
+mod rows;
 mod time;
 
 use std::io::{self, BufRead, BufReader, Chain, Cursor, Read};
 
-use anyhow::{Result, anyhow, bail, ensure};
-
 pub use self::cells::Cells;
-pub use self::columns::{ColumnNames, Columns, key, metres_per_second};
+pub use self::columns::{ColumnNames, Columns};
 pub use self::header::{Finder, Header};
-pub use self::numbers::{Misfit, Numbers, is_number};
+pub use self::numbers::{Numbers, is_number};
+pub use self::rows::Rows;
 pub use self::time::{Clock, midnight, written_time};
+use crate::error::{InputError, Limit, Locate, Location, Result};
 use crate::{MAX_TEXT, text};
 
 const BUFFER_BYTES: usize = 1 << 16;
-pub const LINE_LIMIT: &str = "a line is over the limit of 1 MiB";
 
 /// Bytes without a byte order mark, and in UTF-8 where the mark says UTF-16.
 pub fn decoded(input: impl Read) -> impl BufRead {
@@ -49,13 +49,16 @@ pub fn take_line(input: &mut impl BufRead, line: &mut Vec<u8>) -> io::Result<boo
 
 #[inline]
 pub fn check_length(line: &[u8], number: u64) -> Result<()> {
-    ensure!(line.len() <= MAX_TEXT || line.trim_ascii_end().len() <= MAX_TEXT, "line {number}: {LINE_LIMIT}");
+    if line.len() > MAX_TEXT && line.trim_ascii_end().len() > MAX_TEXT {
+        return Err(Limit::Line).at(|| Location::Line(number));
+    }
     Ok(())
 }
 
 /// Reads up to the first row of data.
-pub fn open<R: BufRead>(mut input: R) -> Result<(Header, Table<R>)> {
-    let (mut finder, mut line) = (Finder::new(ColumnNames::default()), Vec::new());
+pub fn open<R: BufRead>(mut input: R, given: &ColumnNames) -> Result<(Header, Table<R>)> {
+    let mut finder = Finder::new(given.clone());
+    let mut line = Vec::new();
     while take_line(&mut input, &mut line)? && !finder.take(&line)? {
         line.clear();
     }
@@ -66,7 +69,7 @@ pub fn open<R: BufRead>(mut input: R) -> Result<(Header, Table<R>)> {
 
 /// What a line of a table holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Line {
+pub enum Content {
     Row,
     Comment,
 }
@@ -102,7 +105,7 @@ impl<R: BufRead> Table<R> {
 
     /// Reads the next line that holds anything.
     #[inline]
-    pub fn next(&mut self) -> Result<Option<Line>> {
+    pub fn next(&mut self) -> Result<Option<Content>> {
         loop {
             let line = self.cells.begin();
             if !take_line(&mut self.input, line)? {
@@ -113,7 +116,7 @@ impl<R: BufRead> Table<R> {
             let has_ending = matches!(line.last(), Some(b'\n' | b'\r'));
             self.cells.split();
             if self.cells.len() == self.names.len() && self.cells.begins_with_number() {
-                return Ok(Some(Line::Row));
+                return Ok(Some(Content::Row));
             }
             if let Some(line) = self.classify(has_ending)? {
                 return Ok(Some(line));
@@ -121,7 +124,7 @@ impl<R: BufRead> Table<R> {
         }
     }
 
-    fn classify(&self, has_ending: bool) -> Result<Option<Line>> {
+    fn classify(&self, has_ending: bool) -> Result<Option<Content>> {
         // Cards pad a file with zeros or ones, and DOS ends one with 0x1A.
         let is_blank =
             |cell: &[u8]| cell.iter().all(|byte| byte.is_ascii_whitespace() || matches!(byte, 0 | 0x1A | 0xFF));
@@ -134,20 +137,21 @@ impl<R: BufRead> Table<R> {
             return Ok(None);
         }
         if first.starts_with(b"#") {
-            return Ok(Some(Line::Comment));
+            return Ok(Some(Content::Comment));
         }
         if self.cells.len() < self.usual_width && !has_ending {
             log::warn!("line {} is cut short, and is left out", self.line);
             return Ok(None);
         }
         if !self.cells.iter().skip(self.names.len()).all(is_blank) {
-            return Err(self.wrong_width());
+            return self.wrong_width();
         }
-        Ok(Some(Line::Row))
+        Ok(Some(Content::Row))
     }
 
-    pub fn wrong_width(&self) -> anyhow::Error {
-        anyhow!("line {}: the row has {} cells, but the header has {}", self.line, self.cells.len(), self.names.len())
+    pub fn wrong_width<T>(&self) -> Result<T> {
+        Err(InputError::WrongWidth { cells: self.cells.len(), columns: self.names.len() })
+            .at(|| Location::Line(self.line))
     }
 
     /// Reads the next row's numbers from these columns. An empty cell or a missing column changes nothing.
@@ -155,18 +159,17 @@ impl<R: BufRead> Table<R> {
     pub fn next_numbers(&mut self, columns: &[Option<usize>], values: &mut [f64]) -> Result<bool> {
         loop {
             match self.next()? {
-                Some(Line::Row) if self.cells.len() < self.usual_width => return Err(self.wrong_width()),
-                Some(Line::Row) => break,
-                Some(Line::Comment) => {}
+                Some(Content::Row) if self.cells.len() < self.usual_width => return self.wrong_width(),
+                Some(Content::Row) => break,
+                Some(Content::Comment) => {}
                 None => return Ok(false),
             }
         }
         for (value, column) in values.iter_mut().zip(columns) {
             let Some(column) = *column else { continue };
-            match self.cells.number(column) {
-                Ok(Some(number)) => *value = number,
-                Ok(None) => {}
-                Err(misfit) => bail!("line {}: {}: {misfit}", self.line, self.names[column]),
+            let number = self.cells.number(column).at(|| Location::Column(self.names[column].clone()));
+            if let Some(number) = number.at(|| Location::Line(self.line))? {
+                *value = number;
             }
         }
         Ok(true)

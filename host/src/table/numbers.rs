@@ -1,29 +1,7 @@
 //! Cells as numbers, with a decimal point or a decimal comma, but never a guess between them.
 
-use std::fmt;
-
+use crate::error::InputError;
 use crate::text;
-
-/// Why a cell is no number.
-#[derive(Debug)]
-pub enum Misfit {
-    Text(String),
-    /// Its comma or point could also part thousands.
-    Ambiguous(String),
-}
-
-impl fmt::Display for Misfit {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Text(cell) => write!(f, "\"{cell}\" is not a number"),
-            Self::Ambiguous(cell) => {
-                write!(f, "\"{cell}\" is ambiguous in a file with both decimal commas and decimal points")
-            }
-        }
-    }
-}
-
-impl std::error::Error for Misfit {}
 
 /// Reads the numbers of one file.
 #[derive(Clone, Debug, Default)]
@@ -48,7 +26,7 @@ impl Numbers {
 
     /// `None` where the cell says that there is no new value.
     #[inline(never)]
-    pub fn read(&mut self, cell: &[u8]) -> Result<Option<f64>, Misfit> {
+    pub fn read(&mut self, cell: &[u8]) -> Result<Option<f64>, InputError> {
         let cell = cell.trim_ascii();
         if let (false, Ok(number)) = (self.has_commas, fast_float2::parse(cell)) {
             return Ok(Some(number));
@@ -59,12 +37,12 @@ impl Numbers {
             return match () {
                 () if ["", "-", "n/a", "na", "null", "none", "#n/a"].into_iter().any(is) => Ok(None),
                 () if is("true") || is("false") => Ok(Some(is("true").into())),
-                () => Err(Misfit::Text(shown())),
+                () => Err(InputError::NotANumber(shown())),
             };
         };
         match (cell.contains(&b'.'), cell.contains(&b',')) {
-            (true, false) if self.has_commas => return Err(Misfit::Ambiguous(shown())),
-            (false, true) if self.has_points => return Err(Misfit::Ambiguous(shown())),
+            (true, false) if self.has_commas => return Err(InputError::AmbiguousNumber(shown())),
+            (false, true) if self.has_points => return Err(InputError::AmbiguousNumber(shown())),
             (false, true) => self.has_commas = true,
             _ => {}
         }

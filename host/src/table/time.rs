@@ -1,12 +1,12 @@
 //! A table's time column, in whichever way it is written.
 
-use anyhow::{Context, Result, bail, ensure};
 use jiff::civil::{Date, DateTime};
 use jiff::tz::Offset;
 use jiff::{Timestamp, civil};
 use lapgate_core::{Duration, Instant};
 
 use super::{Cells, numbers};
+use crate::error::InputError;
 use crate::text;
 
 const DAY: f64 = 86_400.0;
@@ -40,8 +40,10 @@ impl Clock {
     }
 
     #[inline]
-    pub fn read(&mut self, cells: &mut Cells, column: usize) -> Result<Instant> {
-        let (number, cell) = (cells.number(column), cells.get(column));
+    pub fn read(&mut self, cells: &mut Cells, column: usize) -> Result<Instant, InputError> {
+        let number = cells.number(column);
+        let cell = cells.get(column);
+        let shown = || text::label(&text::decode(cell));
         let seconds = match number {
             Ok(Some(number)) if self.is_packed => {
                 let minutes = (number / 100.0).floor();
@@ -50,14 +52,17 @@ impl Clock {
             Ok(Some(number)) => {
                 // A spreadsheet shows, and then saves, a long number as 1.77532E+12.
                 let is_rounded = number > 1e9 && cell.len() < 14 && memchr::memchr2(b'E', b'e', cell).is_some();
-                ensure!(!is_rounded, "\"{}\" has lost its last digits, as in a spreadsheet", text::decode(cell));
+                if is_rounded {
+                    return Err(InputError::RoundedTime(shown()));
+                }
                 number * self.unit_of(number)?
             }
-            Err(ambiguous @ numbers::Misfit::Ambiguous(_)) => bail!(ambiguous),
-            _ => written_time(&text::decode(cell))
-                .with_context(|| format!("\"{}\" is not a time", text::label(&text::decode(cell))))?,
+            Err(ambiguous @ InputError::AmbiguousNumber(_)) => return Err(ambiguous),
+            _ => written_time(&text::decode(cell)).ok_or_else(|| InputError::NotATime(shown()))?,
         };
-        ensure!(seconds.abs() < LATEST, "\"{}\" is not a time", text::label(&text::decode(cell)));
+        if seconds.is_nan() || seconds.abs() >= LATEST {
+            return Err(InputError::NotATime(shown()));
+        }
         if seconds < 3600.0 && (DAY - 3600.0..=DAY).contains(&self.last) {
             self.days += DAY;
         }
@@ -67,11 +72,12 @@ impl Clock {
 
     /// Unix times show their unit by their size.
     #[inline]
-    fn unit_of(&mut self, number: f64) -> Result<f64> {
+    fn unit_of(&mut self, number: f64) -> Result<f64, InputError> {
         if let Some(first) = self.doubted.take() {
             let step = number - first;
-            let cause = "the column has no unit, and its steps are too long for seconds";
-            ensure!(step < 8.0 || number.fract() != 0.0, "{cause}: name the unit, as in --columns time=NAME:ms");
+            if step >= 8.0 && number.fract() == 0.0 {
+                return Err(InputError::NoTimeUnit);
+            }
         }
         Ok(*self.unit.get_or_insert_with(|| {
             self.doubted = (number.fract() == 0.0 && number < 1e9).then_some(number);

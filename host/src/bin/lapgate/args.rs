@@ -4,8 +4,11 @@ use std::net::{IpAddr, SocketAddr};
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
+use lapgate::analysis::Days;
 use lapgate::relay::{self, Address};
 use lapgate::source::ColumnNames;
+
+pub const DEFAULT_FOLDER: &str = "Telemetry";
 
 /// A lap timer and telemetry recorder.
 #[derive(Parser)]
@@ -26,8 +29,18 @@ pub enum Command {
     )]
     Record(Record),
     /// Show the lap and sector table
-    #[command(after_help = "Example:\n  lapgate laps Telemetry")]
+    #[command(
+        after_help = "Examples:\n  lapgate laps Telemetry\n  lapgate laps --driver Blue --track ring --date 2026-06"
+    )]
     Laps(Laps),
+    /// Strike a lap, allow it or add seconds to it, or undo that
+    #[command(
+        after_help = "Examples:\n  lapgate rule 3f2a9c01 --strike --reason \"cut the chicane\"\n  lapgate rule 3f2a9c01 --undo"
+    )]
+    Rule(Rule),
+    /// Time a folder's laps of one track again, on other gates
+    #[command(after_help = "Example:\n  lapgate retime Telemetry --track kart.toml")]
+    Retime(Retime),
     /// Join the best sectors of any laps into the ideal lap
     #[command(after_help = "Example:\n  lapgate ideal mine team-mate -o Telemetry")]
     Ideal(Ideal),
@@ -70,7 +83,7 @@ pub enum Command {
 #[derive(Args)]
 pub struct Folder {
     /// The lap folder
-    #[arg(short, long, value_name = "DIR", default_value = "Telemetry")]
+    #[arg(short, long, value_name = "DIR", default_value = DEFAULT_FOLDER)]
     pub output: PathBuf,
 }
 
@@ -128,11 +141,61 @@ pub struct Record {
 #[derive(Args)]
 pub struct Laps {
     /// Lap files or folders
-    #[arg(value_name = "PATH", default_value = "Telemetry")]
+    #[arg(value_name = "PATH", default_value = DEFAULT_FOLDER)]
     pub paths: Vec<PathBuf>,
     /// Print an array of the laps' metadata
     #[arg(long)]
     pub json: bool,
+    /// Only this driver's laps
+    #[arg(long, value_name = "NAME")]
+    pub driver: Option<String>,
+    /// Only the tracks with this in their name, or with this id
+    #[arg(long, value_name = "NAME")]
+    pub track: Option<String>,
+    /// Only this year, month or day in UTC, or a range such as 2026-05..2026-06-14
+    #[arg(long, value_name = "DATE")]
+    pub date: Option<Days>,
+}
+
+#[derive(Args)]
+pub struct Rule {
+    /// The lap's id, as the lap table shows it, or its file
+    pub lap: PathBuf,
+    #[command(flatten)]
+    pub decision: Decision,
+    /// Why
+    #[arg(long, value_name = "TEXT", default_value = "", hide_default_value = true)]
+    pub reason: String,
+    /// The lap folder [default: Telemetry, or the file's own]
+    #[arg(short, long, value_name = "DIR")]
+    pub output: Option<PathBuf>,
+}
+
+#[derive(Args)]
+#[group(required = true, multiple = false)]
+pub struct Decision {
+    /// Neither the lap nor its sectors count
+    #[arg(long)]
+    pub strike: bool,
+    /// The lap counts, whatever the timer said
+    #[arg(long)]
+    pub allow: bool,
+    /// The lap takes this much longer
+    #[arg(long, value_name = "SECONDS")]
+    pub penalty: Option<f64>,
+    /// Take back the lap's latest ruling
+    #[arg(long)]
+    pub undo: bool,
+}
+
+#[derive(Args)]
+pub struct Retime {
+    /// The lap folder
+    #[arg(value_name = "DIR")]
+    pub folder: PathBuf,
+    /// The track file with the new gates
+    #[arg(long, value_name = "FILE")]
+    pub track: PathBuf,
 }
 
 #[derive(Args)]

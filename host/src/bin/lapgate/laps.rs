@@ -1,124 +1,109 @@
-//! The commands that record laps and read them.
+//! The commands that read laps, or change how they stand.
 
-use std::io::Write;
-use std::path::PathBuf;
-use std::sync::Arc;
-use std::time::Duration;
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
-use lapgate::compare::Comparison;
-use lapgate::lap::ideal::Winners;
-use lapgate::lap::{self, Sheet};
-use lapgate::record::{Options, Recording};
-use lapgate::relay::{self, Address, Publisher, Uplink, UplinkOptions};
-use lapgate::source::Source;
-use lapgate::{Lap, LapFolder, Sampling, Session, Subject, Tap, Track, WrongCall, demo, export};
+use lapgate::analysis::compare::Comparison;
+use lapgate::analysis::{self, Filter, Sheet, Standings, Winners};
+use lapgate::model::Decision;
+use lapgate::{Lap, Track, export, store};
 
-use crate::{args, print, stop_on_signal};
+use crate::messages::WrongCall;
+use crate::{args, print};
 
-const DEMO_LAPS: f64 = 5.4;
-
-pub fn demo(args: &args::Demo) -> Result<()> {
-    let subject = Subject { track: demo::track(), channels: demo::channels(), driver: String::new() };
-    let mut session = Session::new(LapFolder::open(&args.folder.output, subject)?.not_live(), &Sampling::default())?;
-    let mut car = demo::Car::new(0);
-    while car.laps() < DEMO_LAPS {
-        session.record(&car.step())?;
-    }
-    report(session.finish()?, &args.folder)
-}
-
-pub fn record(args: args::Record) -> Result<()> {
-    let name = args.driver.clone();
-    let uplink =
-        args.publish.map(|relay| Uplink::start(relay, UplinkOptions { name, ..UplinkOptions::default() }, |_, _| {}));
-    let tap =
-        uplink.clone().map(|uplink| Arc::new(move || Box::new(Publisher::new(uplink.clone())) as Box<dyn Tap>) as _);
-    let options = Options {
-        output: args.folder.output.clone(),
-        track: args.track.map(Track::load).transpose()?,
-        sampling: Sampling { frequency: args.frequency, channels: args.channels },
-        driver: args.driver,
-        columns: args.columns.unwrap_or_default(),
-        stop: stop_on_signal()?,
-        tap,
-        quiet: false,
-    };
-    let relay = args.sources.iter().find_map(|source| source.to_str()?.parse::<Address>().ok());
-    let outcome = match relay {
-        None => record_sources(&args.sources, options, &args.folder),
-        Some(_) if args.sources.len() > 1 || uplink.is_some() || options.driver.is_some() => {
-            bail!(WrongCall("a relay has drivers of its own: it takes no other source, --driver or --publish".into()))
-        }
-        Some(address) => relay::record(&address, options).and_then(|laps| report(laps, &args.folder)),
-    };
-    if uplink.is_some_and(|uplink| !uplink.finish(Duration::from_secs(1))) {
-        log::warn!("the relay did not get all of the recording");
-    }
-    outcome
-}
-
-fn record_sources(sources: &[PathBuf], options: Options, folder: &args::Folder) -> Result<()> {
-    let (stop, mut recording) = (options.stop.clone(), Recording::new(options));
-    let mut outcome = Ok(());
-    for source in Source::parse_all(sources)?.iter().take_while(|_| !stop.is_requested()) {
-        // One bad log does not keep the others from being timed.
-        if let Err(error) = recording.read(source)
-            && let Err(earlier) = std::mem::replace(&mut outcome, Err(error))
-        {
-            log::error!("{earlier:#}");
-        }
-    }
-    outcome.and(recording.finish().and_then(|laps| report(laps, folder)))
-}
-
-pub fn list(args: &args::Laps) -> Result<()> {
-    let laps = args.paths.iter().map(lap::find).collect::<Result<Vec<_>>>()?.concat();
+pub fn list(args: args::Laps) -> Result<()> {
+    let all = Standings::of(store::find_all(&args.paths)?);
+    let is_empty = all.tracks().is_empty();
+    let standings = all.filtered(&Filter { driver: args.driver, track: args.track, days: args.date });
     if args.json {
-        return print(lap::indented_json(&laps.iter().map(|lap| &lap.metadata).collect::<Vec<_>>()));
+        return print(store::indented_json(&standings.listing().collect::<Vec<_>>()));
     }
-    if laps.is_empty() {
+    if is_empty {
         log::info!("there are no laps here yet: lapgate record makes them");
+    } else if standings.tracks().is_empty() {
+        log::info!("no lap here has that driver, track and date");
     }
-    print(Sheet::new(laps).to_string())
+    print(Sheet::from(standings).to_string())
+}
+
+pub fn rule(args: &args::Rule) -> Result<()> {
+    let decision = match args.decision {
+        args::Decision { strike: true, .. } => Decision::Strike,
+        args::Decision { allow: true, .. } => Decision::Allow,
+        args::Decision { penalty: Some(seconds), .. } => Decision::Penalty { seconds },
+        _ => Decision::Undo,
+    };
+    let named_folder = args.output.as_deref();
+    let lap = open_lap(&args.lap, named_folder.unwrap_or(Path::new(args::DEFAULT_FOLDER)))?;
+    let own_folder = if args.lap.exists() { lap.directory() } else { Path::new(args::DEFAULT_FOLDER) };
+    let folder = named_folder.unwrap_or(own_folder);
+    let ruled = analysis::rule(&lap, decision, &args.reason, folder)?;
+
+    let mut session = store::find(ruled.directory())?;
+    session.retain(|other| other.metadata.session == ruled.metadata.session && !other.metadata.ideal);
+    print(Sheet::new(session).to_string())
+}
+
+/// A lap by its file, or else by its id in a folder.
+fn open_lap(name: &Path, folder: &Path) -> Result<Lap> {
+    let id = name.to_str().filter(|id| !name.exists() && id.bytes().all(|byte| byte.is_ascii_hexdigit()));
+    let Some(id) = id else { return Ok(Lap::open(name)?) };
+    let laps = store::find(folder)?;
+    Ok(store::with_id(&laps, id).with_context(|| folder.display().to_string())?.clone())
+}
+
+pub fn retime(args: &args::Retime) -> Result<()> {
+    ensure!(args.folder.is_dir(), "{} is no folder", args.folder.display());
+    let retimed = analysis::retime(&args.folder, &Track::load(&args.track)?)?;
+    log::info!("later recordings in this folder are timed on {}", retimed.track_file.display());
+    print(Sheet::new(retimed.laps).to_string())
 }
 
 pub fn ideal(args: &args::Ideal) -> Result<()> {
-    let gathered = lap::gather(&args.paths)?;
-    let mut written = 0;
+    let gathered = analysis::gather(&args.paths)?;
+    let mut has_written = false;
     for laps in &gathered.tracks {
-        match lap::ideal::write(laps, &args.folder.output) {
+        match analysis::ideal::write(laps, &args.folder.output) {
             Ok(ideal) => {
-                let origins = ideal.metadata.ideal_sector_origin.iter().zip(&ideal.metadata.ideal_sector_driver);
-                let mut text = format!("{}  {}\n", ideal.metadata.duration(), ideal.path.display());
-                for (sector, (file, driver)) in origins.enumerate() {
-                    let time = ideal.metadata.sector(sector).unwrap_or_default();
-                    text += &format!("{}\n", format!("  S{}  {time}  {file}  {driver}", sector + 1).trim_end());
-                }
-                written += print(text).map(|()| 1)?;
+                print(describe_ideal(&ideal))?;
+                has_written = true;
             }
-            Err(error) if gathered.tracks.len() > 1 => log::warn!("{}: {error:#}", laps[0].metadata.track_name),
-            Err(error) => return Err(error),
+            Err(error) if gathered.tracks.len() > 1 => log::warn!("{}: {error}", laps[0].metadata.track_name),
+            Err(error) => return Err(error.into()),
         }
     }
-    ensure!(written > 0, "no track has an ideal lap");
+    ensure!(has_written, "no track has an ideal lap");
     Ok(())
 }
 
+fn describe_ideal(ideal: &Lap) -> String {
+    let origins = ideal.metadata.ideal_sector_origin.iter().zip(&ideal.metadata.ideal_sector_driver);
+    let mut text = format!("{}  {}\n", ideal.result.time, ideal.path.display());
+    for (sector, (file, driver)) in origins.enumerate() {
+        let time = ideal.result.sector(sector).unwrap_or_default();
+        text += format!("  S{}  {time}  {file}  {driver}", sector + 1).trim_end();
+        text.push('\n');
+    }
+    text
+}
+
 pub fn compare(args: &args::Compare) -> Result<()> {
-    let best_in = |path: &PathBuf| match path.is_dir() {
-        true => Winners::among(&lap::find(path)?)
+    let best_in = |path: &PathBuf| {
+        if !path.is_dir() {
+            return Ok(Lap::open(path)?);
+        }
+        Winners::among(&store::find(path)?)
             .lap
             .cloned()
-            .with_context(|| format!("{} holds no valid lap", path.display())),
-        false => Lap::open(path),
+            .with_context(|| format!("{} holds no valid lap", path.display()))
     };
     let comparison = match args.paths.as_slice() {
         [folder] if folder.is_dir() => Comparison::of_folder(folder)?,
-        [_] => bail!(WrongCall("name two laps or more, or one folder".into())),
+        [_] => bail!(WrongCall("name two laps or more, or one folder")),
         paths => Comparison::of(&paths.iter().map(best_in).collect::<Result<Vec<_>>>()?)?,
     };
-    export::write_whole(&args.output, |file| Ok(file.write_all(comparison.to_html().as_bytes())?))?;
+    export::page(&comparison.to_html(), &args.output)?;
     print(format!("{comparison}{}\n", args.output.display()))
 }
 
@@ -131,20 +116,11 @@ pub fn export(args: &args::Export) -> Result<()> {
     print(format!("{}\n", args.output.display()))
 }
 
-/// The laps that are named, and those that were driven in the folders that are named.
+/// The laps that are named, and those that were driven in the folders that are named, each once.
 pub fn driven_laps(paths: &[PathBuf]) -> Result<Vec<Lap>> {
-    let mut laps = Vec::new();
-    for path in paths {
-        laps.extend(
-            lap::find(path)?.into_iter().filter(|lap| !path.is_dir() || (!lap.metadata.ideal && lap.path.exists())),
-        );
-    }
+    let named: HashSet<_> =
+        paths.iter().filter(|path| !path.is_dir()).filter_map(|path| Some(Lap::open(path).ok()?.id())).collect();
+    let mut laps = store::find_all(paths)?;
+    laps.retain(|lap| named.contains(&lap.id()) || (!lap.metadata.ideal && lap.path.exists()));
     Ok(laps)
-}
-
-pub fn report(laps: Vec<Lap>, folder: &args::Folder) -> Result<()> {
-    if !laps.is_empty() {
-        log::info!("the laps are in {}", folder.output.display());
-    }
-    print(Sheet::new(laps).to_string())
 }

@@ -2,6 +2,8 @@
 
 mod args;
 mod laps;
+mod messages;
+mod record;
 mod relay;
 
 use std::io::{self, Write};
@@ -9,20 +11,20 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::{CommandFactory, Parser};
-use lapgate::source::Stop;
-use lapgate::{Track, WrongCall};
+use lapgate::Track;
+use lapgate::model::Stop;
 
 use crate::args::{Cli, Command};
 
 fn main() -> ExitCode {
-    if log::set_logger(&Messages).is_ok() {
-        log::set_max_level(log::LevelFilter::Info);
-    }
+    messages::start();
     let outcome = match Cli::parse().command {
         Command::Demo(args) if args.live => relay::live_demo(&args),
-        Command::Demo(args) => laps::demo(&args),
-        Command::Record(args) => laps::record(args),
-        Command::Laps(args) => laps::list(&args),
+        Command::Demo(args) => record::demo(&args),
+        Command::Record(args) => record::record(args),
+        Command::Laps(args) => laps::list(args),
+        Command::Rule(args) => laps::rule(&args),
+        Command::Retime(args) => laps::retime(&args),
         Command::Ideal(args) => laps::ideal(&args),
         Command::Compare(args) => laps::compare(&args),
         Command::Export(args) => laps::export(&args),
@@ -30,7 +32,9 @@ fn main() -> ExitCode {
         Command::Invite(args) => relay::invite(&args),
         Command::Keys(args) => relay::keys(&args),
         Command::Replay(args) => relay::replay(args),
-        Command::Track { file } => Track::load(file).and_then(|track| track.logger_line()).and_then(print),
+        Command::Track { file } => {
+            Track::load(file).and_then(|track| track.logger_line()).map_err(Into::into).and_then(print)
+        }
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "lapgate", &mut script);
@@ -38,8 +42,8 @@ fn main() -> ExitCode {
         }
     };
     let Err(error) = outcome else { return ExitCode::SUCCESS };
-    log::error!("{error:#}");
-    ExitCode::from(if error.chain().any(|cause| cause.is::<WrongCall>()) { 2 } else { 1 })
+    messages::report(&error);
+    ExitCode::from(if messages::is_wrong_call(&error) { 2 } else { 1 })
 }
 
 /// A reader that has had enough, such as `head`, is no failure.
@@ -56,23 +60,4 @@ fn stop_on_signal() -> Result<Stop> {
     let handled = stop.clone();
     ctrlc::set_handler(move || if handled.is_requested() { std::process::exit(130) } else { handled.request() })?;
     Ok(stop)
-}
-
-struct Messages;
-
-impl log::Log for Messages {
-    fn enabled(&self, metadata: &log::Metadata<'_>) -> bool {
-        metadata.target().starts_with("lapgate")
-    }
-
-    fn log(&self, record: &log::Record<'_>) {
-        if self.enabled(record.metadata()) {
-            let text = record.args().to_string().replace(|letter: char| letter.is_control() && letter != '\n', " ");
-            let kind = if record.level() == log::Level::Error { "error: " } else { "" };
-            // Nobody can be told that standard error is gone.
-            let _ = io::stderr().write_all(format!("lapgate: {kind}{}\n", text.trim_end()).as_bytes());
-        }
-    }
-
-    fn flush(&self) {}
 }

@@ -4,24 +4,25 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use lapgate::core::{LapSink, Recorder, Sampler};
+use lapgate::model::{Stop, Timed};
+use lapgate::record::{News, Stopwatch};
 use lapgate::relay::{self, Address, Config, Keys, Publisher, Server, Uplink, UplinkOptions};
-use lapgate::source::Stop;
-use lapgate::{Subject, Tap, demo};
+use lapgate::{Sampling, Subject, demo};
 
-use crate::laps::{driven_laps, report};
+use crate::laps::driven_laps;
+use crate::record::report;
 use crate::{args, print, stop_on_signal};
 
 pub fn serve(args: args::Serve) -> Result<()> {
-    let (listen, folder) = (args.listen.address, args.folder.output.clone());
     let config = Config {
-        folder,
-        listen,
+        folder: args.folder.output.clone(),
+        listen: args.listen.address,
         public_url: args.public_url,
         forward: args.forward,
         allow_commands: args.allow_commands,
     };
-    let (stop, server) = (stop_on_signal()?, Server::bind(config)?);
+    let stop = stop_on_signal()?;
+    let server = Server::bind(config)?;
     announce(&server)?;
     report(server.run(&stop)?, &args.folder)
 }
@@ -33,7 +34,8 @@ fn announce(server: &Server) -> Result<()> {
 
 pub fn invite(args: &args::Invite) -> Result<()> {
     if args.revoke {
-        return Keys::update(&args.folder.output, |keys| keys.revoke(&args.name)).map(drop);
+        Keys::update(&args.folder.output, |keys| keys.revoke(&args.name))?;
+        return Ok(());
     }
     let (keys, name) = Keys::update(&args.folder.output, |keys| keys.invite(&args.name))?;
     log::info!("{name} runs lapgate serve --forward with this link, and shows it to nobody else");
@@ -54,12 +56,13 @@ pub fn keys(args: &args::Keys) -> Result<()> {
 }
 
 pub fn replay(args: args::Replay) -> Result<()> {
-    relay::replay(&driven_laps(&args.paths)?, &args.to, args.driver, args.speed, &stop_on_signal()?)
+    Ok(relay::replay(&driven_laps(&args.paths)?, &args.to, args.driver, args.speed, &stop_on_signal()?)?)
 }
 
 pub fn live_demo(args: &args::Demo) -> Result<()> {
     let config = Config { folder: args.folder.output.clone(), listen: args.listen.address, ..Config::default() };
-    let (stop, server) = (stop_on_signal()?, Server::bind(config)?);
+    let stop = stop_on_signal()?;
+    let server = Server::bind(config)?;
     announce(&server)?;
     let mut cars = Vec::new();
     for number in 1..=args.cars {
@@ -85,45 +88,26 @@ fn drive(mut cars: Vec<DemoCar>, speed: f64, stop: &Stop) {
 /// A car that publishes its laps as a logger would, and leaves the recording to the relay.
 struct DemoCar {
     car: demo::Car,
-    recorder: Recorder<{ lapgate::MAX_SECTORS }>,
-    sink: Publishing,
+    stopwatch: Stopwatch,
+    publisher: Publisher,
 }
 
 impl DemoCar {
     fn new(number: u16, name: String, relay: Address) -> Result<Self> {
-        let mut publisher = Publisher::new(Uplink::start(
-            relay,
-            UplinkOptions { name: Some(name), ..UplinkOptions::default() },
-            |_, _| {},
-        ));
-        publisher.begin(&Subject { track: demo::track(), channels: demo::live_channels(), driver: String::new() });
+        let options = UplinkOptions { name: Some(name), ..UplinkOptions::default() };
+        let subject = Subject { track: demo::track(), channels: demo::live_channels(), driver: String::new() };
+        let mut publisher = Publisher::new(Uplink::start(relay, options, |_, _| {}));
+        publisher.hear(News::Timed(Timed::Begin(&subject)));
         publisher.send_line(&demo::line());
-        Ok(Self {
-            car: demo::Car::new(number.into()),
-            recorder: Recorder::new(demo::track().for_timer()?, Sampler::EVERY_SAMPLE),
-            sink: Publishing(publisher),
-        })
+        let stopwatch = Stopwatch::new(&subject.track, &subject.channels, &Sampling::default())?;
+        Ok(Self { car: demo::Car::new(number.into()), stopwatch, publisher })
     }
 
     fn step(&mut self) {
-        let (sample, values) = self.car.live_step();
-        // Publishing cannot fail, and the buffer holds any row of the demo's.
-        let _ = self.recorder.record(&sample, values, &mut [0; 1024], &mut self.sink);
-    }
-}
-
-struct Publishing(Publisher);
-
-impl LapSink<{ lapgate::MAX_SECTORS }> for Publishing {
-    type Error = std::convert::Infallible;
-
-    fn row(&mut self, row: &[u8]) -> Result<lapgate::core::recorder::Stored, Self::Error> {
-        self.0.row(row);
-        Ok(lapgate::core::recorder::Stored::Whole)
-    }
-
-    fn end(&mut self, lap: &lapgate::Summary) -> Result<(), Self::Error> {
-        self.0.end(lap);
-        Ok(())
+        let publish = &mut |timed: Timed<'_>| {
+            self.publisher.hear(News::Timed(timed));
+            Ok(())
+        };
+        self.stopwatch.record(&self.car.live_step(), publish).expect("publishing cannot fail");
     }
 }

@@ -1,19 +1,19 @@
 //! One socket.io connection to one namespace, over WebSocket alone.
 
-use std::fmt;
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail};
 use futures_util::{SinkExt, StreamExt};
 use serde_json::Value;
 use serde_json::value::RawValue;
 use tokio::net::TcpStream;
+use tokio::time::error::Elapsed;
 use tokio::time::{Instant, timeout, timeout_at};
 use tokio_tungstenite::tungstenite::protocol::WebSocketConfig;
-use tokio_tungstenite::tungstenite::{Message, Utf8Bytes};
+use tokio_tungstenite::tungstenite::{self, Message, Utf8Bytes};
 use tokio_tungstenite::{MaybeTlsStream, WebSocketStream, connect_async_with_config};
 
-use crate::relay::wire::{Event, Greeting, raw};
+use crate::error::RelayError;
+use crate::relay::wire::{self, Event, Greeting, raw};
 use crate::relay::{Address, MAX_EVENT};
 use crate::text;
 
@@ -22,17 +22,22 @@ const PATIENCE: Duration = Duration::from_secs(10);
 const FIRST_DELAY: Duration = Duration::from_millis(200);
 const LONGEST_DELAY: Duration = Duration::from_secs(5);
 
-/// The relay said no, so that trying again will not help.
-#[derive(Debug)]
-pub struct Refused(String);
+type Result<T> = std::result::Result<T, RelayError>;
 
-impl fmt::Display for Refused {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "the relay refuses: {}", self.0)
+impl From<tungstenite::Error> for RelayError {
+    fn from(error: tungstenite::Error) -> Self {
+        Self::Transport(match error {
+            tungstenite::Error::Io(cause) => cause.to_string(),
+            other => other.to_string(),
+        })
     }
 }
 
-impl std::error::Error for Refused {}
+impl From<Elapsed> for RelayError {
+    fn from(_: Elapsed) -> Self {
+        Self::Silent
+    }
+}
 
 /// What a server can say.
 #[derive(Debug, PartialEq)]
@@ -82,6 +87,8 @@ pub struct Connection {
     namespace: &'static str,
     /// Silence for this long means a broken connection.
     pub patience: Duration,
+    /// Whether the relay takes timed laps.
+    pub takes_laps: bool,
     heard: Instant,
     latest: Utf8Bytes,
 }
@@ -90,11 +97,20 @@ impl Connection {
     pub async fn open(address: &Address, namespace: &'static str, greeting: Greeting) -> Result<Self> {
         let limit = Some(MAX_EVENT + 4096);
         let config = WebSocketConfig::default().max_message_size(limit).max_frame_size(limit).read_buffer_size(1 << 14);
-        let (socket, _) = timeout(PATIENCE, connect_async_with_config(address.socket(), Some(config), true)).await??;
-        let mut connection =
-            Self { socket, namespace, patience: PATIENCE, heard: Instant::now(), latest: Utf8Bytes::default() };
+        let (socket, response) =
+            timeout(PATIENCE, connect_async_with_config(address.socket(), Some(config), true)).await??;
+        let takes_laps = response.headers().contains_key(wire::TAKES_LAPS);
+        let mut connection = Self {
+            socket,
+            namespace,
+            patience: PATIENCE,
+            takes_laps,
+            heard: Instant::now(),
+            latest: Utf8Bytes::default(),
+        };
 
-        let greeting = raw(&Greeting { key: address.key().map(Into::into), ..greeting });
+        let sends_laps = greeting.sends_laps && takes_laps;
+        let greeting = raw(&Greeting { key: address.key().map(Into::into), sends_laps, ..greeting });
         let mut patience = PATIENCE;
         loop {
             connection.receive().await?;
@@ -105,7 +121,7 @@ impl Connection {
                     connection.flush().await?;
                 }
                 Packet::Connected => return Ok(Self { patience, ..connection }),
-                Packet::Refused(why) => bail!(Refused(why)),
+                Packet::Refused(why) => return Err(RelayError::Refused(why)),
                 _ => {}
             }
         }
@@ -114,11 +130,9 @@ impl Connection {
     /// Waits for the next packet, and loses none if it is cancelled. [`Connection::event`] must follow it.
     pub async fn receive(&mut self) -> Result<()> {
         loop {
-            let message = timeout_at(self.heard + self.patience, self.socket.next())
-                .await
-                .context("the relay has gone silent")?;
+            let message = timeout_at(self.heard + self.patience, self.socket.next()).await?;
             self.heard = Instant::now();
-            if let Message::Text(text) = message.context("the relay has closed the connection")?? {
+            if let Message::Text(text) = message.ok_or(RelayError::Closed)?? {
                 self.latest = text;
                 return Ok(());
             }
@@ -132,7 +146,7 @@ impl Connection {
             self.flush().await?;
         }
         match Packet::parse(&self.latest, self.namespace) {
-            Packet::Closed => bail!("the relay has closed the connection"),
+            Packet::Closed => Err(RelayError::Closed),
             Packet::Event(json) => Ok(serde_json::from_str(json).ok()),
             _ => Ok(None),
         }
@@ -179,9 +193,9 @@ impl Backoff {
         self.delay = None;
     }
 
-    pub fn failed(&mut self, address: &Address, error: &anyhow::Error) -> Duration {
+    pub fn failed(&mut self, address: &Address, error: &RelayError) -> Duration {
         if self.delay.is_none() {
-            log::warn!("{address}: {}. Trying again", error.root_cause());
+            log::warn!("{address}: {error}. Trying again");
         }
         let delay = *self.delay.insert(self.delay.map_or(FIRST_DELAY, |delay| (2 * delay).min(LONGEST_DELAY)));
         // A league's drivers should not all come back at once.

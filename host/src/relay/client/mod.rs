@@ -1,10 +1,13 @@
 //! The relay's client, which works with any socket.io 4 server.
 
 mod connection;
+mod courier;
 mod observer;
 mod publisher;
+mod replay;
 mod uplink;
 
 pub use self::observer::{record, record_frames};
-pub use self::publisher::{Publisher, replay};
+pub use self::publisher::Publisher;
+pub use self::replay::replay;
 pub use self::uplink::{Uplink, UplinkOptions};

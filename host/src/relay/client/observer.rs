@@ -3,16 +3,16 @@
 use std::collections::HashMap;
 use std::time::Duration;
 
-use anyhow::Result;
 use serde::Deserialize;
 use tokio::time::{Interval, MissedTickBehavior, sleep};
 
-use super::connection::{Backoff, Connection, Packet, Refused};
-use crate::Lap;
+use super::connection::{Backoff, Connection, Packet};
+use crate::error::{Locate, Location, RelayError, Result};
 use crate::record::Options;
-use crate::relay::timing::{GAME_GRACE, Recorder, Seats};
+use crate::relay::timing::{GAME_GRACE, Seats, Timekeeper};
 use crate::relay::wire::{self, Event, FromUser, Greeting};
 use crate::relay::{Address, runtime, update};
+use crate::store::Lap;
 
 /// Runs stay open this long while the relay is away.
 const OUTAGE_GRACE: Duration = Duration::from_secs(60);
@@ -30,8 +30,8 @@ struct Observer {
 
 /// Records each driver into a folder of their own until the options' stop, and gives the laps.
 pub fn record(address: &Address, options: Options) -> Result<Vec<Lap>> {
-    options.sampling.order(&update::channels())?;
-    let stop = options.stop.clone();
+    options.sampling.select(&update::channels())?;
+    let stop = options.context.stop.clone();
     let mut observer = Observer::new(options);
     let outcome = runtime()?.block_on(async {
         let stopped = async {
@@ -60,7 +60,7 @@ pub fn record_frames<'a>(frames: impl IntoIterator<Item = &'a str>, options: Opt
 
 impl Observer {
     fn new(options: Options) -> Self {
-        Self { seats: Seats::new(Recorder::start(options)), users: HashMap::new() }
+        Self { seats: Seats::new(Timekeeper::start(options)), users: HashMap::new() }
     }
 
     /// Ends only when the relay refuses.
@@ -69,8 +69,8 @@ impl Observer {
         ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
         loop {
             let Err(error) = self.listen(address, &mut backoff, &mut ticks).await;
-            if error.is::<Refused>() {
-                return Err(error.context(address.to_string()));
+            if matches!(error, RelayError::Refused(_)) {
+                return Err(error).at(|| Location::Source(address.to_string()));
             }
             self.users.drain().for_each(|(_, (seat, _))| self.seats.leave(&seat, OUTAGE_GRACE));
             self.seats.tick();
@@ -83,12 +83,12 @@ impl Observer {
         address: &Address,
         backoff: &mut Backoff,
         ticks: &mut Interval,
-    ) -> Result<std::convert::Infallible> {
+    ) -> Result<std::convert::Infallible, RelayError> {
         let mut connection = Connection::open(address, wire::CONTROLLERS, Greeting::default()).await?;
         backoff.connected(address);
         loop {
             tokio::select! {
-                _ = ticks.tick() => drop(self.seats.tick()),
+                _ = ticks.tick() => self.seats.tick(),
                 received = connection.receive() => {
                     received?;
                     connection.event().await?.inspect(|event| self.take(event));

@@ -8,13 +8,18 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use anyhow::Result;
 use serde_json::value::RawValue;
 use tokio::sync::Notify;
 
-use super::connection::{Backoff, Connection, Refused};
-use crate::relay::wire::{self, Greeting, Standing};
-use crate::relay::{Address, lock, runtime};
+use super::connection::{Backoff, Connection};
+use super::courier::Courier;
+use crate::error::RelayError;
+use crate::lock;
+use crate::relay::wire::{self, Greeting, Standing, raw};
+use crate::relay::{Address, runtime};
+use crate::store::Lap;
+
+type Result<T> = std::result::Result<T, RelayError>;
 
 /// Ten minutes of the mod's updates are about 30 MB. Beyond this, the oldest events go.
 const MOST_BYTES: usize = 64 << 20;
@@ -29,6 +34,8 @@ pub struct UplinkOptions {
     pub name: Option<String>,
     /// Whether commands reach a game.
     pub takes_commands: bool,
+    /// Whether each lap will come through [`Uplink::send_lap`], so that a lapgate relay need not time any.
+    pub sends_laps: bool,
 }
 
 /// A handle on the connection, which runs on a thread of its own.
@@ -41,15 +48,19 @@ struct Shared {
     has_news: Notify,
 }
 
+/// An event's name and data.
+type Queued = (&'static str, Option<Arc<RawValue>>);
+
 #[derive(Default)]
 struct Queue {
-    events: VecDeque<(&'static str, Option<Arc<RawValue>>)>,
+    events: VecDeque<Queued>,
     bytes: usize,
     /// The number of the first event, and that of the next to be sent.
     first: i64,
     next: i64,
     /// What still holds of the events that are forgotten.
     standing: Standing,
+    courier: Courier,
     is_connected: bool,
     /// Why the relay said no.
     refusal: Option<String>,
@@ -64,6 +75,22 @@ impl Queue {
             self.standing.note(name, data.as_deref());
             (self.first, self.bytes) = (self.first + 1, self.bytes - size(data.as_deref()));
         }
+    }
+
+    fn is_empty(&self) -> bool {
+        self.events.is_empty() && self.courier.backlog() == 0
+    }
+
+    /// The next events to send. The driver's leaving ends a burst, and waits until their laps have arrived.
+    fn burst_from(&mut self, next: i64) -> Result<Vec<Queued>> {
+        // A gap would throw out the relay's count, and a new connection tells it the number again.
+        let sent = usize::try_from(next - self.first).map_err(|_| RelayError::Overrun)?;
+        let mut burst: Vec<_> = self.events.range(sent..).take(BURST).cloned().collect();
+        if let Some(leaving) = burst.iter().position(|(name, _)| *name == wire::LEAVING) {
+            burst.truncate(if self.courier.backlog() == 0 { leaving + 1 } else { leaving });
+        }
+        self.next = next + burst.len() as i64;
+        Ok(burst)
     }
 
     fn unsent(&self) -> usize {
@@ -110,6 +137,14 @@ impl Uplink {
         self.0.has_news.notify_one();
     }
 
+    /// Queues a saved lap, which a lapgate relay stores as it is. An ideal lap is the relay's own to make.
+    pub fn send_lap(&self, lap: &Lap) {
+        if !lap.metadata.ideal {
+            self.queue().courier.add(lap.clone());
+            self.0.has_news.notify_one();
+        }
+    }
+
     /// Leaves the relay once all is delivered. A later event connects again.
     pub fn leave(&self) {
         self.send(wire::LEAVING, None);
@@ -135,17 +170,20 @@ impl Uplink {
         if self.is_connected() || self.backlog() > 0 {
             self.leave();
         }
-        let (mut least, mut since) = (usize::MAX, Instant::now());
-        while !self.queue().events.is_empty() && since.elapsed() < patience && self.refusal().is_none() {
-            if self.backlog() < least {
-                (least, since) = (self.backlog(), Instant::now());
+        let mut progress = None;
+        let mut since = Instant::now();
+        while !self.queue().is_empty() && since.elapsed() < patience && self.refusal().is_none() {
+            let unsent = self.backlog();
+            let now = Some((unsent, self.queue().courier.progress()));
+            if std::mem::replace(&mut progress, now) != now && self.is_connected() {
+                since = Instant::now();
             }
             thread::sleep(Duration::from_millis(5));
         }
         let mut queue = self.queue();
         queue.is_finished = true;
         self.0.has_news.notify_one();
-        queue.events.is_empty()
+        queue.is_empty()
     }
 
     fn queue(&self) -> MutexGuard<'_, Queue> {
@@ -168,7 +206,7 @@ impl Carrier {
     async fn run(&mut self) {
         let (mut backoff, mut has_left) = (Backoff::default(), true);
         while !self.uplink.queue().is_finished {
-            if has_left && self.uplink.queue().events.is_empty() {
+            if has_left && self.uplink.queue().is_empty() {
                 self.uplink.0.has_news.notified().await;
                 continue;
             }
@@ -182,14 +220,15 @@ impl Carrier {
     }
 
     /// What a lapgate relay has not settled will be sent again.
-    fn note_end(&self, error: Option<&anyhow::Error>) {
+    fn note_end(&self, error: Option<&RelayError>) {
         let mut queue = self.uplink.queue();
         if !self.is_lapgate {
             let sent = queue.next;
             queue.forget_before(sent);
         }
         (queue.next, queue.is_connected) = (queue.first, false);
-        queue.refusal = error.filter(|error| error.is::<Refused>()).map(ToString::to_string);
+        queue.courier.start_over();
+        queue.refusal = if let Some(RelayError::Refused(reason)) = error { Some(reason.clone()) } else { None };
     }
 
     /// One connection, until the driver has left or it breaks.
@@ -204,6 +243,7 @@ impl Carrier {
             name: self.options.name.clone(),
             resume,
             refuses_commands: !self.options.takes_commands,
+            sends_laps: self.options.sends_laps,
             key: None,
         };
         let mut connection = Connection::open(&self.address, wire::USERS, greeting).await?;
@@ -216,26 +256,18 @@ impl Carrier {
         self.uplink.queue().refusal = None;
 
         loop {
-            let mut burst = Vec::new();
-            {
-                let mut queue = self.uplink.queue();
-                // A gap would throw out the relay's count, and a new connection tells it the number again.
-                anyhow::ensure!(next >= queue.first, "more events came than could be held");
-                burst.extend(
-                    queue
-                        .events
-                        .range((next - queue.first) as usize..)
-                        .take(if left_at.is_some() { 0 } else { BURST })
-                        .cloned(),
-                );
-                burst
-                    .truncate(burst.iter().position(|(name, _)| *name == wire::LEAVING).map_or(BURST, |last| last + 1));
-                next += burst.len() as i64;
-                queue.next = next;
+            if !connection.takes_laps {
+                self.uplink.queue().courier.clear();
             }
+            let burst = if left_at.is_some() { Vec::new() } else { self.uplink.queue().burst_from(next)? };
+            next += burst.len() as i64;
+            let part = if left_at.is_some() { None } else { self.uplink.queue().courier.next_part() };
             for (name, data) in &burst {
                 left_at = left_at.or((*name == wire::LEAVING).then_some(next));
                 connection.emit(name, data.as_deref()).await?;
+            }
+            if let Some(part) = part {
+                connection.emit(wire::LAP_PART, Some(&raw(&part))).await?;
             }
             connection.flush().await?;
 
@@ -261,12 +293,17 @@ impl Carrier {
 
     async fn take_packet(&mut self, connection: &mut Connection, sent: i64) -> Result<()> {
         let Some(event) = connection.event().await? else { return Ok(()) };
-        match event.data.filter(|_| event.name == wire::SETTLED).and_then(|number| number.get().parse::<i64>().ok()) {
-            Some(settled) => {
-                self.uplink.queue().forget_before(settled.min(sent));
-                (self.is_lapgate, connection.patience) = (true, RELAY_PATIENCE);
+        let data = event.data.map_or("", RawValue::get);
+        match &*event.name {
+            wire::SETTLED => {
+                self.uplink.queue().forget_before(data.parse().unwrap_or(i64::MIN).min(sent));
+                self.is_lapgate = true;
+                connection.patience = RELAY_PATIENCE;
             }
-            None => (self.hear)(&event.name, event.data),
+            wire::LAP_TAKEN => {
+                serde_json::from_str(data).into_iter().for_each(|receipt| self.uplink.queue().courier.take(receipt))
+            }
+            name => (self.hear)(name, event.data),
         }
         Ok(())
     }

@@ -11,7 +11,7 @@ use url::{Host, Url};
 
 use super::link::Link;
 use crate::relay::address::key_in;
-use crate::relay::keys::Role;
+use crate::relay::keys::Holder;
 use crate::relay::{Address, Keys};
 
 const REFERENCE_OBSERVER: &str = "https://theaninova.github.io";
@@ -54,8 +54,8 @@ impl Guard {
         }
     }
 
-    pub fn role(&self, key: &str) -> Option<Role> {
-        self.keys.read().unwrap_or_else(PoisonError::into_inner).role(key)
+    pub fn holder(&self, key: &str) -> Option<Holder> {
+        self.keys.read().unwrap_or_else(PoisonError::into_inner).holder(key)
     }
 
     /// Gives the key, if there is one, with its role.
@@ -64,7 +64,7 @@ impl Guard {
         request: &Parts,
         purpose: Purpose,
         key: Option<String>,
-    ) -> Result<Option<(String, Role)>, Refusal> {
+    ) -> Result<Option<(String, Holder)>, Refusal> {
         let text = |name| request.headers.get(name).map(|value| value.to_str().unwrap_or_default());
         let host = text(header::HOST).and_then(|host| Url::parse(&format!("http://{host}")).ok());
         let host = host
@@ -81,10 +81,10 @@ impl Guard {
             let is_local = !self.needs_keys && !FROM_A_PROXY.iter().any(|name| request.headers.contains_key(*name));
             return if is_local { Ok(None) } else { Err(Refusal(StatusCode::UNAUTHORIZED, "this relay needs a key")) };
         };
-        if self.role(&key).is_none() {
+        if self.holder(&key).is_none() {
             self.reload();
         }
-        let role = self.role(&key).filter(|role| matches!(role, Role::Driver(_)) == (purpose == Purpose::Drive));
+        let role = self.holder(&key).filter(|role| matches!(role, Holder::Driver(_)) == (purpose == Purpose::Drive));
         role.map(|role| Some((key, role)))
             .ok_or(Refusal(StatusCode::UNAUTHORIZED, "the key is not good for this, or has been revoked"))
     }

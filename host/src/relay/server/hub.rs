@@ -13,7 +13,7 @@ use super::guard::Guard;
 use super::link::Link;
 use super::outbox::{Message, Outbox};
 use crate::relay::Uplink;
-use crate::relay::keys::Role;
+use crate::relay::keys::Holder;
 use crate::relay::timing::{GAME_GRACE, Inferred, Seats};
 use crate::relay::wire::{self, Event, FromUser, Greeting, raw};
 
@@ -23,7 +23,7 @@ const UPLINK_GRACE: Duration = Duration::from_secs(15 * 60);
 /// A socket that has been let in.
 pub struct Peer {
     pub outbox: Outbox,
-    pub pass: Option<(String, Role)>,
+    pub pass: Option<(String, Holder)>,
 }
 
 struct Driver {
@@ -70,7 +70,7 @@ impl Hub {
     }
 
     pub fn add_driver(&mut self, peer: Peer, greeting: Greeting) {
-        let invited = if let Some((_, Role::Driver(name))) = &peer.pass { Some(name.clone()) } else { None };
+        let invited = if let Some((_, Holder::Driver(name))) = &peer.pass { Some(name.clone()) } else { None };
         // A broken connection may not have been noticed yet when its driver is back.
         let uplink_id = greeting.resume.map(|(id, _)| id);
         let is_same = |driver: &Driver, seats: &mut Seats| {
@@ -87,6 +87,7 @@ impl Hub {
         let (id, seat_id) = (peer.outbox.socket.id, self.seats.join(name.as_deref()));
         let Some(seat) = self.seats.get(&seat_id) else { return };
         seat.resume = seat.resume.filter(|(known, _)| Some(*known) == uplink_id).or(greeting.resume);
+        seat.sends_laps = greeting.sends_laps;
         log::info!("{} has joined", seat.name);
         let user = if name.is_some() { seat.name.as_str().into() } else { id.as_str().into() };
         let uplink =
@@ -149,6 +150,13 @@ impl Hub {
     pub fn driver_event(&mut self, id: Sid, event: Option<&Event<'_>>) {
         let Some(driver) = self.drivers.get_mut(&id) else { return };
         let Some(seat) = self.seats.get(&driver.seat) else { return };
+        // The parts of laps have receipts of their own, and are not among the numbered events.
+        if let Some(event) = event.filter(|event| event.name == wire::LAP_PART && seat.sends_laps) {
+            return match serde_json::from_str(event.data.map_or("", RawValue::get)) {
+                Ok(part) => seat.take_part(part),
+                Err(_) => self.count_malformed(),
+            };
+        }
         let mut is_new = true;
         if let Some((uplink, (_, expected))) = driver.uplink.as_mut().zip(seat.resume.as_mut()) {
             (is_new, uplink.next) = (uplink.next >= *expected, uplink.next.saturating_add(1));
@@ -165,12 +173,12 @@ impl Hub {
             return;
         };
 
-        let (user, seat_id) = (driver.user.clone(), &driver.seat);
-        if let Some((league, _)) =
-            self.league.as_mut().filter(|(_, forwarded)| forwarded.as_ref().is_none_or(|seat| seat == seat_id))
+        let user = driver.user.clone();
+        if let Some((league, forwarded)) = &mut self.league
+            && *forwarded.get_or_insert_with(|| driver.seat.clone()) == driver.seat
         {
             league.send(name, event.data);
-            self.league.iter_mut().for_each(|(_, forwarded)| _ = forwarded.get_or_insert_with(|| seat_id.clone()));
+            seat.league.get_or_insert_with(|| league.clone());
         }
         if name == wire::GHOST_SENT || wire::COMMANDS.contains(&name) {
             self.tell_drivers(name, event.data, Some(user), |other, _| other != id);
@@ -211,7 +219,7 @@ impl Hub {
 
     /// Gives the answer, for a client that asked for one.
     pub fn observer_event(&mut self, id: Sid, event: Option<&Event<'_>>) -> Option<Value> {
-        let is_organiser = matches!(self.observers.get(&id)?.pass, Some((_, Role::Organiser)));
+        let is_organiser = matches!(self.observers.get(&id)?.pass, Some((_, Holder::Organiser)));
         let Some(event) = event else {
             self.count_malformed();
             return None;
@@ -285,13 +293,21 @@ impl Hub {
         (busy, has_backlog)
     }
 
-    pub fn tick(&mut self) {
-        let closed = self.seats.tick();
-        if let Some((league, _)) =
-            self.league.as_ref().filter(|(_, forwarded)| forwarded.as_ref().is_some_and(|seat| closed.contains(seat)))
-        {
-            league.leave();
+    /// Says whether there is anything new to send.
+    pub fn tick(&mut self) -> bool {
+        self.seats.tick();
+        let mut has_news = false;
+        for (seat, receipt) in self.seats.take_receipts() {
+            if let Some(driver) = self.drivers.values_mut().find(|driver| driver.seat == seat) {
+                driver.peer.outbox.push(&Arc::new(Message {
+                    name: wire::LAP_TAKEN,
+                    data: Some(raw(&receipt)),
+                    superseded_by: None,
+                }));
+                has_news = true;
+            }
         }
+        has_news
     }
 
     /// Once a second: tells uplinks what they may forget, and drops those whose key is gone.
@@ -299,7 +315,7 @@ impl Hub {
         self.drivers.values_mut().for_each(Driver::tell_settled);
         let peers = self.observers.iter().chain(self.drivers.iter().map(|(id, driver)| (id, &driver.peer)));
         let revoked: Vec<_> = peers
-            .filter(|(_, peer)| peer.pass.as_ref().is_some_and(|(key, _)| guard.role(key).is_none()))
+            .filter(|(_, peer)| peer.pass.as_ref().is_some_and(|(key, _)| guard.holder(key).is_none()))
             .map(|(id, _)| *id)
             .collect();
         revoked.into_iter().for_each(|id| self.drop_peer(id));

@@ -1,6 +1,5 @@
 //! The relay's server.
 
-mod dashboard;
 mod guard;
 mod hub;
 mod link;
@@ -13,23 +12,32 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result};
+use axum::Router;
 use axum::extract::{ConnectInfo, Request, State};
 use axum::http::{HeaderValue, Method, StatusCode, header};
 use axum::middleware::{self, Next};
 use axum::response::{IntoResponse, Response};
-use tokio::sync::Notify;
+use tokio::sync::{Notify, watch};
 use tokio::time::{MissedTickBehavior, sleep};
 
 use self::guard::{Guard, Purpose, Refusal};
 use self::hub::Hub;
 use self::link::{Link, Listener};
-use super::timing::{Recorder, Seats, Shared};
-use super::{Address, Keys, PORT, Uplink, UplinkOptions, lock, wire};
+use super::timing::{Seats, Shared, Timekeeper};
+use super::{Address, Keys, PORT, Uplink, UplinkOptions, wire};
+use crate::analysis::Standings;
+use crate::error::{Locate, Location, Result};
+use crate::model::{Polyline, Stop};
 use crate::record::Options;
-use crate::source::Stop;
-use crate::{Lap, text};
+use crate::store::Lap;
+use crate::{lock, text};
 
+/// Whatever lies below this path needs a key where the relay does.
+pub const DATA: &str = "/data/";
+
+/// While a page is open, the folder is looked at this often, but for no more than this share of the time.
+const LOOK_INTERVAL: Duration = Duration::from_millis(200);
+const LOOK_SHARE: f32 = 0.1;
 /// Sending costs by the call and not by the event, so events gather for this long for each socket that is being
 /// sent to, up to the longest window. With one or two observers nothing waits.
 const WINDOW_PER_SOCKET: Duration = Duration::from_micros(400);
@@ -66,7 +74,30 @@ struct Relay {
     has_news: Notify,
     guard: Guard,
     shared: Arc<Shared>,
-    folder: PathBuf,
+}
+
+/// What the pages may see of a running relay.
+#[derive(Clone)]
+pub struct View(Arc<Relay>);
+
+impl View {
+    /// It reads the disk.
+    pub fn standings(&self) -> Arc<Standings> {
+        self.0.shared.standings.now()
+    }
+
+    /// One line of JSON for each frame.
+    pub fn frames(&self) -> watch::Receiver<String> {
+        self.0.shared.frames.subscribe()
+    }
+
+    pub fn line(&self, driver: &str) -> Option<Arc<Polyline>> {
+        self.0.shared.line(driver)
+    }
+
+    pub fn knows_key(&self, key: &str) -> bool {
+        self.0.guard.holder(key).is_some()
+    }
 }
 
 impl Relay {
@@ -84,15 +115,15 @@ impl Server {
     /// Takes the port, and makes any keys that the folder lacks.
     pub fn bind(config: Config) -> Result<Self> {
         let wanted = config.listen.unwrap_or((Ipv4Addr::LOCALHOST, PORT).into());
-        let failure = |address| format!("cannot listen on {address}");
-        let mut listeners = vec![TcpListener::bind(wanted).with_context(|| failure(wanted))?];
+        let failure = |address: SocketAddr| Location::Listener(address.to_string());
+        let mut listeners = vec![TcpListener::bind(wanted).at(|| failure(wanted))?];
         let local = listeners[0].local_addr()?;
         // The mod's `localhost` may be either. A machine without IPv6 has only the one.
         if local.ip() == Ipv4Addr::LOCALHOST {
             let other = SocketAddr::from((Ipv6Addr::LOCALHOST, local.port()));
             match TcpListener::bind(other) {
                 Err(error) if error.kind() == io::ErrorKind::AddrInUse && config.listen.is_none() => {
-                    return Err(error).context(failure(other));
+                    return Err(error).at(|| failure(other));
                 }
                 listener => listeners.extend(listener),
             }
@@ -103,7 +134,7 @@ impl Server {
         let address: Address = format!("http://{host}").parse()?;
         if local.ip().is_unspecified() && config.public_url.is_none() {
             log::warn!(
-                "links will say localhost: give --public-url http://ADDRESS:{} for others to use them",
+                "links will say localhost: for others to use them, the relay needs a public URL like http://ADDRESS:{}",
                 local.port()
             );
         }
@@ -116,7 +147,7 @@ impl Server {
             Ok((keys, ())) => keys,
             Err(error) if needs_keys => return Err(error),
             Err(error) => {
-                log::error!("{error:#}");
+                log::error!("{error}");
                 Keys::default()
             }
         };
@@ -139,15 +170,14 @@ impl Server {
     }
 
     /// Relays and records until asked to stop, and gives the laps that it recorded.
-    pub fn run(self, stop: &Stop) -> Result<Vec<Lap>> {
+    pub(crate) fn run_with(self, pages: fn(View) -> Router, stop: &Stop) -> Result<Vec<Lap>> {
         let Config { folder, public_url, forward, allow_commands, .. } = self.config;
-        let recorder = Recorder::start(Options { output: folder.clone(), ..Options::default() });
+        let timekeeper = Timekeeper::start(Options { output: folder.clone(), ..Options::default() });
         let relay = Arc::new(Relay {
-            shared: recorder.shared.clone(),
-            hub: Hub::new(Seats::new(recorder)).into(),
+            shared: timekeeper.shared.clone(),
+            hub: Hub::new(Seats::new(timekeeper)).into(),
             has_news: Notify::new(),
-            guard: Guard::new(folder.clone(), self.keys, self.needs_keys, public_url),
-            folder,
+            guard: Guard::new(folder, self.keys, self.needs_keys, public_url),
         });
         if let Some(league) = forward {
             let uplink = forward_to(league, allow_commands, &relay);
@@ -156,7 +186,7 @@ impl Server {
 
         // Dropping the runtime drops every connection without a close frame, so that the mod reconnects.
         let runtime = super::runtime()?;
-        let served = runtime.block_on(serve(&relay, self.listeners, stop));
+        let served = runtime.block_on(serve(&relay, pages, self.listeners, stop));
         runtime.shutdown_timeout(Duration::from_secs(1));
         let (laps, league, malformed) = relay.quietly(|hub| (hub.seats.close(), hub.league.take(), hub.malformed));
         league.into_iter().for_each(|(uplink, _)| _ = uplink.finish(Duration::from_secs(2)));
@@ -169,7 +199,7 @@ impl Server {
 
 fn forward_to(league: Address, allow_commands: bool, relay: &Arc<Relay>) -> Uplink {
     let relay = Arc::downgrade(relay);
-    let options = UplinkOptions { takes_commands: allow_commands, ..UplinkOptions::default() };
+    let options = UplinkOptions { takes_commands: allow_commands, sends_laps: true, ..UplinkOptions::default() };
     Uplink::start(league, options, move |name, data| {
         let mut allowed = wire::COMMANDS.into_iter().filter(|_| allow_commands).chain([wire::GHOST_RECEIVED]);
         if let Some((name, relay)) = allowed.find(|allowed| *allowed == name).zip(relay.upgrade()) {
@@ -178,9 +208,8 @@ fn forward_to(league: Address, allow_commands: bool, relay: &Arc<Relay>) -> Upli
     })
 }
 
-async fn serve(relay: &Arc<Relay>, listeners: Vec<TcpListener>, stop: &Stop) -> Result<()> {
-    let app = dashboard::routes()
-        .with_state(relay.clone())
+async fn serve(relay: &Arc<Relay>, pages: fn(View) -> Router, listeners: Vec<TcpListener>, stop: &Stop) -> Result<()> {
+    let app = pages(View(relay.clone()))
         .layer(sockets::layer(relay))
         .layer(middleware::from_fn_with_state(relay.clone(), screen));
     for listener in listeners {
@@ -189,12 +218,15 @@ async fn serve(relay: &Arc<Relay>, listeners: Vec<TcpListener>, stop: &Stop) -> 
         tokio::spawn(axum::serve(Listener(tokio::net::TcpListener::from_std(listener)?), service).into_future());
     }
     tokio::spawn(send(relay.clone()));
+    tokio::spawn(follow_folder(relay.shared.clone()));
 
     let mut ticks = tokio::time::interval(TICK);
     ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
     for tick in (0_u64..).take_while(|_| !stop.is_requested()) {
         ticks.tick().await;
-        relay.quietly(Hub::tick);
+        if relay.quietly(Hub::tick) {
+            relay.has_news.notify_one();
+        }
         if tick % 20 == 0 {
             let relay = relay.clone();
             tokio::task::spawn_blocking(move || {
@@ -204,6 +236,19 @@ async fn serve(relay: &Arc<Relay>, listeners: Vec<TcpListener>, stop: &Stop) -> 
         }
     }
     Ok(())
+}
+
+/// Keeps the tower and the pages up with whatever happens to the lap files.
+async fn follow_folder(shared: Arc<Shared>) {
+    loop {
+        let began = Instant::now();
+        if shared.frames.receiver_count() > 0 {
+            let shared = shared.clone();
+            // A panic is reported where it happens.
+            let _ = tokio::task::spawn_blocking(move || drop(shared.standings.now())).await;
+        }
+        sleep(LOOK_INTERVAL.max(began.elapsed().div_f32(LOOK_SHARE))).await;
+    }
 }
 
 async fn send(relay: Arc<Relay>) {
@@ -231,7 +276,7 @@ async fn screen(State(relay): State<Arc<Relay>>, request: Request, next: Next) -
     let (request, body) = request.into_parts();
     let purpose = match request.uri.path() {
         path if path.starts_with("/socket.io") => Purpose::Transport,
-        path if path.starts_with(dashboard::DATA) => Purpose::Watch,
+        path if path.starts_with(DATA) => Purpose::Watch,
         _ => Purpose::Page,
     };
     if let Err(Refusal(status, why)) = relay.guard.admit(&request, purpose, None) {
@@ -263,6 +308,7 @@ async fn screen(State(relay): State<Arc<Relay>>, request: Request, next: Next) -
         (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
         (header::REFERRER_POLICY, "no-referrer"),
         (header::CACHE_CONTROL, "no-store"),
+        (header::HeaderName::from_static(wire::TAKES_LAPS), "1"),
     ] {
         headers.insert(name, HeaderValue::from_static(value));
     }

@@ -1,16 +1,19 @@
 //! The live picture that the dashboard draws: every car's place, gauges and times.
 
 use std::collections::{BTreeMap, VecDeque};
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
 use lapgate_core::delta::{Delta, Gap, Knot};
 use lapgate_core::{Duration, Timer};
 use serde::Serialize;
 use serde_json::json;
 
-use super::recorder::Delivery;
+use super::timekeeper::Delivery;
+use super::tower::{Rank, Record, Tower};
+use crate::MAX_SECTORS;
+use crate::analysis::Standings;
+use crate::model::{Gate, Place, Role, Track};
 use crate::relay::update;
-use crate::{MAX_SECTORS, Session, Track, channel};
 
 /// Four times a logger's 2 KiB, since stages are long and a PC has the room.
 const KNOTS: usize = 1024;
@@ -20,33 +23,36 @@ const MOST_PARTED: usize = 64;
 /// The dashboard's name for a channel, and where it is among an update's values.
 static GAUGES: LazyLock<Vec<(&str, usize)>> = LazyLock::new(|| {
     let names = [
-        ("x", "POSITIONX"),
-        ("z", "POSITIONZ"),
-        ("speed", "SPEED"),
-        ("gear", "GEAR"),
-        ("rpm", "RPM"),
-        ("throttle", "THROTTLE"),
-        ("brake", "BRAKEINPUT"),
-        ("clutch", "CLUTCHINPUT"),
-        ("handbrake", "HANDBRAKEINPUT"),
-        ("steering", "STEERINGINPUT"),
-        ("frontBrakes", "TEMPERATUREFRONT"),
-        ("rearBrakes", "TEMPERATUREBACK"),
-        ("abs", "ABSTRIGGERED"),
-        ("tcs", "TCSTRIGGERED"),
-        ("esp", "ESPTRIGGERED"),
+        ("x", Role::PositionX),
+        ("z", Role::PositionZ),
+        ("speed", Role::Speed),
+        ("gear", Role::Gear),
+        ("rpm", Role::Rpm),
+        ("throttle", Role::Throttle),
+        ("brake", Role::Brake),
+        ("clutch", Role::Clutch),
+        ("handbrake", Role::Handbrake),
+        ("steering", Role::Steering),
+        ("frontBrakes", Role::FrontBrakeTemperature),
+        ("rearBrakes", Role::RearBrakeTemperature),
+        ("abs", Role::Abs),
+        ("tcs", Role::TractionControl),
+        ("esp", Role::StabilityControl),
     ];
     let channels = update::channels();
-    names.into_iter().filter_map(|(name, channel)| Some((name, channel::find(&channels, channel)?))).collect()
+    names.into_iter().filter_map(|(name, role)| Some((name, role.among(&channels)?))).collect()
 });
 
 #[derive(Default)]
 pub struct Board {
     cars: BTreeMap<String, Car>,
     parted: VecDeque<String>,
+    tower: Tower,
+    /// Of the standings that the tower was made from.
+    version: u64,
 }
 
-/// Times are in seconds.
+/// What the timer and the driver's updates say. Times are in seconds.
 #[derive(Default, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Car {
@@ -60,17 +66,32 @@ pub struct Car {
     gauges: BTreeMap<&'static str, f32>,
     /// The running lap's number and clock.
     lap: Option<(u32, f64)>,
-    /// The running lap's sectors so far, then the last lap's.
-    sectors: Vec<Option<f64>>,
     sector: usize,
-    best_sectors: Vec<Option<f64>>,
-    last: Option<f64>,
-    best: Option<f64>,
-    ideal: Option<f64>,
     delta: Option<f64>,
     predicted: Option<f64>,
+    /// One for each sector of the track, with the running lap's time once it has one.
+    #[serde(skip)]
+    running_sectors: Vec<Option<Duration>>,
     #[serde(skip)]
     live: Option<(Delta<Vec<Knot>>, Option<Gap>)>,
+}
+
+/// A car with what the standings say of it.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Entry<'a> {
+    #[serde(flatten)]
+    car: &'a Car,
+    position: Option<usize>,
+    gap: Option<f64>,
+    /// The running lap's sectors so far, then the last lap's.
+    sectors: Vec<Option<f64>>,
+    sector_ranks: Vec<Option<Rank>>,
+    best_sectors: Vec<Option<f64>>,
+    last: Option<f64>,
+    last_rank: Option<Rank>,
+    best: Option<f64>,
+    ideal: Option<f64>,
 }
 
 impl Board {
@@ -88,20 +109,30 @@ impl Board {
         }
     }
 
-    pub fn frame(&self, laps_version: u64, is_troubled: bool) -> String {
-        format!("{{\"cars\":{},\"laps\":{laps_version},\"cannotRecord\":{is_troubled}}}\n", json!(self.cars))
+    pub fn frame(&mut self, (standings, version): (Arc<Standings>, u64), is_troubled: bool) -> String {
+        if std::mem::replace(&mut self.version, version) != version {
+            self.tower = Tower::of(&standings);
+        }
+        let none = Record::default();
+        let entries = self
+            .cars
+            .iter()
+            .map(|(driver, car)| (driver, car.entry(self.tower.record(driver, &car.track).unwrap_or(&none))));
+        let cars: BTreeMap<_, _> = entries.collect();
+        format!("{}\n", json!({ "cars": cars, "laps": version, "cannotRecord": is_troubled }))
     }
 }
 
 impl Car {
     pub fn begin(&mut self, track: Option<&Track>) {
-        let planar =
-            |gate: &crate::track::Gate| if let crate::Place::Plane { x, z } = gate.place { Some([x, z]) } else { None };
-        let (track, gates) = track.map_or_else(Default::default, |track| {
-            (track.name.clone(), track.gates.iter().filter_map(planar).collect())
-        });
+        let planar = |gate: &Gate| if let Place::Plane { x, z } = gate.place { Some([x, z]) } else { None };
         let delta = Delta::new(vec![Knot::EMPTY; KNOTS], vec![Knot::EMPTY; KNOTS]);
-        *self = Self { track, gates, live: Some((delta, None)), ..Self::default() };
+        *self = Self {
+            track: track.map(|track| track.name.clone()).unwrap_or_default(),
+            gates: track.iter().flat_map(|track| &track.gates).filter_map(planar).collect(),
+            live: Some((delta, None)),
+            ..Self::default()
+        };
     }
 
     #[inline]
@@ -111,31 +142,49 @@ impl Car {
         }
     }
 
-    pub fn show(&mut self, delivery: &Delivery, session: Option<&mut Session>) {
+    pub fn show(&mut self, delivery: &Delivery, timer: Option<&Timer<MAX_SECTORS>>) {
         let gauge = |&(name, index): &(&'static str, usize)| {
-            Some((name, (delivery.latest.values[index] * 100.0).round() as f32 / 100.0))
-                .filter(|(_, value)| value.is_finite())
+            let hundredths = (delivery.latest.values[index] * 100.0).round() as f32;
+            hundredths.is_finite().then_some((name, hundredths / 100.0))
         };
+        let points = delivery.line.points();
         self.gauges = GAUGES.iter().filter_map(gauge).collect();
-        self.line = (delivery.line.len(), delivery.line.first().map_or(0.0, |first| first.x + first.z));
-        (self.is_present, self.lap, self.delta, self.predicted) = (delivery.is_present, None, None, None);
-        let Some(session) = session else { return };
+        self.line = (points.len(), points.first().map_or(0.0, |first| first.x + first.z));
+        self.is_present = delivery.is_present;
 
-        let finished = session.folder().saved().iter().rfind(|lap| lap.metadata.completed);
-        let (last, last_sectors) =
-            finished.map(|lap| (lap.metadata.lap_time, lap.metadata.sectors_time.clone())).unzip();
-        let (timer, seconds) = (session.timer(), |time: Option<Duration>| time.map(Duration::secs_f64));
-        let earlier = |sector: usize| *last_sectors.as_ref()?.get(sector)?;
-        self.sector = timer.splits().len();
-        self.sectors = (0..timer.sectors())
-            .map(|sector| if sector < self.sector { seconds(timer.splits().time(sector)) } else { earlier(sector) })
-            .collect();
-        self.best_sectors = (0..timer.sectors()).map(|sector| seconds(timer.bests().sector(sector))).collect();
-        (self.last, self.best, self.ideal) = (last, seconds(timer.bests().lap()), seconds(timer.ideal()));
-        if timer.lap_number() > 0 {
-            let gap = self.live.as_ref().and_then(|(_, gap)| *gap);
-            self.lap = Some((timer.lap_number(), timer.lap_time().secs_f64()));
-            (self.delta, self.predicted) = (seconds(gap.map(|gap| gap.to_best)), seconds(gap.map(|gap| gap.predicted)));
+        let running = timer.filter(|timer| timer.lap_number() > 0);
+        let gap = running.and(self.live.as_ref().and_then(|(_, gap)| *gap));
+        self.lap = running.map(|timer| (timer.lap_number(), timer.lap_time().secs_f64()));
+        self.delta = gap.map(|gap| gap.to_best.secs_f64());
+        self.predicted = gap.map(|gap| gap.predicted.secs_f64());
+        if let Some(timer) = timer {
+            self.sector = timer.splits().len();
+            self.running_sectors = (0..timer.sectors()).map(|sector| timer.splits().time(sector)).collect();
+        }
+    }
+
+    fn entry<'a>(&'a self, record: &Record) -> Entry<'a> {
+        let seconds = |time: Option<Duration>| time.map(Duration::secs_f64);
+        let nth = |times: &[Option<Duration>], sector: usize| times.get(sector).copied().flatten();
+        let last = record.last.as_ref();
+        let shown = |sector: usize| {
+            if sector < self.sector { nth(&self.running_sectors, sector) } else { last?.sector(sector) }
+        };
+        let rank =
+            |sector| Rank::of(shown(sector), nth(&record.own.sectors, sector), nth(&record.overall.sectors, sector));
+        let sectors = || 0..self.running_sectors.len();
+        let last_valid = last.filter(|lap| lap.is_valid()).map(|lap| lap.time);
+        Entry {
+            car: self,
+            position: record.position,
+            gap: seconds(record.gap),
+            sectors: sectors().map(shown).map(seconds).collect(),
+            sector_ranks: sectors().map(rank).collect(),
+            best_sectors: sectors().map(|sector| seconds(nth(&record.own.sectors, sector))).collect(),
+            last: seconds(last.map(|lap| lap.time)),
+            last_rank: Rank::of(last_valid, record.own.lap, record.overall.lap),
+            best: seconds(record.own.lap),
+            ideal: seconds(record.own.ideal),
         }
     }
 }

@@ -1,14 +1,14 @@
 //! From drivers' events to their laps: the same for a relay and for a client that watches one.
 
 mod board;
-mod recorder;
-mod results;
+mod logbook;
 mod run;
 mod seats;
 mod stage;
+mod timekeeper;
+mod tower;
 
-pub use self::recorder::{Recorder, Shared};
-pub use self::results::Results;
 pub use self::run::Inferred;
 pub use self::seats::{GAME_GRACE, Seats};
 pub use self::stage::TrackInfo;
+pub use self::timekeeper::{Shared, Timekeeper};

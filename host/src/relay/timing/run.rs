@@ -1,15 +1,15 @@
 //! Reads runs off a stage clock, since the mod never says when one starts or ends.
 
-use anyhow::{Context, Result};
 use lapgate_core::{Signal, Vector};
 use serde::Deserialize;
 
 use super::stage::Stage;
+use crate::error::{InputError, Result};
+use crate::model::{Place, Reading, Track};
 use crate::relay::update::{self, POSITION, SPEED, Update, VELOCITY};
 use crate::relay::wire::{self, Event};
-use crate::source::game::StageClock;
+use crate::source::game::clock::StageClock;
 use crate::source::{Description, Item, Output};
-use crate::{Place, Reading, Track};
 
 /// A recovery adds this many seconds, and a frame or a few go by meanwhile.
 const RECOVERY: f64 = 5.0;
@@ -59,10 +59,10 @@ impl Run {
     }
 
     /// Fails for a malformed event, which changes nothing.
-    pub fn event(&mut self, event: &Event<'_>, out: Output<'_>) -> Result<Option<Inferred>> {
+    pub fn event(&mut self, event: &Event<'_>, out: &mut dyn Output) -> Result<Option<Inferred>> {
         let json = event.data.map_or("null", |data| data.get());
         if event.name == wire::UPDATE {
-            return self.update(self.latest.followed_by(json).context("malformed")?, out);
+            return self.update(self.latest.followed_by(json).ok_or(InputError::MalformedEvent)?, out);
         }
         let mut stage = self.stage.clone();
         match &*event.name {
@@ -75,11 +75,12 @@ impl Run {
                 stage = if level == stage.level { stage } else { Stage { level, ..Stage::default() } };
             }
             wire::TRACK => stage.info = serde_json::from_str(json)?,
-            wire::WAYPOINTS => stage.line = Stage::read_line(json).context("malformed")?,
+            wire::WAYPOINTS => stage.line = Stage::read_line(json).ok_or(InputError::MalformedEvent)?,
             _ => {}
         }
         // Waypoints that only come late, as from a logger after its first lap, end no run.
-        let is_news = self.stage.line.is_empty() && stage.level == self.stage.level && stage.info == self.stage.info;
+        let is_news =
+            self.stage.line.points().is_empty() && stage.level == self.stage.level && stage.info == self.stage.info;
         if self.is_running() && !is_news && self.track.as_ref() != Some(&stage.track()) {
             self.abandon(out)?;
             self.is_spent = true;
@@ -88,18 +89,18 @@ impl Run {
         Ok(None)
     }
 
-    pub fn abandon(&mut self, out: Output<'_>) -> Result<()> {
+    pub fn abandon(&mut self, out: &mut dyn Output) -> Result<()> {
         self.clock.end(None, out)
     }
 
     /// The recording is closed, so the next run must open another.
-    pub fn close(&mut self, out: Output<'_>) -> Result<()> {
+    pub fn close(&mut self, out: &mut dyn Output) -> Result<()> {
         (self.track, self.has_updated, self.is_spent) = (None, false, false);
         self.abandon(out)
     }
 
     #[inline]
-    fn update(&mut self, now: Update, out: Output<'_>) -> Result<Option<Inferred>> {
+    fn update(&mut self, now: Update, out: &mut dyn Output) -> Result<Option<Inferred>> {
         let before = std::mem::replace(&mut self.latest, now);
         let is_first = !std::mem::replace(&mut self.has_updated, true);
         let gain = now.time - before.time;
@@ -128,22 +129,22 @@ impl Run {
         }
         let place = Place::plane(now.values[POSITION], now.values[POSITION + 2]).filter(|_| now.has_position);
         let speed = Some(now.values[SPEED] as f32 / 3.6).filter(|speed| speed.is_finite());
-        out(Item::Reading(&Reading { place, speed, ..Reading::new(self.clock.time(now.time), &now.values) }))?;
+        out.take(Item::Reading(&Reading { place, speed, ..Reading::new(self.clock.time(now.time), &now.values) }))?;
         Ok(inferred)
     }
 
-    fn start(&mut self, out: Output<'_>) -> Result<()> {
+    fn start(&mut self, out: &mut dyn Output) -> Result<()> {
         let track = Some(self.stage.track());
         if self.track != track {
             self.track.clone_from(&track);
-            out(Item::Begin(Description { channels: update::channels(), track, ..Description::default() }))?;
+            out.take(Item::Begin(Description { channels: update::channels(), track, ..Description::default() }))?;
         }
         self.penalties = 0;
         self.clock.start(out)
     }
 
     /// In a pause the car is frozen with the clock. After the finish it rolls on.
-    fn frozen(&mut self, before: &Update, out: Output<'_>) -> Result<Option<Inferred>> {
+    fn frozen(&mut self, before: &Update, out: &mut dyn Output) -> Result<Option<Inferred>> {
         let here = ground(&self.latest, POSITION);
         self.frozen_updates += u32::from((here - ground(before, POSITION)).length() > 0.01);
         if self.frozen_updates < FROZEN_UPDATES || !self.stage.is_near_finish(here) {
@@ -156,7 +157,7 @@ impl Run {
         Ok((is_timed && !tells_over).then_some(Inferred::Over { final_time, penalties: self.penalties }))
     }
 
-    fn over(&mut self, over: &Over, out: Output<'_>) -> Result<()> {
+    fn over(&mut self, over: &Over, out: &mut dyn Output) -> Result<()> {
         self.tells_over = true;
         if !self.is_running() {
             return Ok(());
@@ -166,7 +167,8 @@ impl Run {
             self.clock.penalty(0.0, out)?;
         }
         if over.invalid {
-            out(Item::Signal(self.clock.time(self.latest.time), Signal::Invalidate))?;
+            // Nothing tells which sector the fault lay in.
+            out.take(Item::Signal(self.clock.time(self.latest.time), Signal::Void))?;
         }
         let final_time = over.final_time.filter(|time| (1e-3..1e6).contains(time)).unwrap_or(self.latest.time);
         self.clock.end((!over.terminal_damage).then_some(final_time), out)

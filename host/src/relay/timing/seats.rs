@@ -1,18 +1,18 @@
 //! Who is who. A seat outlasts its connection, so that a driver who reconnects keeps their folder, stage and run.
 
-use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
-use anyhow::Result;
-
-use super::recorder::{Delivery, Recorder};
 use super::run::{Inferred, Run};
+use super::timekeeper::{Delivery, Timekeeper};
+use crate::model::{Timed, TimedOutput};
+use crate::relay::Uplink;
 use crate::relay::keys::folder_key;
+use crate::relay::parcel::{Part, Receipt};
 use crate::relay::wire::{Event, Standing};
-use crate::source::ahead::Batch;
-use crate::source::{Item, Output};
-use crate::{Lap, text};
+use crate::source::{Batch, Item, Output};
+use crate::store::Lap;
+use crate::{Result, text};
 
 /// A game whose connection broke has this long to come back before its run is unfinished.
 pub const GAME_GRACE: Duration = Duration::from_secs(3);
@@ -27,9 +27,14 @@ pub struct Seat {
     pub standing: Standing,
     /// An uplink's id, and the number of the next event that is new from it.
     pub resume: Option<(u32, i64)>,
+    /// Whether the driver times their own laps, and the part of one that has just come.
+    pub sends_laps: bool,
+    part: Option<Part>,
+    /// Where the driver's laps go on to.
+    pub league: Option<Uplink>,
     presence: Presence,
-    waiting: Batch,
-    /// Whether the recorder has heard the latest.
+    waiting: Waiting,
+    /// Whether the timekeeper has heard the latest.
     is_told: bool,
 }
 
@@ -45,12 +50,12 @@ enum Presence {
 pub struct Seats {
     /// By the folder that each records into.
     seats: BTreeMap<String, Seat>,
-    recorder: Recorder,
+    timekeeper: Timekeeper,
 }
 
 impl Seats {
-    pub fn new(recorder: Recorder) -> Self {
-        Self { seats: BTreeMap::new(), recorder }
+    pub fn new(timekeeper: Timekeeper) -> Self {
+        Self { seats: BTreeMap::new(), timekeeper }
     }
 
     /// Gives the id of the driver's seat. A name that somebody present has gets a number.
@@ -77,6 +82,9 @@ impl Seats {
             run,
             standing,
             resume: None,
+            sends_laps: false,
+            part: None,
+            league: None,
             presence: Presence::Present,
             waiting,
             is_told: false,
@@ -92,7 +100,7 @@ impl Seats {
             (seat.presence, seat.is_told) = (Presence::Awaited(Instant::now() + grace), false);
             // Whoever takes the seat next starts afresh.
             if grace.is_zero() {
-                let _ = seat.with_output(Run::abandon);
+                let _ = seat.run.abandon(&mut seat.waiting);
             }
         }
     }
@@ -101,30 +109,33 @@ impl Seats {
         self.seats.get_mut(id)
     }
 
-    /// Hands the recorder what has gathered, and gives the seats whose grace has just run out. Call it often.
-    pub fn tick(&mut self) -> Vec<String> {
-        let (now, mut closed) = (Instant::now(), Vec::new());
-        for (id, seat) in &mut self.seats {
+    /// Hands the timekeeper what has gathered. Call it often.
+    pub fn tick(&mut self) {
+        let now = Instant::now();
+        for seat in self.seats.values_mut() {
             let is_over = matches!(seat.presence, Presence::Awaited(until) if until <= now);
-            if (is_over || !seat.is_told) && self.recorder.has_room() {
-                self.recorder.deliver(seat.delivery(is_over));
+            if (is_over || !seat.is_told) && self.timekeeper.has_room() {
+                self.timekeeper.deliver(seat.delivery(is_over));
                 if is_over {
                     seat.presence = Presence::Gone(now);
-                    closed.push(id.clone());
                 }
             }
         }
         // A named driver's client says its level and waypoints again.
         self.seats.retain(|_, seat| seat.is_nameless || !matches!(seat.presence, Presence::Gone(_)));
-        closed
+    }
+
+    /// What became of the parts of laps, by seat.
+    pub fn take_receipts(&self) -> impl Iterator<Item = (String, Receipt)> + use<> {
+        self.timekeeper.shared.take_receipts().into_iter().map(|(name, receipt)| (folder_key(&name), receipt))
     }
 
     /// Ends every run, and waits until all laps are saved.
     pub fn close(&mut self) -> Vec<Lap> {
         for mut seat in std::mem::take(&mut self.seats).into_values() {
-            self.recorder.deliver(seat.delivery(true));
+            self.timekeeper.deliver(seat.delivery(true));
         }
-        self.recorder.finish()
+        self.timekeeper.finish()
     }
 }
 
@@ -134,33 +145,50 @@ impl Seat {
     pub fn event(&mut self, event: &Event<'_>) -> Result<Option<Inferred>> {
         self.standing.note(&event.name, event.data);
         self.is_told = false;
-        self.with_output(|run, out| run.event(event, out))
+        self.run.event(event, &mut self.waiting)
     }
 
-    fn with_output<T>(&mut self, work: impl FnOnce(&mut Run, Output<'_>) -> T) -> T {
-        let waiting = RefCell::new(&mut self.waiting);
-        work(&mut self.run, &|item| {
-            let mut waiting = waiting.borrow_mut();
-            if waiting.bytes() < MOST_WAITING || !matches!(item, Item::Reading(_)) {
-                waiting.push(item);
-            }
-            Ok(())
-        })
+    /// An uplink sends the next part only when it has the receipt for this one.
+    pub fn take_part(&mut self, part: Part) {
+        self.part = Some(part);
+        self.is_told = false;
     }
 
     fn delivery(&mut self, closes: bool) -> Delivery {
         if closes {
             // Its output cannot fail.
-            let _ = self.with_output(Run::close);
+            let _ = self.run.close(&mut self.waiting);
         }
         self.is_told = true;
         Delivery {
             driver: self.name.clone(),
-            items: std::mem::take(&mut self.waiting),
+            items: std::mem::take(&mut self.waiting.0),
+            sends_laps: self.sends_laps,
+            part: self.part.take(),
+            league: self.league.clone(),
             latest: self.run.latest,
             line: self.run.stage.line.clone(),
             is_present: self.presence == Presence::Present && !closes,
             closes,
         }
+    }
+}
+
+/// What the timekeeper has not taken yet.
+#[derive(Default)]
+struct Waiting(Batch);
+
+impl Output for Waiting {
+    fn take(&mut self, item: Item<'_>) -> Result<()> {
+        if self.0.bytes() < MOST_WAITING || !matches!(item, Item::Reading(_)) {
+            self.0.push(item);
+        }
+        Ok(())
+    }
+}
+
+impl TimedOutput for Waiting {
+    fn take_timed(&mut self, timed: Timed<'_>) -> Result<()> {
+        self.0.take_timed(timed)
     }
 }

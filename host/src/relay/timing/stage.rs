@@ -5,10 +5,10 @@ use std::sync::Arc;
 use lapgate_core::Vector;
 use serde::{Deserialize, Serialize};
 
-use crate::place::heading_of;
+use crate::MAX_SECTORS;
+use crate::model::place::heading_of;
+use crate::model::{Gate, Place, Polyline, Track};
 use crate::relay::update::Number;
-use crate::track::Gate;
-use crate::{MAX_SECTORS, Place, Track};
 
 const SECTORS: usize = 3;
 /// Rally cars cut corners and leave the road.
@@ -16,6 +16,9 @@ const GATE_WIDTH: f64 = 50.0;
 /// The finish lies inside the waypoints: within this many metres of their end, or in this share of them.
 const FINISH_METRES: f32 = 400.0;
 const FINISH_SHARE: f32 = 0.15;
+
+/// No waypoint lies further than this from the origin.
+const WORLD_METRES: f32 = 1e7;
 
 /// Each country's first level, and the first that is beyond them all.
 const COUNTRIES: [(i64, &str); 7] =
@@ -36,19 +39,14 @@ pub struct Stage {
     pub level: Option<i64>,
     pub info: Option<TrackInfo>,
     /// The waypoints on the ground.
-    pub line: Arc<[Vector]>,
+    pub line: Arc<Polyline>,
 }
 
 impl Stage {
-    pub fn read_line(json: &str) -> Option<Arc<[Vector]>> {
+    pub fn read_line(json: &str) -> Option<Arc<Polyline>> {
         let points: Vec<[Number; 3]> = serde_json::from_str(json).ok()?;
-        Some(
-            points
-                .iter()
-                .map(|[x, _, z]| Vector::new(x.0 as f32, z.0 as f32))
-                .filter(|point| point.length_squared() < 1e14)
-                .collect(),
-        )
+        let points = points.iter().map(|[x, _, z]| Vector::new(x.0 as f32, z.0 as f32));
+        Some(Arc::new(points.filter(|point| point.length() < WORLD_METRES).collect()))
     }
 
     /// Sectors are equal shares of the line, unless the driver has told its gates.
@@ -60,7 +58,9 @@ impl Stage {
             .map(|info| &info.gates)
             .filter(|gates| (2..=MAX_SECTORS + 1).contains(&gates.len()) && gates.iter().all(is_usable));
         let shares = || {
-            (0..=SECTORS).map(|line| self.gate_at(self.length() * line as f32 / SECTORS as f32)).collect::<Option<_>>()
+            (0..=SECTORS)
+                .map(|line| self.gate_at(self.line.length() * line as f32 / SECTORS as f32))
+                .collect::<Option<_>>()
         };
         Track::clocked(&self.name(), told.cloned().or_else(shares).unwrap_or_default())
     }
@@ -77,7 +77,8 @@ impl Stage {
             Some((level, None)) => format!("Level {level}"),
             None => "Unknown stage".into(),
         };
-        let way = self.line.last().zip(self.line.first()).map(|(last, first)| heading_of(*last - *first));
+        let way =
+            self.line.points().last().zip(self.line.points().first()).map(|(last, first)| heading_of(*last - *first));
         way.map_or(place.clone(), |way| {
             format!("{place}, {}bound", ["north", "east", "south", "west"][((way + 45.0) / 90.0) as usize % 4])
         })
@@ -85,7 +86,7 @@ impl Stage {
 
     /// Without a line, anywhere could be.
     pub fn is_near_finish(&self, position: Vector) -> bool {
-        let (length, end) = (self.length(), self.line.last());
+        let (length, end) = (self.line.length(), self.line.points().last());
         let stretch = FINISH_METRES.min(length / 3.0).max(FINISH_SHARE * length);
         // A stage may end beside its own start.
         self.along(position).is_none_or(|along| length - along <= stretch)
@@ -94,37 +95,16 @@ impl Stage {
 
     /// How many metres along the line its nearest point lies.
     pub fn along(&self, position: Vector) -> Option<f32> {
-        let nearest = self.steps().map(|(along, from, step)| {
-            let share = (step.dot(position - from) / step.length_squared()).clamp(0.0, 1.0);
-            ((position - from - step * share).length_squared(), along + share * step.length())
-        });
-        nearest.min_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, along)| along)
-    }
-
-    fn length(&self) -> f32 {
-        self.steps().last().map_or(0.0, |(along, _, step)| along + step.length())
+        self.line.nearest(position).map(|station| station.along)
     }
 
     fn gate_at(&self, metres: f32) -> Option<Gate> {
-        let (along, from, step) = self.steps().take_while(|(along, ..)| *along <= metres).last()?;
-        let centre = from + step * ((metres - along) / step.length());
+        let station = self.line.at(metres)?;
         let centimetres = |metres: f32| (f64::from(metres) * 100.0).round() / 100.0;
         Some(Gate {
-            place: Place::plane(centimetres(centre.x), centimetres(centre.z))?,
-            heading: Some(heading_of(step)),
+            place: Place::plane(centimetres(station.position.x), centimetres(station.position.z))?,
+            heading: Some(heading_of(station.direction)),
             width: GATE_WIDTH,
-        })
-    }
-
-    /// Each step of the line: the metres before it, its start, and itself.
-    fn steps(&self) -> impl Iterator<Item = (f32, Vector, Vector)> {
-        let steps = self
-            .line
-            .array_windows()
-            .map(|[from, to]| (*from, *to - *from))
-            .filter(|(_, step)| step.length_squared() > 1e-6);
-        steps.scan(0.0, |along: &mut f32, (from, step)| {
-            Some((std::mem::replace(along, *along + step.length()), from, step))
         })
     }
 }

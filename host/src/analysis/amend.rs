@@ -1,0 +1,152 @@
+//! Changes how a folder's laps stand: by a ruling, or by other gates. Its ideal laps follow.
+
+use std::collections::{BTreeMap, HashSet};
+use std::path::{Path, PathBuf};
+
+use super::gather::{is_same_road, on_other_gates};
+use super::ideal;
+use crate::error::{LapsError, Locate, Location, Result};
+use crate::model::road::is_same_length;
+use crate::model::row::PlaceColumns;
+use crate::model::{Decision, SessionId, Track};
+use crate::store::{self, Change, Lap, Rulings, TrackLaps, track_file};
+use crate::text;
+
+/// No track's gates lie further apart than this many metres.
+const ELSEWHERE: f32 = 100_000.0;
+
+/// Rules on a lap, and gives it as it then stands. The ideal laps in `folder` follow.
+pub fn rule(lap: &Lap, decision: Decision, reason: &str, folder: &Path) -> Result<Lap> {
+    let ruled = Rulings::add(lap, decision, reason)?;
+    ideal::refresh(folder, &HashSet::from([lap.metadata.session]))?;
+    Ok(ruled)
+}
+
+/// What became of a folder that was timed again.
+pub struct Retimed {
+    /// The laps as they now stand.
+    pub laps: Vec<Lap>,
+    /// The track file that later recordings in the folder will use.
+    pub track_file: PathBuf,
+}
+
+/// Times a folder's laps of one track on that track's new gates, in place.
+///
+/// Each folder that holds some of them changes all at once, so a crash leaves its old laps or its new ones.
+pub fn retime(folder: &Path, track: &Track) -> Result<Retimed> {
+    let location = || Location::LapFolder(folder.into());
+    let driven = store::find(folder)?.into_iter().filter(|lap| !lap.metadata.ideal);
+    let mut candidates = Vec::new();
+    for known in store::by_track(driven) {
+        candidates.extend(Candidate::of(&known, track)?);
+    }
+    choose(&mut candidates, track);
+    let first = candidates
+        .first()
+        .ok_or_else(|| LapsError::NoneOnTrack(track.name.clone()))
+        .at(|| Location::File(folder.into()))?;
+    // The gates as the path has completed them and put them in order.
+    let whole = first.example.metadata.track();
+
+    let mut sessions = HashSet::<SessionId>::new();
+    let mut old_tracks: Vec<Track> = Vec::new();
+    for candidate in candidates {
+        if candidate.left_out > 0 {
+            let laps = text::counted(candidate.left_out, "lap");
+            log::warn!(
+                "left {laps} as they are, for lack of positions or because a game or another program timed them"
+            );
+        }
+        for Replacement { mut change, old, new } in candidate.folders {
+            sessions.extend(old.iter().map(|lap| lap.metadata.session));
+            old_tracks
+                .extend(old.chunk_by(|a, b| a.metadata.gates == b.metadata.gates).map(|laps| laps[0].metadata.track()));
+            new.iter().try_for_each(|lap| change.add(&lap.path).map(drop)).at(location)?;
+            change.commit(&old, new.into_iter().map(|lap| lap.metadata).collect()).at(location)?;
+        }
+    }
+    let track_file = adopt_track(folder, &whole, &old_tracks)?;
+    ideal::refresh(folder, &sessions)?;
+    let laps = store::find(folder)?.into_iter().filter(|lap| sessions.contains(&lap.metadata.session)).collect();
+    Ok(Retimed { laps, track_file })
+}
+
+/// One of the folder's tracks whose laps the new gates can time.
+struct Candidate {
+    name: String,
+    /// A valid lap on the new gates.
+    example: Lap,
+    folders: Vec<Replacement>,
+    left_out: u64,
+}
+
+struct Replacement {
+    change: Change,
+    old: Vec<Lap>,
+    new: Vec<Lap>,
+}
+
+impl Candidate {
+    fn of(known: &TrackLaps, track: &Track) -> Result<Option<Self>> {
+        let mut by_folder = BTreeMap::<&Path, Vec<Lap>>::new();
+        let mut left_out = 0;
+        for lap in known.laps() {
+            if can_meet(lap, track)? {
+                by_folder.entry(lap.directory()).or_default().push(lap.clone());
+            } else {
+                left_out += u64::from(lap.result.is_attempt());
+            }
+        }
+        let mut folders = Vec::new();
+        for (directory, mut old) in by_folder {
+            let change = Change::begin(directory).at(|| Location::LapFolder(directory.into()))?;
+            let new = on_other_gates(&old, track, change.stage())?;
+            let timed: HashSet<_> = new.iter().map(|lap| lap.metadata.session).collect();
+            old.retain(|lap| timed.contains(&lap.metadata.session));
+            folders.push(Replacement { change, old, new });
+        }
+
+        let all_new: Vec<_> = folders.iter().flat_map(|folder| folder.new.iter().cloned()).collect();
+        let old_example = TrackLaps::example(folders.iter().flat_map(|folder| &folder.old));
+        let fits = old_example.is_some_and(|old| is_same_road(old, &all_new));
+        let example = if fits { TrackLaps::example(&all_new).cloned() } else { None };
+        Ok(example.map(|example| Self { name: known.name.clone(), example, folders, left_out }))
+    }
+}
+
+fn can_meet(lap: &Lap, track: &Track) -> Result<bool> {
+    let starts = lap.metadata.gates.first().zip(track.gates.first());
+    let is_near = starts.is_none_or(|(a, b)| a.place.distance(b.place).is_some_and(|apart| apart < ELSEWHERE));
+    let is_ours = lap.metadata.has_steady_clock() && lap.path.exists();
+    Ok(is_near && is_ours && PlaceColumns::among(lap.rows()?.channels()).exist())
+}
+
+/// Where several layouts pass the gates, the file's name or else its length says which is meant.
+fn choose(candidates: &mut Vec<Candidate>, track: &Track) {
+    let has_name = |candidate: &Candidate| candidate.name == track.name;
+    let has_length = |candidate: &Candidate| {
+        track.length.is_some_and(|length| is_same_length(length, candidate.example.result.distance))
+    };
+    for test in [&has_length as &dyn Fn(&Candidate) -> bool, &has_name] {
+        if candidates.iter().any(test) {
+            candidates.retain(test);
+        }
+    }
+}
+
+/// Makes sure that the next recording finds the new gates in the folder, and not the old.
+fn adopt_track(folder: &Path, new: &Track, old: &[Track]) -> Result<PathBuf> {
+    let mut kept = None;
+    for (file, saved) in track_file::saved(folder) {
+        let has_gate = |gate| new.gates.iter().any(|known| known.is_like(gate));
+        if saved.gates.len() == new.gates.len()
+            && saved.gates[0].is_like(&new.gates[0])
+            && saved.gates.iter().all(has_gate)
+        {
+            kept = Some(file);
+        } else if old.iter().any(|old| old.has_gates_of(&saved) && old.length == saved.length) {
+            log::info!("the old gates are in {}", track_file::retire(&file)?.display());
+        }
+    }
+    kept.map_or_else(|| track_file::save(new, folder), Ok)
+}

@@ -1,0 +1,140 @@
+//! The ideal lap: the best time in each sector, with the rows of the lap that set it.
+
+mod join;
+
+use std::collections::{BTreeSet, HashSet};
+use std::path::Path;
+
+use lapgate_core::Duration;
+
+use super::Winners;
+use crate::error::{LapsError, Result};
+use crate::model::SessionId;
+use crate::record::{Recording, Session};
+use crate::store::{self, Lap, Metadata, Shelf};
+
+/// Timing a lap's rows again changes a time by less than this.
+const SAME_TIME: Duration = Duration::from_millis(1);
+
+impl Session {
+    /// Closes the session and, if it has a finished lap, writes its ideal lap too.
+    pub fn finish(mut self) -> Result<Vec<Lap>> {
+        let directory = self.folder().directory().to_owned();
+        with_ideal_laps(self.close()?, &directory)
+    }
+}
+
+impl Recording {
+    /// Closes the recording, and writes the ideal lap of each track on which a lap was finished.
+    pub fn finish(self) -> Result<Vec<Lap>> {
+        let directory = self.output().to_owned();
+        with_ideal_laps(self.close()?, &directory)
+    }
+}
+
+fn with_ideal_laps(mut laps: Vec<Lap>, directory: &Path) -> Result<Vec<Lap>> {
+    // A log that was named twice has given its laps twice, and the later stand.
+    let mut seen = HashSet::new();
+    laps.reverse();
+    laps.retain(|lap| seen.insert(lap.id()) && lap.path.exists());
+    laps.reverse();
+    laps.extend(after_recording(&laps, directory)?);
+    Ok(laps)
+}
+
+/// Writes the ideal lap of each set of gates at which one of these laps was finished.
+/// It takes the place of those that were made of some of the same sessions, and of no others.
+pub(crate) fn after_recording(laps: &[Lap], directory: &Path) -> Result<Vec<Lap>> {
+    let is_superseded = |old: &Metadata, new: &Metadata| {
+        let is_part =
+            !old.ideal_sessions.is_empty() && old.ideal_sessions.iter().all(|id| new.ideal_sessions.contains(id));
+        is_part && (old.gates != new.gates || new.duration() <= old.duration() + SAME_TIME)
+    };
+    let sets = store::by_gates(laps.iter().cloned());
+    sets.iter().filter(|laps| is_worthy(laps)).map(|laps| replace(laps, directory, is_superseded)).collect()
+}
+
+/// Writes the ideal lap of laps that the same gates timed.
+pub fn write(laps: &[Lap], directory: &Path) -> Result<Lap> {
+    replace(laps, directory, |_, _| false)
+}
+
+fn replace(laps: &[Lap], directory: &Path, is_superseded: impl Fn(&Metadata, &Metadata) -> bool) -> Result<Lap> {
+    let winners = Winners::among(laps);
+    if winners.ideal().is_none() {
+        return Err(LapsError::NoSectorTime(winners.sectors.iter().position(Option::is_none).unwrap_or(0) + 1).into());
+    }
+    let origins: Vec<_> = winners.sectors.into_iter().flatten().collect();
+    let mut shelf = Shelf::open(directory)?;
+    let (mut draft, mut metadata) = join::join(&origins, &shelf)?;
+
+    let driven = || laps.iter().map(|lap| &lap.metadata).filter(|lap| !lap.ideal);
+    let newest = driven().max_by_key(|lap| lap.time_stamp).unwrap_or(&origins[0].metadata);
+    metadata.time_stamp = newest.time_stamp;
+    metadata.dated = newest.dated;
+    metadata.session = newest.session;
+    metadata.ideal_sessions = driven().map(|lap| lap.session).collect::<BTreeSet<_>>().into_iter().collect();
+    metadata.identify();
+
+    for old in shelf.ideal_laps() {
+        if old.id() != metadata.id && is_superseded(&old.metadata, &metadata) {
+            shelf.remove(&old).inspect_err(|_| draft.discard())?;
+        }
+    }
+    let mut saved = shelf.put(&mut draft, &mut metadata)?;
+    Ok(saved.pop().expect("an ideal lap never waits for another"))
+}
+
+fn is_worthy(laps: &[Lap]) -> bool {
+    laps.iter().any(|lap| lap.result.verdict.is_finished()) && Winners::among(laps).ideal().is_some()
+}
+
+/// Whether a lap is an ideal one with a sector whose time a ruling on one of `ruled` has changed or taken away.
+pub(super) fn is_overtaken(ideal: &Lap, ruled: &[Lap]) -> bool {
+    let Metadata { ideal_sector_lap: ids, ideal_sector_origin: names, .. } = &ideal.metadata;
+    let is_overtaken = |sector: usize| {
+        let is_origin = |lap: &&Lap| ids.get(sector).map_or(lap.name() == names[sector], |id| lap.id() == *id);
+        ruled.iter().find(is_origin).is_some_and(|origin| {
+            let time = origin.result.sector(sector);
+            time != origin.metadata.result().sector(sector) && time != ideal.result.sector(sector)
+        })
+    };
+    (0..names.len()).any(is_overtaken)
+}
+
+/// Makes the ideal laps in a folder anew, as far as these sessions have a part in them.
+pub(super) fn refresh(folder: &Path, sessions: &HashSet<SessionId>) -> Result<()> {
+    let (ideals, driven): (Vec<_>, Vec<_>) = store::find(folder)?.into_iter().partition(|lap| lap.metadata.ideal);
+    let laps_of = |sessions: &[SessionId]| -> Vec<Lap> {
+        driven.iter().filter(|lap| sessions.contains(&lap.metadata.session) && lap.path.exists()).cloned().collect()
+    };
+
+    let mut uncovered = sessions.clone();
+    for old in ideals.iter().filter(|old| old.metadata.ideal_sessions.iter().any(|id| sessions.contains(id))) {
+        let own = &old.metadata.ideal_sessions;
+        uncovered.retain(|id| !own.contains(id));
+        let laps = laps_of(own);
+        // One that was joined with laps from elsewhere stays for as long as it is true.
+        let is_whole = own.iter().all(|id| laps.iter().any(|lap| lap.metadata.session == *id));
+        let has_its_gates = laps.iter().any(|lap| lap.metadata.gates == old.metadata.gates);
+        if is_whole || !has_its_gates || is_overtaken(old, &laps) {
+            make_anew(old, laps)?;
+        }
+    }
+    for session in uncovered {
+        let laps = laps_of(&[session]);
+        if let Some(first) = laps.first().filter(|lap| !lap.metadata.recording.is_empty()) {
+            after_recording(&laps, first.directory())?;
+        }
+    }
+    Ok(())
+}
+
+fn make_anew(old: &Lap, laps: Vec<Lap>) -> Result<()> {
+    let sets = store::by_gates(laps);
+    let own = sets.iter().find(|laps| laps.iter().any(|lap| lap.metadata.gates == old.metadata.gates));
+    match own.or(sets.first()).filter(|laps| is_worthy(laps)) {
+        Some(laps) => replace(laps, old.directory(), |there, _| there.id == old.id()).map(drop),
+        None => Shelf::open(old.directory())?.remove(old),
+    }
+}

@@ -1,0 +1,20 @@
+//! What is made of a folder's laps: standings, the ideal lap, comparisons, and changes to how the laps stand.
+
+mod amend;
+#[cfg(feature = "compare")]
+pub mod compare;
+mod filter;
+mod gather;
+pub mod ideal;
+mod results;
+mod sheet;
+mod standings;
+mod watch;
+
+pub use self::amend::{Retimed, retime, rule};
+pub use self::filter::{Days, Filter};
+pub use self::gather::{Gathered, gather};
+pub use self::results::{Classification, Placing};
+pub use self::sheet::Sheet;
+pub use self::standings::{Listed, SessionLaps, Standings, Winners};
+pub use self::watch::LiveStandings;

@@ -1,0 +1,290 @@
+//! What can go wrong, by kind. A message names the cause and where it lies; how to mend it is the caller's to say.
+
+use std::io;
+use std::path::PathBuf;
+
+use thiserror::Error;
+
+/// The outcome of anything that can fail here.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Any failure.
+#[derive(Debug, Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The system refused.
+    #[error(transparent)]
+    Io(#[from] io::Error),
+    /// The input is past a stated limit.
+    #[error(transparent)]
+    Limit(#[from] Limit),
+    /// A log or a lap file cannot be read.
+    #[error(transparent)]
+    Input(#[from] InputError),
+    /// A track cannot be used.
+    #[error(transparent)]
+    Track(#[from] TrackError),
+    /// The laps at hand do not allow what was asked.
+    #[error(transparent)]
+    Laps(#[from] LapsError),
+    /// What was asked makes no sense, whatever the data.
+    #[error(transparent)]
+    Request(#[from] RequestError),
+    /// A relay cannot be used.
+    #[error(transparent)]
+    Relay(#[from] RelayError),
+    /// Another error, and where it arose.
+    #[error("{location}: {cause}")]
+    At {
+        /// Where.
+        location: Location,
+        /// What.
+        cause: Box<Error>,
+    },
+}
+
+impl Error {
+    /// The error itself, without its locations.
+    pub fn cause(&self) -> &Self {
+        match self {
+            Self::At { cause, .. } => cause.cause(),
+            _ => self,
+        }
+    }
+}
+
+impl From<serde_json::Error> for Error {
+    fn from(error: serde_json::Error) -> Self {
+        InputError::Syntax(error.to_string()).into()
+    }
+}
+
+/// Where an error arose.
+#[derive(Debug, Error)]
+#[non_exhaustive]
+#[expect(missing_docs, reason = "each message says it")]
+pub enum Location {
+    #[error("{}", .0.display())]
+    File(PathBuf),
+    /// A port, a game, a relay or standard input.
+    #[error("{0}")]
+    Source(String),
+    #[error("line {0}")]
+    Line(u64),
+    #[error("{0}")]
+    Column(String),
+    #[error("by track point {0}")]
+    TrackPoint(u64),
+    #[error("cannot write laps into {}", .0.display())]
+    LapFolder(PathBuf),
+    #[error("cannot write {}", .0.display())]
+    Output(PathBuf),
+    #[error("cannot listen on {0}")]
+    Listener(String),
+}
+
+/// Adds a location to a failure.
+pub(crate) trait Locate<T> {
+    fn at(self, location: impl FnOnce() -> Location) -> Result<T>;
+}
+
+impl<T, E: Into<Error>> Locate<T> for Result<T, E> {
+    #[inline]
+    fn at(self, location: impl FnOnce() -> Location) -> Result<T> {
+        self.map_err(|cause| Error::At { location: location(), cause: Box::new(cause.into()) })
+    }
+}
+
+/// A limit that the input is past.
+#[derive(Debug, Error)]
+#[non_exhaustive]
+#[expect(missing_docs, reason = "each message says it")]
+pub enum Limit {
+    #[error("{0} columns are over the limit of 2,048 channels")]
+    Channels(usize),
+    #[error("{0} sectors are over the limit of 64")]
+    Sectors(usize),
+    #[error("a line is over the limit of 1 MiB")]
+    Line,
+    #[error("the file is over the limit of 1 MiB")]
+    SmallFile,
+    #[error("no data comes within the limit of 4 MiB")]
+    Preamble,
+    #[error("its elements are nested over the limit of {0} deep")]
+    Nesting(usize),
+    #[error("the laps are over the format's limit of 4 GiB")]
+    MotecSize,
+    #[error("the lap is over the limit of 1 GiB")]
+    SentLap,
+}
+
+/// What is wrong with a log or a lap file.
+#[derive(Debug, Error)]
+#[non_exhaustive]
+#[expect(missing_docs, reason = "each message says it")]
+pub enum InputError {
+    #[error("there is nothing in it")]
+    Empty,
+    #[error("no row names a time column and a position, so this is no log that lapgate knows")]
+    NoHeader,
+    #[error("it has no time column")]
+    NoTime,
+    #[error("no columns give a position, nor mark the laps; there are {0}")]
+    NoPosition(String),
+    #[error("the column has no unit, and its steps are too long for seconds")]
+    NoTimeUnit,
+    #[error("\"{0}\" is not a number")]
+    NotANumber(String),
+    #[error("\"{0}\" is ambiguous in a file with both decimal commas and decimal points")]
+    AmbiguousNumber(String),
+    #[error("\"{0}\" is not a time")]
+    NotATime(String),
+    #[error("\"{0}\" has lost its last digits, as in a spreadsheet")]
+    RoundedTime(String),
+    #[error("most positions share their time with others: the times have lost their decimals, as in a spreadsheet")]
+    CoarseTimes,
+    #[error("{number} is no angle of up to {limit} degrees")]
+    NotAnAngle { number: f64, limit: f64 },
+    #[error("the row has {cells} cells, but the header has {columns}")]
+    WrongWidth { cells: usize, columns: usize },
+    #[error("a row does not match its header")]
+    ForeignRow,
+    #[error("it has no RMC sentence with a fix, and only those give the time, the place and the speed")]
+    NoFix,
+    #[error("it has no track points")]
+    NoTrackPoints,
+    #[error("track point {0} has no time, so this is a route and not a recording")]
+    Route(u64),
+    #[error("the lap stream ends before its first whole header and checkpoint")]
+    ShortStream,
+    #[error("format version {0} needs a newer lapgate")]
+    NewerVersion(u32),
+    #[error("it has neither lapTime nor csvFile")]
+    NotMetadata,
+    #[error("an event's data is malformed")]
+    MalformedEvent,
+    /// A JSON, TOML or XML parser's own words.
+    #[error("{0}")]
+    Syntax(String),
+}
+
+/// What is wrong with a track.
+#[derive(Debug, Error)]
+#[non_exhaustive]
+#[expect(missing_docs, reason = "each message says it")]
+pub enum TrackError {
+    #[error("the track has no [[gates]]")]
+    NoGates,
+    #[error("min_lap must be a number of seconds")]
+    MinLap,
+    #[error("length must be a number of metres")]
+    Length,
+    #[error("some gates have lat and lon, and others x and z")]
+    MixedGates,
+    #[error("a gate has no heading")]
+    NoHeading,
+    #[error("the log has latitude and longitude, but the track's gates have x and z")]
+    GatesOnPlane,
+    #[error("the log has x and z in metres, but the track's gates have lat and lon")]
+    GatesOnGlobe,
+    #[error("a GPS logger needs gates with lat and lon")]
+    NotForLogger,
+    #[error("the logger holds no more than {0} gates")]
+    TooManyGates(usize),
+    #[error(transparent)]
+    Timer(lapgate_core::track::Error),
+}
+
+/// Why the laps at hand do not allow what was asked.
+#[derive(Debug, Error)]
+#[non_exhaustive]
+#[expect(missing_docs, reason = "each message says it")]
+pub enum LapsError {
+    #[error("no driven laps were found")]
+    NoneDriven,
+    #[error("it holds no logs and no laps")]
+    EmptyFolder,
+    #[error("it holds no valid lap")]
+    NoneValid,
+    #[error("there are no laps to export")]
+    NoneToExport,
+    #[error("there is no lap {0}")]
+    Unknown(String),
+    #[error("the ids of several laps begin with {0}")]
+    Ambiguous(String),
+    #[error("there is no ideal lap, since no lap has a valid time in sector {0}")]
+    NoSectorTime(usize),
+    #[error("{laps} is of another track, direction or sector layout than {wanted}")]
+    OtherTrack { laps: String, wanted: String },
+    #[error("{0} is of another track, direction or start line than the first lap")]
+    NotComparable(String),
+    #[error("a comparison takes 2 to 8 laps, and there are {0}")]
+    ComparisonSize(usize),
+    #[error("the car hardly moves, or the rows do not fit the lap time")]
+    NoPath,
+    #[error("no lap here has positions that give a valid lap on {0}, so nothing was changed")]
+    NoneOnTrack(String),
+    #[error("it is {0}, and only a lap that was driven to the finish takes that ruling")]
+    NotFinished(&'static str),
+    #[error("it has no ruling to undo")]
+    NoRuling,
+    #[error("it is a lap file, and is never overwritten")]
+    WouldOverwriteLap,
+    #[error("it is no {0} that lapgate wrote, and is never overwritten")]
+    WouldOverwrite(&'static str),
+}
+
+/// What is wrong with a request in itself.
+#[derive(Debug, Error)]
+#[non_exhaustive]
+#[expect(missing_docs, reason = "each message says it")]
+pub enum RequestError {
+    #[error("{problem}; the channels are {channels}")]
+    Channels { problem: String, channels: String },
+    #[error("write ROLE=NAME or ROLE=NAME:UNIT, where ROLE is one of {0}")]
+    ColumnNames(String),
+    #[error("a reading needs one value for each channel")]
+    ReadingWidth,
+    #[error("{0} is not serial:PORT[@BAUD]")]
+    SerialPort(String),
+    #[error("{0}:// cannot be one of these sources")]
+    Scheme(String),
+    #[error("a port or a game never ends, so it must be the last source")]
+    EndlessSource,
+    #[error("this build lacks the feature \"{0}\"")]
+    MissingFeature(&'static str),
+    #[error("a relay's address is like ws://localhost:4593 or https://rally.example/#key=...")]
+    Address,
+    #[error("a driver needs a name")]
+    NoName,
+    #[error("name the .ld file: the .ldx is written beside it")]
+    MarkerFile,
+    #[error("a penalty is from a millisecond to an hour")]
+    Penalty,
+    #[error("write a date like 2026-06-14, a month like 2026-06, or a range like 2026-05..2026-06-14")]
+    Days,
+}
+
+/// Why a relay cannot be used.
+#[derive(Debug, Error)]
+#[non_exhaustive]
+#[expect(missing_docs, reason = "each message says it")]
+pub enum RelayError {
+    #[error("the relay refuses: {0}")]
+    Refused(String),
+    #[error("it cannot be reached")]
+    Unreachable,
+    #[error("the relay has gone silent")]
+    Silent,
+    #[error("the relay has closed the connection")]
+    Closed,
+    #[error("more events came than could be held")]
+    Overrun,
+    #[error("{name} would share a folder with {other}")]
+    SharedFolder { name: String, other: String },
+    #[error("{0} has no invitation")]
+    NotInvited(String),
+    /// The WebSocket library's own words.
+    #[error("{0}")]
+    Transport(String),
+}

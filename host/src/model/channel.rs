@@ -1,0 +1,122 @@
+//! Channels with names and units that are safe in a CSV, a spreadsheet and a page.
+
+use std::collections::{HashMap, HashSet};
+
+use lapgate_core::csv::{DECIMALS, FIXED_CHANNELS};
+
+use super::Interpolation;
+use crate::error::{Limit, Result};
+use crate::{MAX_CHANNELS, text};
+
+/// A column of a lap file.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Channel {
+    name: String,
+    unit: String,
+    decimals: u8,
+}
+
+impl Channel {
+    /// The name becomes upper case, with `_` between its words. The unit loses what could end a cell or begin a
+    /// formula.
+    pub fn new(name: &str, unit: &str) -> Self {
+        let words =
+            name.split(|letter: char| !letter.is_alphanumeric() && letter != '_').filter(|word| !word.is_empty());
+        let name = text::label(&words.collect::<Vec<_>>().join("_").to_uppercase());
+        let unit = text::inert(&unit.replace([',', ';', '"', '<', '>', '#'], ""));
+        let decimals = if matches!(name.as_str(), "LATITUDE" | "LONGITUDE") { 8 } else { DECIMALS };
+        Self { name: if name.is_empty() { "CHANNEL".into() } else { name }, unit, decimals }
+    }
+
+    /// Asks for more than five decimals, up to nine.
+    #[must_use]
+    pub fn with_decimals(self, decimals: u8) -> Self {
+        Self { decimals: decimals.max(self.decimals), ..self }
+    }
+
+    /// The name.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The unit, which may be empty.
+    pub fn unit(&self) -> &str {
+        &self.unit
+    }
+
+    /// The decimals of its cells.
+    pub fn decimals(&self) -> u8 {
+        self.decimals
+    }
+
+    /// How its value runs between two rows.
+    pub fn interpolation(&self) -> Interpolation {
+        Interpolation::of(self)
+    }
+
+    /// Whether two laps' channels are one: they agree in name and unit.
+    pub(crate) fn is_like(&self, other: &Self) -> bool {
+        self.name == other.name && self.unit == other.unit
+    }
+
+    pub(crate) fn borrowed(&self) -> lapgate_core::Channel<'_> {
+        lapgate_core::Channel::new(&self.name, &self.unit)
+    }
+}
+
+impl From<lapgate_core::Channel<'_>> for Channel {
+    fn from(channel: lapgate_core::Channel<'_>) -> Self {
+        Self::new(channel.name, channel.unit)
+    }
+}
+
+/// Numbers each name that a fixed column or an earlier channel has: `SPEED`, `SPEED_2`.
+pub(crate) fn make_unique(channels: &mut [Channel]) -> Result<()> {
+    if channels.len() > MAX_CHANNELS {
+        return Err(Limit::Channels(channels.len()).into());
+    }
+    let mut taken: HashSet<String> = FIXED_CHANNELS.iter().map(|fixed| fixed.name.to_owned()).collect();
+    let mut repeats = HashMap::new();
+    for channel in channels {
+        let plain = channel.name.clone();
+        while !taken.insert(channel.name.clone()) {
+            channel.name =
+                format!("{plain}_{}", repeats.entry(plain.clone()).and_modify(|count| *count += 1).or_insert(2));
+        }
+    }
+    Ok(())
+}
+
+/// The metres a second in one of this unit.
+pub(crate) fn metres_per_second(unit: &str) -> Option<f64> {
+    match text::key(unit).as_str() {
+        "ms" | "mps" | "msec" => Some(1.0),
+        "kmh" | "kph" | "kmph" | "kmhr" => Some(1.0 / 3.6),
+        "mph" | "mih" => Some(0.44704),
+        "kn" | "kt" | "kts" | "knots" => Some(1.852 / 3.6),
+        "fts" => Some(0.3048),
+        _ => None,
+    }
+}
+
+/// The place of the channel with this name.
+pub(crate) fn find(channels: &[Channel], name: &str) -> Option<usize> {
+    channels.iter().position(|channel| channel.name == name)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn names_and_units_stay_text() {
+        let hostile =
+            [("=cmd|' /C calc'!A0", "+1"), ("<img src=x>", "@a,=b\n"), ("../x", "\t-"), ("time", "°C"), ("", "%")];
+        let mut channels = hostile.map(|(name, unit)| Channel::new(name, unit));
+        make_unique(&mut channels).unwrap();
+        assert_eq!(
+            channels.iter().map(|channel| (channel.name(), channel.unit())).collect::<Vec<_>>(),
+            [("CMD_C_CALC_A0", "1"), ("IMG_SRC_X", "a=b"), ("X", ""), ("TIME_2", "°C"), ("CHANNEL", "%")]
+        );
+    }
+}

@@ -1,0 +1,276 @@
+//! The track file, and its translation for the core.
+
+use std::path::Path;
+
+use lapgate_core::geo::{Course, CourseGate, NAME_CAPACITY};
+use lapgate_core::track::DEFAULT_MIN_LAP;
+use lapgate_core::{Duration, Kind};
+use serde::{Deserialize, Serialize};
+
+use super::Place;
+use super::place::{Map, turn_between};
+use crate::error::{InputError, Limit, Locate, Location, Result, TrackError};
+use crate::{MAX_SECTORS, text};
+
+/// A gate's width in metres unless it has its own.
+pub const DEFAULT_WIDTH: f64 = 30.0;
+
+/// The gates that the logger firmware holds.
+const LOGGER_GATES: usize = 8;
+
+/// Gates that differ by more than these metres or degrees give other times.
+const SAME_PLACE: f32 = 0.05;
+const SAME_HEADING: f64 = 0.5;
+/// A game's start, or the first row after a line, lies only within these metres of a gate.
+const ROUGHLY: f32 = 40.0;
+
+/// A circuit or a stage. The default has no gates, so that only signals time it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Track {
+    /// What the lap files call it.
+    pub name: String,
+    /// Circuit or stage.
+    pub kind: Kind,
+    /// The shortest valid lap, in seconds.
+    pub min_lap: f64,
+    /// Metres. A lap more than a tenth shorter took a short cut.
+    pub length: Option<f64>,
+    /// The start line, then the others in driving order.
+    pub gates: Vec<Gate>,
+    /// A game's clock starts and finishes each run, so the first and last gates only say where that is.
+    #[serde(skip)]
+    pub clocked: bool,
+}
+
+/// A line across the track.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "GateFields", into = "GateFields")]
+pub struct Gate {
+    /// Its middle.
+    pub place: Place,
+    /// The direction of travel in degrees. A recording takes a missing one from the path.
+    pub heading: Option<f64>,
+    /// Metres.
+    pub width: f64,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct GateFields {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    lat: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    lon: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    x: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    z: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    heading: Option<f64>,
+    width: Option<f64>,
+}
+
+impl TryFrom<GateFields> for Gate {
+    type Error = &'static str;
+
+    fn try_from(fields: GateFields) -> Result<Self, Self::Error> {
+        let place = match (fields.lat, fields.lon, fields.x, fields.z) {
+            (Some(lat), Some(lon), None, None) => {
+                Place::globe(lat, lon).ok_or("lat and lon are not a place in degrees")?
+            }
+            (None, None, Some(x), Some(z)) => Place::plane(x, z).ok_or("x and z must be numbers")?,
+            _ => return Err("a gate needs either lat and lon, or x and z"),
+        };
+        let width = fields.width.unwrap_or(DEFAULT_WIDTH);
+        if !(0.01..=1e5).contains(&width) {
+            return Err("a gate's width must be a positive number of metres");
+        }
+        if fields.heading.is_some_and(|heading| !(-360.0..=360.0).contains(&heading)) {
+            return Err("a gate's heading must be within 360 degrees");
+        }
+        Ok(Self { place, heading: fields.heading, width })
+    }
+}
+
+impl From<Gate> for GateFields {
+    fn from(gate: Gate) -> Self {
+        let fields = Self { heading: gate.heading, width: Some(gate.width), ..Self::default() };
+        match gate.place {
+            Place::Globe(place) => Self { lat: Some(place.degrees().0), lon: Some(place.degrees().1), ..fields },
+            Place::Plane { x, z } => Self { x: Some(x), z: Some(z), ..fields },
+        }
+    }
+}
+
+impl Gate {
+    /// A gate of the usual width, whose heading is not known yet.
+    pub fn at(place: Place) -> Self {
+        Self { place, heading: None, width: DEFAULT_WIDTH }
+    }
+
+    /// Whether both give the same times. A gate without a heading is known only roughly.
+    pub(crate) fn is_like(&self, other: &Self) -> bool {
+        match self.heading.zip(other.heading) {
+            Some((ours, theirs)) => self.is_within(other, SAME_PLACE) && turn_between(ours, theirs) < SAME_HEADING,
+            None => self.is_near(other),
+        }
+    }
+
+    pub(crate) fn is_near(&self, other: &Self) -> bool {
+        self.is_within(other, ROUGHLY)
+    }
+
+    fn is_within(&self, other: &Self, metres: f32) -> bool {
+        self.place.distance(other.place).is_some_and(|apart| apart <= metres)
+    }
+
+    pub(crate) fn on(&self, map: &Map) -> Option<lapgate_core::Gate> {
+        Some(lapgate_core::Gate::new(map.position(self.place)?, self.heading? as f32, self.width as f32))
+    }
+}
+
+impl Default for Track {
+    fn default() -> Self {
+        let min_lap = DEFAULT_MIN_LAP.secs_f64();
+        Self { name: String::new(), kind: Kind::Circuit, min_lap, length: None, gates: Vec::new(), clocked: false }
+    }
+}
+
+impl Track {
+    /// Reads a track file. One without a name takes the file's.
+    pub fn load(path: impl AsRef<Path>) -> Result<Self> {
+        let path = path.as_ref();
+        let mut track =
+            text::read_small(path).and_then(|text| Self::parse(&text)).at(|| Location::File(path.into()))?;
+        if track.name.is_empty() {
+            track.name = text::label(&path.file_stem().unwrap_or_default().to_string_lossy());
+        }
+        Ok(track)
+    }
+
+    /// Reads the text of a track file.
+    pub fn parse(toml: &str) -> Result<Self> {
+        let track: Self = toml::from_str(toml).or_else(|error| {
+            let before = toml.bytes().take(error.span().unwrap_or_default().start);
+            let line = 1 + before.filter(|&byte| byte == b'\n').count() as u64;
+            // The library's whole message would quote the line, however long.
+            Err(InputError::Syntax(text::label(error.message()))).at(|| Location::Line(line))
+        })?;
+        track.check()?;
+        Ok(Self { name: text::label(&track.name), ..track })
+    }
+
+    fn check(&self) -> Result<()> {
+        let start = self.gates.first().ok_or(TrackError::NoGates)?;
+        if !(0.0..1e6).contains(&self.min_lap) {
+            return Err(TrackError::MinLap.into());
+        }
+        if self.length.is_some_and(|length| !(1.0..1e8).contains(&length)) {
+            return Err(TrackError::Length.into());
+        }
+        if self.sectors() == 0 {
+            return Err(TrackError::Timer(lapgate_core::track::Error::NoFinish).into());
+        }
+        if self.sectors() > MAX_SECTORS {
+            return Err(Limit::Sectors(self.sectors()).into());
+        }
+        if self.gates.iter().any(|gate| gate.place.distance(start.place).is_none()) {
+            return Err(TrackError::MixedGates.into());
+        }
+        Ok(())
+    }
+
+    /// The start line, and the finish where that is another.
+    pub(crate) fn ends(&self) -> impl Iterator<Item = &Gate> {
+        let finish = if self.kind == Kind::Stage { self.gates.last() } else { None };
+        self.gates.first().into_iter().chain(finish)
+    }
+
+    /// Whether both give the same lap and sector times.
+    pub(crate) fn has_gates_of(&self, other: &Self) -> bool {
+        let pairs = || self.gates.iter().zip(&other.gates);
+        self.kind == other.kind && self.gates.len() == other.gates.len() && pairs().all(|(a, b)| a.is_like(b))
+    }
+
+    /// A stage that a game's clock times.
+    pub fn clocked(name: &str, gates: Vec<Gate>) -> Self {
+        Self { name: text::label(name), kind: Kind::Stage, min_lap: 0.0, length: None, gates, clocked: true }
+    }
+
+    /// The number of sectors that the gates make.
+    pub fn sectors(&self) -> usize {
+        self.gates.len().saturating_sub((self.kind == Kind::Stage).into())
+    }
+
+    /// The form that a logger takes, for one that holds this many gates.
+    pub fn course<const GATES: usize>(&self) -> Result<Course<GATES>> {
+        let thousandths = |value: f64| (value * 1e3).round() as i64;
+        let mut course = Course {
+            name: self.name[..self.name.floor_char_boundary(NAME_CAPACITY)].try_into().unwrap_or_default(),
+            kind: self.kind,
+            min_lap: Duration::from_secs_f64(self.min_lap),
+            length: self.length.map_or(0, thousandths),
+            gates: Default::default(),
+        };
+        for gate in &self.gates {
+            let Place::Globe(place) = gate.place else { return Err(TrackError::NotForLogger.into()) };
+            let (lat, lon) = place.parts();
+            let heading = gate.heading.ok_or(TrackError::NoHeading)?;
+            let gate = CourseGate(lat, lon, thousandths(heading), thousandths(gate.width));
+            course.gates.push(gate).map_err(|_| TrackError::TooManyGates(GATES))?;
+        }
+        Ok(course)
+    }
+
+    /// The line that gives the track to the logger firmware, over its UART or as `TRACK.TXT` on its card.
+    pub fn logger_line(&self) -> Result<Vec<u8>> {
+        Ok(sealed(&self.course::<LOGGER_GATES>()?.to_string()))
+    }
+
+    pub(crate) fn map(&self) -> Option<Map> {
+        self.gates.first().map(|gate| Map::around(gate.place))
+    }
+
+    /// The track for the core's timer, in metres from the first gate.
+    pub fn for_timer(&self) -> Result<lapgate_core::Track<MAX_SECTORS>> {
+        let track = match self.map() {
+            // By way of the logger's integers, so that the host times exactly as the firmware does.
+            Some(Map::Globe(_)) if !self.clocked => {
+                return Ok(self.course::<{ MAX_SECTORS + 1 }>()?.track().map_err(TrackError::Timer)?);
+            }
+            Some(map) if self.sectors() > 0 => {
+                let line = |(index, gate): (usize, &Gate)| match index {
+                    _ if self.clocked && (index == 0 || index == self.sectors()) => Ok(lapgate_core::Gate::SIGNALLED),
+                    _ => gate.on(&map).ok_or(TrackError::NoHeading),
+                };
+                let gates: Vec<_> = self.gates.iter().enumerate().map(line).collect::<Result<_, _>>()?;
+                lapgate_core::Track::new(self.kind, gates).map_err(TrackError::Timer)?
+            }
+            _ => lapgate_core::Track::signalled(self.kind),
+        };
+        Ok(track.with_min_lap(Duration::from_secs_f64(self.min_lap)).with_length(self.length.unwrap_or(0.0) as f32))
+    }
+}
+
+/// A command for a logger as a sealed line.
+pub fn sealed(command: &str) -> Vec<u8> {
+    format!("#{command}*{:08X}\n", lapgate_core::stream::checksum(0, command.as_bytes())).into_bytes()
+}
+
+impl<const GATES: usize> From<&Course<GATES>> for Track {
+    fn from(course: &Course<GATES>) -> Self {
+        let gate = |&CourseGate(lat, lon, heading, width)| {
+            let place = Place::Globe(lapgate_core::geo::LatLon::new(lat, lon)?);
+            Some(Gate { place, heading: Some(heading as f64 / 1e3), width: width as f64 / 1e3 })
+        };
+        Self {
+            name: text::label(&course.name),
+            kind: course.kind,
+            min_lap: course.min_lap.secs_f64(),
+            length: (course.length > 0).then(|| course.length as f64 / 1e3),
+            gates: course.gates.iter().filter_map(gate).collect(),
+            clocked: false,
+        }
+    }
+}

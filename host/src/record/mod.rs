@@ -1,0 +1,20 @@
+//! Runs sources through the core into a lap folder, on the track that was given or the one that they show.
+
+mod approach;
+mod copying;
+mod feed;
+mod laps;
+mod recording;
+mod sampling;
+mod session;
+mod spool;
+mod stopwatch;
+mod survey;
+mod timing;
+
+pub use self::feed::Feed;
+pub(crate) use self::laps::{time_again, unbroken_runs};
+pub use self::recording::{Options, Recording};
+pub use self::sampling::Sampling;
+pub use self::session::{Listener, News, Session};
+pub use self::stopwatch::Stopwatch;

@@ -1,0 +1,205 @@
+//! GPX. Each track point becomes a row, with a column for each number inside it.
+
+use std::io::{self, BufReader, Read};
+
+use quick_xml::events::{BytesStart, Event};
+
+use super::log::Interpreter;
+use super::log::preamble::{Preamble, role};
+use super::{Format, contains};
+use crate::error::{InputError, Limit, Locate, Location, Result};
+use crate::model::Place;
+use crate::source::{Context, Hint, Input, Item, Output};
+use crate::table::{Cells, ColumnNames, Header, Numbers};
+use crate::{MAX_CHANNELS, MAX_TEXT, text};
+
+/// The columns are those that show in this many points, since the first often has no speed yet.
+const POINTS_TO_LEARN_FROM: usize = 20;
+const BUFFER_BYTES: usize = 1 << 16;
+const DEEPEST: usize = 64;
+
+struct Points<'a> {
+    out: &'a mut dyn Output,
+    names: Vec<String>,
+    /// The cells of the point being read.
+    cells: Vec<String>,
+    early: Vec<Vec<String>>,
+    preamble: Preamble,
+    interpreter: Option<Interpreter>,
+    record: Cells,
+    count: u64,
+}
+
+pub struct Gpx;
+
+impl Format for Gpx {
+    fn claims_line(&self, line: &[u8]) -> bool {
+        contains(line, "<gpx")
+    }
+
+    fn read(&self, input: &mut Input<'_>, _: &Context, out: &mut dyn Output) -> Result<()> {
+        read(input.text(), out)
+    }
+}
+
+fn syntax(error: impl ToString) -> InputError {
+    InputError::Syntax(error.to_string())
+}
+
+fn read(input: impl Read, out: &mut dyn Output) -> Result<()> {
+    let mut xml =
+        quick_xml::Reader::from_reader(BufReader::with_capacity(BUFFER_BYTES, Bounded { input, unmarked: 0 }));
+    let names = ["lat", "lon", "time"].map(String::from).to_vec();
+    let (cells, early, preamble, record) =
+        (vec![String::new(); 3], Vec::new(), Preamble::default(), Cells::new(b',', Numbers::default()));
+    let mut points = Points { out, names, cells, early, preamble, interpreter: None, record, count: 0 };
+    let outcome = walk(&mut xml, &mut points);
+    // The points before a fault are kept, even where they are too few to have been passed on yet.
+    outcome.and(points.start())
+}
+
+fn walk(xml: &mut quick_xml::Reader<BufReader<Bounded<impl Read>>>, points: &mut Points<'_>) -> Result<()> {
+    let (mut buffer, mut content, mut depth) = (Vec::new(), String::new(), 0);
+    let (mut in_point, mut waypoint, mut in_track) = (false, None, false);
+    loop {
+        buffer.clear();
+        xml.get_mut().get_mut().unmarked = 0;
+        match xml.read_event_into(&mut buffer).map_err(syntax).at(|| Location::TrackPoint(points.count))? {
+            Event::Start(tag) => {
+                depth += 1;
+                if depth > DEEPEST {
+                    return Err(Limit::Nesting(DEEPEST).into());
+                }
+                content.clear();
+                match tag.local_name().as_ref() {
+                    "trkpt" => in_point = points.open(&tag)?,
+                    "wpt" => waypoint = points.open(&tag).map(|_| points.place())?,
+                    "trk" => in_track = true,
+                    _ => {}
+                }
+            }
+            Event::Text(text) if content.is_empty() => content.push_str(text.trim_start()),
+            Event::Text(text) if content.len() < MAX_TEXT => content.push_str(&text),
+            Event::GeneralRef(name) if content.len() < MAX_TEXT => {
+                content.extend(name.resolve_char_ref().ok().flatten());
+                content.extend(quick_xml::escape::resolve_xml_entity(&name));
+            }
+            Event::CData(text) if content.len() < MAX_TEXT => content.push_str(&text),
+            Event::End(tag) => {
+                depth -= 1;
+                match tag.local_name().as_ref() {
+                    "trkpt" => in_point = points.close()?,
+                    "wpt" => waypoint = None,
+                    name if in_point => points.set(name, content.trim_end()),
+                    "name" if in_track => points.preamble.track = text::label(&content),
+                    "name" => {
+                        points.mark(waypoint.zip(role(&content)).map(|(place, role)| Hint::Gate(role, place, None)))?
+                    }
+                    _ => {}
+                }
+                content.clear();
+            }
+            Event::Eof => return Ok(()),
+            _ => {}
+        }
+    }
+}
+
+impl Points<'_> {
+    fn open(&mut self, tag: &BytesStart<'_>) -> Result<bool> {
+        self.cells.iter_mut().for_each(String::clear);
+        for attribute in tag.attributes().with_checks(false) {
+            let attribute = attribute.map_err(syntax)?;
+            self.set(attribute.key.as_ref(), &attribute.value);
+        }
+        Ok(true)
+    }
+
+    fn set(&mut self, name: &str, value: &str) {
+        match self.names.iter().position(|known| known == name) {
+            Some(column) => value.clone_into(&mut self.cells[column]),
+            None if self.interpreter.is_none() && !value.is_empty() && self.names.len() <= MAX_CHANNELS + 1 => {
+                self.names.push(name.into());
+                self.cells.push(value.into());
+            }
+            None => {}
+        }
+    }
+
+    fn place(&self) -> Option<Place> {
+        Place::globe(self.cells[0].trim().parse().ok()?, self.cells[1].trim().parse().ok()?)
+    }
+
+    fn mark(&mut self, mark: Option<Hint>) -> Result<()> {
+        match mark {
+            Some(mark) if self.interpreter.is_some() => self.out.take(Item::Hint(mark))?,
+            mark if self.preamble.marks.len() < MAX_CHANNELS => self.preamble.marks.extend(mark),
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn close(&mut self) -> Result<bool> {
+        self.count += 1;
+        if self.cells[2].is_empty() {
+            return Err(InputError::Route(self.count).into());
+        }
+        if self.interpreter.is_some() {
+            self.pass_on()?;
+        } else {
+            self.early.push(self.cells.clone());
+            if self.early.len() == POINTS_TO_LEARN_FROM {
+                self.start()?;
+            }
+        }
+        Ok(false)
+    }
+
+    fn start(&mut self) -> Result<()> {
+        if self.interpreter.is_none() {
+            if self.early.is_empty() {
+                return Err(InputError::NoTrackPoints.into());
+            }
+            let given = ColumnNames::default();
+            let mut header = Header::from_titles(&self.names, b',', &given).ok_or(InputError::NoTime)?;
+            for (name, unit) in header.names.iter().zip(&mut header.units) {
+                *unit = [("speed", "m/s"), ("ele", "m")]
+                    .iter()
+                    .find(|(known, _)| known == name)
+                    .map_or("", |(_, unit)| unit)
+                    .into();
+            }
+            header.first_cells = self.early.last().cloned().unwrap_or_default();
+            self.interpreter =
+                Some(Interpreter::begin(&header.completed(&given)?, std::mem::take(&mut self.preamble), self.out)?);
+            for mut cells in std::mem::take(&mut self.early) {
+                cells.resize(self.names.len(), String::new());
+                self.cells = cells;
+                self.pass_on()?;
+            }
+        }
+        Ok(())
+    }
+
+    fn pass_on(&mut self) -> Result<()> {
+        let Some(interpreter) = &mut self.interpreter else { return Ok(()) };
+        self.record.set(self.cells.iter().map(String::as_bytes));
+        let step = interpreter.row(&mut self.record).at(|| Location::TrackPoint(self.count))?;
+        interpreter.tell(step, self.out)
+    }
+}
+
+/// Refuses to read far beyond the last event, since the parser would keep a tag or a text of any length.
+struct Bounded<R> {
+    input: R,
+    unmarked: usize,
+}
+
+impl<R: Read> Read for Bounded<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        if self.unmarked > MAX_TEXT + BUFFER_BYTES {
+            return Err(io::Error::other(Limit::Line));
+        }
+        self.input.read(buffer).inspect(|len| self.unmarked += len)
+    }
+}

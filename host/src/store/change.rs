@@ -1,0 +1,148 @@
+//! Puts some laps in the place of others, all at once or not at all.
+//!
+//! The new rows gather in a hidden folder, the stage. The change takes effect when its plan appears there: from then
+//! on, whoever next opens or reads the lap folder finishes it. Without a plan, the next recorder clears the stage.
+
+use std::fs::{self, File};
+use std::io;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use super::draft::{PREFIX, is_newborn};
+use super::naming::{Naming, remove_lap, sync_directory, write_synced};
+use super::{Lap, Metadata};
+
+const EXTENSION: &str = ".change";
+/// Whoever works in a stage holds this file's lock.
+const LOCK: &str = "lock";
+/// The plan's name says how far it has come. A new lap may take an old one's name, so no removal is ever repeated
+/// once the placing has begun.
+const REMOVING: &str = "removing";
+const PLACING: &str = "placing";
+
+#[derive(Serialize, Deserialize)]
+struct Plan {
+    /// Names of CSVs.
+    removed: Vec<String>,
+    /// The rows of each are in the stage, under its number.
+    added: Vec<Metadata>,
+}
+
+pub struct Change {
+    stage: PathBuf,
+    added: usize,
+    _lock: File,
+}
+
+impl Change {
+    pub fn begin(directory: &Path) -> io::Result<Self> {
+        let stage = directory.join(format!("{PREFIX}{:016x}{EXTENSION}", fastrand::u64(..)));
+        fs::create_dir(&stage)?;
+        let lock = File::create(stage.join(LOCK))?;
+        lock.lock()?;
+        Ok(Self { stage, added: 0, _lock: lock })
+    }
+
+    /// A place for any work that goes with the change.
+    pub fn stage(&self) -> &Path {
+        &self.stage
+    }
+
+    /// Takes over a file in the stage as the rows of the next new lap, and gives its new path.
+    pub fn add(&mut self, rows: &Path) -> io::Result<PathBuf> {
+        let path = rows_of(&self.stage, self.added);
+        File::options().write(true).open(rows)?.sync_data()?;
+        fs::rename(rows, &path)?;
+        self.added += 1;
+        Ok(path)
+    }
+
+    /// `added` describes the rows that were added, in their order. Gives the new laps.
+    pub fn commit(self, removed: &[Lap], added: Vec<Metadata>) -> io::Result<Vec<Lap>> {
+        let plan = Plan { removed: removed.iter().map(|lap| lap.name().into()).collect(), added };
+        let draft = self.stage.join("plan");
+        write_synced(&draft, &serde_json::to_vec(&plan)?)?;
+        sync_directory(&self.stage)?;
+        fs::rename(draft, self.stage.join(REMOVING))?;
+        sync_directory(&self.stage)?;
+        sync_directory(folder_of(&self.stage))?;
+        carry_out(&self.stage, plan)
+    }
+
+    pub fn is_stage(name: &str) -> bool {
+        name.starts_with(PREFIX) && name.ends_with(EXTENSION)
+    }
+
+    /// Sees a stage's change to its end, if it has taken effect, and says whether it had.
+    pub fn await_or_finish(stage: &Path) -> io::Result<bool> {
+        if plan_in(stage).is_none() {
+            return Ok(false);
+        }
+        let lock = File::open(stage.join(LOCK));
+        if let Ok(lock) = &lock {
+            lock.lock()?;
+        }
+        if let Some(plan) = plan_in(stage) {
+            carry_out(stage, serde_json::from_slice(&fs::read(plan)?)?)?;
+        }
+        Ok(true)
+    }
+
+    /// Finishes or clears a stage that nobody works in any more.
+    pub fn recover(stage: &Path) -> io::Result<()> {
+        let is_abandoned = || match File::open(stage.join(LOCK)) {
+            Ok(lock) if lock.try_lock().is_err() => false,
+            _ => {
+                stage.metadata().is_ok_and(|state| !is_newborn(&state))
+                    || stage.read_dir().is_ok_and(|all| all.count() > 1)
+            }
+        };
+        if !Self::await_or_finish(stage)? && is_abandoned() && plan_in(stage).is_none() {
+            // What cannot be cleared now harms no lap.
+            let _ = fs::remove_dir_all(stage);
+        }
+        Ok(())
+    }
+}
+
+impl Drop for Change {
+    fn drop(&mut self) {
+        if plan_in(&self.stage).is_none() {
+            let _ = fs::remove_dir_all(&self.stage);
+        }
+    }
+}
+
+fn folder_of(stage: &Path) -> &Path {
+    stage.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
+}
+
+fn rows_of(stage: &Path, number: usize) -> PathBuf {
+    stage.join(format!("{number}.rows"))
+}
+
+fn plan_in(stage: &Path) -> Option<PathBuf> {
+    [REMOVING, PLACING].into_iter().map(|name| stage.join(name)).find(|plan| plan.exists())
+}
+
+fn carry_out(stage: &Path, plan: Plan) -> io::Result<Vec<Lap>> {
+    let directory = folder_of(stage);
+    if stage.join(REMOVING).exists() {
+        for name in plan.removed.iter().filter_map(|name| Path::new(name).file_name()) {
+            remove_lap(&directory.join(name))?;
+        }
+        sync_directory(directory)?;
+        fs::rename(stage.join(REMOVING), stage.join(PLACING))?;
+        sync_directory(stage)?;
+    }
+    let mut naming = Naming::new(directory);
+    let mut laps = Vec::new();
+    for (number, mut metadata) in plan.added.into_iter().enumerate() {
+        let path = naming.place(&rows_of(stage, number), &mut metadata)?;
+        laps.push(Lap::at(path, metadata));
+    }
+    fs::remove_file(stage.join(PLACING))?;
+    let _ = fs::remove_dir_all(stage);
+    Ok(laps)
+}

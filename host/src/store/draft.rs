@@ -1,0 +1,191 @@
+//! A lap while it is being written: hidden files, which a recorder that was killed leaves for the next to find.
+//!
+//! `.lapgate-ID.rows` is the CSV. `.lapgate-ID.journal` has a line of metadata for each change in how the lap stands,
+//! and its lock tells other recorders that the draft is alive.
+
+use std::fs::{self, File};
+use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom, Write};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use lapgate_core::csv::{self, Fixed};
+
+use super::Metadata;
+use super::naming::remove;
+use crate::model::row::FIXED;
+use crate::model::{Channel, Row};
+
+/// All of lapgate's hidden files begin with this.
+pub const PREFIX: &str = ".lapgate-";
+const BUFFER_BYTES: usize = 1 << 16;
+/// A file that was made less than this long ago may be about to be locked.
+const INFANCY: Duration = Duration::from_secs(60);
+
+pub struct Draft {
+    stem: PathBuf,
+    journal: File,
+    rows: File,
+    /// The length of the rows file, up to its last whole row.
+    length: u64,
+    buffer: Vec<u8>,
+    buffered_rows: u64,
+    count: u64,
+    /// The fixed columns of the first and last rows, written or not.
+    span: Option<(Fixed, Fixed)>,
+}
+
+impl Draft {
+    pub fn create(directory: &Path, channels: &[Channel]) -> io::Result<Self> {
+        let stem = directory.join(format!("{PREFIX}{:016x}", fastrand::u64(..)));
+        let create =
+            |extension| File::options().read(true).write(true).create_new(true).open(stem.with_extension(extension));
+        let mut header = Vec::new();
+        csv::header(&channels.iter().map(Channel::borrowed).collect::<Vec<_>>(), |piece| {
+            header.write_all(piece.as_bytes())
+        })?;
+        let open = || {
+            let mut journal = create("journal")?;
+            journal.lock()?;
+            // Only now is the journal not empty, so nobody can take it for abandoned before it is locked.
+            journal.write_all(b"\n")?;
+            let mut rows = create("rows")?;
+            rows.write_all(&header)?;
+            Ok(Self::of(stem.clone(), journal, rows, header.len() as u64))
+        };
+        open().inspect_err(|_| remove_all(&stem))
+    }
+
+    fn of(stem: PathBuf, journal: File, rows: File, length: u64) -> Self {
+        Self { stem, journal, rows, length, buffer: Vec::new(), buffered_rows: 0, count: 0, span: None }
+    }
+
+    pub fn is_journal(name: &str) -> bool {
+        name.starts_with(PREFIX) && name.ends_with(".journal")
+    }
+
+    /// Takes over a draft whose recorder is gone, up to its last whole row. One that holds no lap is removed.
+    pub fn adopt(path: &Path) -> io::Result<Option<(Self, Metadata)>> {
+        let open = |path: &Path| File::options().read(true).write(true).open(path);
+        let stem = path.with_extension("");
+        let Ok(journal) = open(path) else { return Ok(None) };
+        let state = journal.metadata()?;
+        if (state.len() == 0 && is_newborn(&state)) || journal.try_lock().is_err() {
+            return Ok(None);
+        }
+        let mut noted: Option<Metadata> = None;
+        for line in BufReader::new(&journal).split(b'\n') {
+            noted = serde_json::from_slice(&line?).ok().or(noted);
+        }
+        let rows = match open(&stem.with_extension("rows")) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => None,
+            rows => Some(rows?),
+        };
+        let Some((metadata, rows)) = noted.zip(rows) else {
+            remove_all(&stem);
+            return Ok(None);
+        };
+
+        let mut draft = Self::of(stem, journal, rows, 0);
+        draft.measure(metadata.headers.len().saturating_sub(FIXED))?;
+        if draft.count == 0 && !metadata.completed {
+            draft.discard();
+            return Ok(None);
+        }
+        Ok(Some((draft, metadata)))
+    }
+
+    fn measure(&mut self, channels: usize) -> io::Result<()> {
+        let mut rows = BufReader::new(self.rows.try_clone()?);
+        let mut line = Vec::new();
+        let mut row = Row::default();
+        self.length = (rows.skip_until(b'\n')? + rows.skip_until(b'\n')?) as u64;
+        while rows.read_until(b'\n', &mut line)? > 0 && row.read(&line, channels) {
+            self.reach(&row.fixed);
+            self.length += line.len() as u64;
+            self.count += 1;
+            line.clear();
+        }
+        self.cut()
+    }
+
+    /// A row is lost only where the buffer is full and the disk refuses it.
+    #[inline]
+    pub fn push(&mut self, fixed: &Fixed, line: &[u8]) -> io::Result<()> {
+        if self.buffer.len() >= BUFFER_BYTES {
+            self.flush()?;
+        }
+        self.buffer.extend_from_slice(line);
+        self.buffered_rows += 1;
+        self.reach(fixed);
+        Ok(())
+    }
+
+    #[inline]
+    fn reach(&mut self, fixed: &Fixed) {
+        self.span.get_or_insert((*fixed, *fixed)).1 = *fixed;
+    }
+
+    /// Writes the buffered rows. If that fails they wait for the next try, and the file stays whole.
+    pub fn flush(&mut self) -> io::Result<()> {
+        self.rows.write_all(&self.buffer).or_else(|error| self.cut().and(Err(error)))?;
+        self.length += self.buffer.len() as u64;
+        self.count += std::mem::take(&mut self.buffered_rows);
+        self.buffer.clear();
+        Ok(())
+    }
+
+    fn cut(&mut self) -> io::Result<()> {
+        self.rows.seek(SeekFrom::Start(self.length))?;
+        self.rows.set_len(self.length)
+    }
+
+    pub fn note(&mut self, metadata: &Metadata) -> io::Result<()> {
+        // The leading line feed parts this note from one that was torn.
+        self.journal.write_all(format!("\n{}\n", serde_json::to_string(metadata)?).as_bytes())
+    }
+
+    pub fn sync(&mut self) -> io::Result<()> {
+        self.flush()?;
+        self.rows.sync_data()
+    }
+
+    /// Reads the rows back.
+    pub fn each_row(&self, channels: usize, mut visit: impl FnMut(&Row) -> io::Result<()>) -> io::Result<()> {
+        let written = BufReader::new(File::open(self.rows_path())?).take(self.length);
+        let mut rows = written.chain(self.buffer.as_slice());
+        let mut line = Vec::new();
+        let mut row = Row::default();
+        rows.skip_until(b'\n').and(rows.skip_until(b'\n'))?;
+        while rows.read_until(b'\n', &mut line)? > 0 && row.read(&line, channels) {
+            visit(&row)?;
+            line.clear();
+        }
+        Ok(())
+    }
+
+    pub fn rows_path(&self) -> PathBuf {
+        self.stem.with_extension("rows")
+    }
+
+    pub fn count(&self) -> u64 {
+        self.count
+    }
+
+    pub fn span(&self) -> Option<(Fixed, Fixed)> {
+        self.span
+    }
+
+    /// Removes whatever is left of the draft.
+    pub fn discard(&self) {
+        remove_all(&self.stem);
+    }
+}
+
+/// The journal goes last, so that a failure here leaves what the next recorder will clear.
+fn remove_all(stem: &Path) {
+    let _ = ["rows", "meta", "journal"].into_iter().try_for_each(|extension| remove(&stem.with_extension(extension)));
+}
+
+pub fn is_newborn(state: &fs::Metadata) -> bool {
+    state.modified().is_ok_and(|modified| modified.elapsed().is_ok_and(|age| age < INFANCY))
+}

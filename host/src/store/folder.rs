@@ -1,0 +1,271 @@
+//! Takes timed laps as they are driven, and makes one CSV and one metadata file of each.
+
+use std::collections::VecDeque;
+use std::io;
+use std::path::Path;
+use std::time::{Duration as WallDuration, Instant as WallInstant};
+
+use jiff::Timestamp;
+use lapgate_core::{Duration, Instant};
+
+use super::outlap::Outlap;
+use super::{Draft, Lap, Metadata, Shelf};
+use crate::error::{Locate, Result};
+use crate::model::{Channel, EARLIEST_DATE, Line, Report, SessionId, Subject, Timed, TimedOutput, Verdict, channel};
+use crate::text;
+
+/// A live recording's rows are never longer than this in memory alone.
+const FLUSH_INTERVAL: WallDuration = WallDuration::from_millis(250);
+/// A recording's clock that goes back by more than this belongs to another that began at the same reading.
+const RESTART: Duration = Duration::from_secs(3);
+
+/// A folder that takes timed laps. A lap appears under its name only when it is whole and on the disk.
+pub struct LapFolder {
+    shelf: Shelf,
+    subject: Subject,
+    /// What all of the subject's laps have in common.
+    template: Metadata,
+    /// When a live recording's rows were last written out.
+    flushed: Option<WallInstant>,
+    epoch: Option<Duration>,
+    outing: Option<Outing>,
+    draft: Option<Draft>,
+    /// The verdict and the sectors passed that the draft's journal has.
+    noted: Option<(Verdict, usize)>,
+    outlap: Outlap,
+    /// Whole laps that the disk has refused so far.
+    unsaved: VecDeque<(Draft, Metadata)>,
+    saved: Vec<Lap>,
+}
+
+/// The running recording.
+struct Outing {
+    /// The source's clock and the wall clock at its start.
+    began: Instant,
+    wall_start: Timestamp,
+    /// How long it has run.
+    total_time: Duration,
+    /// Known once its first lap or outlap is over.
+    session: SessionId,
+}
+
+impl LapFolder {
+    /// Opens or creates a folder for a live recording, and recovers what a killed recorder left in it.
+    pub fn open(directory: impl AsRef<Path>, mut subject: Subject) -> Result<Self> {
+        channel::make_unique(&mut subject.channels)?;
+        subject.driver = text::label(&subject.driver);
+        Ok(Self {
+            shelf: Shelf::open(directory.as_ref())?,
+            template: Metadata::template(&subject),
+            subject,
+            flushed: Some(WallInstant::now()),
+            epoch: None,
+            outing: None,
+            draft: None,
+            noted: None,
+            outlap: Outlap::default(),
+            unsaved: VecDeque::new(),
+            saved: Vec::new(),
+        })
+    }
+
+    /// For a source that can be read again: rows are written in large blocks, and half a lap is not worth recovering.
+    #[must_use]
+    pub fn not_live(mut self) -> Self {
+        self.flushed = None;
+        self.shelf.habits.is_thorough = true;
+        self
+    }
+
+    /// Dates the laps: Unix time is the source's clock plus this.
+    pub fn set_epoch(&mut self, epoch: Duration) {
+        self.epoch = Some(epoch);
+    }
+
+    /// What is being recorded.
+    pub fn subject(&self) -> &Subject {
+        &self.subject
+    }
+
+    /// The folder's path.
+    pub fn directory(&self) -> &Path {
+        self.shelf.directory()
+    }
+
+    /// The laps that are on the disk.
+    pub fn saved(&self) -> &[Lap] {
+        &self.saved
+    }
+
+    /// Writes out the rows so far, and tries again to save laps that the disk refused.
+    pub fn flush(&mut self) -> Result<()> {
+        self.flushed = self.flushed.map(|_| WallInstant::now());
+        let flushed = self.draft.as_mut().map_or(Ok(()), Draft::flush).at(|| self.shelf.location());
+        flushed.and(self.save())
+    }
+
+    /// Saves the last outlap and gives all the laps. End the running lap first.
+    pub fn close(mut self) -> Result<Vec<Lap>> {
+        self.queue_outlap();
+        self.save()?;
+        self.saved.extend(self.shelf.finish()?);
+        Ok(self.saved)
+    }
+
+    /// A lap that is here already keeps its driver, since the subject's is only what a log says.
+    pub(crate) fn keep_drivers(&mut self) {
+        self.shelf.habits.keeps_drivers = true;
+    }
+
+    pub(crate) fn is_live(&self) -> bool {
+        self.flushed.is_some()
+    }
+
+    pub(crate) fn set_channels(&mut self, channels: Vec<Channel>) {
+        self.template.set_channels(&channels);
+        self.subject.channels = channels;
+    }
+
+    /// Throws away the running lap, whose rows are safe elsewhere.
+    pub(crate) fn discard_running_lap(&mut self) {
+        self.draft.take().iter().for_each(Draft::discard);
+    }
+
+    #[inline]
+    fn row(&mut self, line: &Line<'_>) -> Result<()> {
+        self.draft().and_then(|draft| draft.push(&line.fixed, line.text)).at(|| self.shelf.location())?;
+        if self.flushed.is_some_and(|flushed| flushed.elapsed() >= FLUSH_INTERVAL) {
+            self.flush()?;
+        }
+        Ok(())
+    }
+
+    fn running(&mut self, lap: &Report) -> Result<()> {
+        self.follow(lap);
+        let state = Some((lap.result.verdict.clone(), lap.result.sectors_passed));
+        if self.is_live() && self.noted != state {
+            let metadata = self.describe(lap);
+            self.draft().and_then(|draft| draft.note(&metadata)).at(|| self.shelf.location())?;
+            self.noted = state;
+        }
+        Ok(())
+    }
+
+    fn ended(&mut self, lap: &Report) -> Result<()> {
+        let metadata = self.describe(lap);
+        let flushed = self.draft().and_then(Draft::flush);
+        self.noted = None;
+        let kept = match self.draft.take() {
+            Some(draft) if metadata.outlap => {
+                let part = Metadata {
+                    session: self.outing.as_ref().map(|outing| outing.session).unwrap_or_default(),
+                    ..metadata
+                };
+                self.outlap.join(draft, part, self.shelf.directory(), &self.subject.channels)
+            }
+            Some(mut draft) => {
+                // Noted before anything slow, so that a kill from here on still leaves a finished lap.
+                let noted = if self.is_live() { draft.note(&metadata) } else { Ok(()) };
+                self.queue_outlap();
+                self.queue(draft, metadata);
+                noted
+            }
+            None => Ok(()),
+        };
+        flushed.and(kept).at(|| self.shelf.location()).and(self.save())
+    }
+
+    fn draft(&mut self) -> io::Result<&mut Draft> {
+        match &mut self.draft {
+            Some(draft) => Ok(draft),
+            none => Ok(none.insert(Draft::create(self.shelf.directory(), &self.subject.channels)?)),
+        }
+    }
+
+    fn follow(&mut self, lap: &Report) -> &Outing {
+        let total_time = lap.result.total_time;
+        let goes_on = |outing: &Outing| outing.began == lap.recording && outing.total_time - total_time <= RESTART;
+        if !self.outing.as_ref().is_some_and(goes_on) {
+            self.queue_outlap();
+            self.outing = None;
+        }
+        let outing = self.outing.get_or_insert_with(|| Outing {
+            began: lap.recording,
+            wall_start: Timestamp::now(),
+            total_time,
+            session: SessionId::default(),
+        });
+        outing.total_time = total_time;
+        outing
+    }
+
+    fn describe(&mut self, lap: &Report) -> Metadata {
+        let &Outing { wall_start, session, .. } = self.follow(lap);
+        let epoch = self.epoch.or((lap.recording > EARLIEST_DATE).then_some(Duration::ZERO));
+        let date = |time: Instant| Timestamp::from_microsecond((time + epoch?).micros()).ok();
+        let dates = date(lap.recording).zip(date(lap.recording + lap.result.total_time));
+        let (began, ended) = dates.unwrap_or_else(|| (wall_start, Timestamp::now()));
+        let mut metadata = Metadata {
+            count: lap.rows,
+            time_stamp: ended.as_second(),
+            recording: format!("{began:.6}"),
+            dated: dates.is_some(),
+            session,
+            ..self.template.clone()
+        };
+        metadata.set_result(&lap.result);
+        // Should the recorder be killed, the lap and the outlap before it are still one session.
+        if !session.is_known()
+            && let Some(outlap) = self.outlap.metadata()
+        {
+            metadata.session = SessionId::beginning_with(outlap.own_id());
+        }
+        metadata
+    }
+
+    fn queue_outlap(&mut self) {
+        if let Some((draft, metadata)) = self.outlap.close() {
+            self.queue(draft, metadata);
+        }
+    }
+
+    fn queue(&mut self, draft: Draft, mut metadata: Metadata) {
+        metadata.identify();
+        if let Some(outing) = &mut self.outing {
+            outing.session = metadata.session;
+        }
+        self.unsaved.push_back((draft, metadata));
+    }
+
+    fn save(&mut self) -> Result<()> {
+        while let Some((draft, metadata)) = self.unsaved.front_mut() {
+            let own_session = metadata.session;
+            let laps = self.shelf.put(draft, metadata)?;
+            let session = metadata.session;
+            self.unsaved.pop_front();
+
+            // Where the folder knew the drive, its session goes on.
+            let queued = self.unsaved.iter_mut().map(|(_, metadata)| &mut metadata.session);
+            let sessions = queued.chain(self.outing.as_mut().map(|outing| &mut outing.session));
+            sessions.filter(|later| **later == own_session).for_each(|later| *later = session);
+            if self.is_live() {
+                laps.iter().for_each(|lap| log::info!("saved {}", lap.path.display()));
+            }
+            self.saved.extend(laps);
+        }
+        Ok(())
+    }
+}
+
+impl TimedOutput for LapFolder {
+    /// The folder has its subject from the start, so [`Timed::Begin`] changes nothing.
+    #[inline]
+    fn take_timed(&mut self, timed: Timed<'_>) -> Result<()> {
+        match timed {
+            Timed::Begin(_) => Ok(()),
+            Timed::Row(line) => self.row(line),
+            Timed::Running(lap) => self.running(lap),
+            Timed::Ended(lap) => self.ended(lap),
+        }
+    }
+}

@@ -1,0 +1,107 @@
+//! A lap on the disk.
+
+use std::path::{Path, PathBuf};
+
+use super::{Metadata, Rows, Rulings, has_extension, infer, name};
+use crate::error::{Locate, Location, Result};
+use crate::model::row::PlaceColumns;
+use crate::model::{LapId, LapResult, Road, Ruling};
+
+/// A lap's CSV and what is known about it.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Lap {
+    /// The CSV, which may be missing where only the metadata was kept.
+    pub path: PathBuf,
+    /// As the timer left it: from the metadata file or, without one, from the CSV's name and rows.
+    pub metadata: Metadata,
+    /// The rulings that stand, oldest first.
+    pub rulings: Vec<Ruling>,
+    /// How the lap stands after them.
+    pub result: LapResult,
+}
+
+impl Lap {
+    /// Opens a lap by its CSV or by its metadata file.
+    pub fn open(path: impl AsRef<Path>) -> Result<Self> {
+        let path = path.as_ref();
+        let sidecar = if has_extension(path, "metadata") { path.into() } else { name::sidecar(path) };
+        let lap = if sidecar == path || sidecar.exists() {
+            Self::from_metadata(&sidecar, Path::exists)?
+        } else {
+            Self::from_rows(path)?
+        };
+        Ok(Rulings::above(lap.directory())?.apply(lap))
+    }
+
+    /// Streams the rows.
+    pub fn rows(&self) -> Result<Rows> {
+        Rows::open(&self.path)
+    }
+
+    /// The CSV's name.
+    pub fn name(&self) -> &str {
+        &self.metadata.csv_file
+    }
+
+    /// The lap's id.
+    pub fn id(&self) -> LapId {
+        self.metadata.id
+    }
+
+    /// The folder that it lies in.
+    pub fn directory(&self) -> &Path {
+        self.path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
+    }
+
+    /// Its metadata as it stands after the rulings.
+    pub fn ruled_metadata(&self) -> Metadata {
+        let mut metadata = self.metadata.clone();
+        if !self.rulings.is_empty() {
+            metadata.set_result(&self.result);
+        }
+        metadata
+    }
+
+    pub(crate) fn with_rulings(self, rulings: Vec<Ruling>) -> Self {
+        Self { result: self.metadata.result().ruled(&rulings), rulings, ..self }
+    }
+
+    /// The way that it went, which is empty where its rows have no positions.
+    pub(crate) fn road(&self) -> Result<Road> {
+        let mut rows = self.rows()?;
+        let places = PlaceColumns::among(rows.channels());
+        let mut road = Road::default();
+        if places.exist() {
+            rows.each(|row| {
+                places.place(&row.values).into_iter().for_each(|place| road.push(place));
+                Ok(())
+            })?;
+        }
+        Ok(road)
+    }
+
+    /// Before any rulings.
+    pub(crate) fn at(path: PathBuf, metadata: Metadata) -> Self {
+        let csv_file = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
+        Self { path, result: metadata.result(), metadata: Metadata { csv_file, ..metadata }, rulings: Vec::new() }
+    }
+
+    pub(super) fn from_metadata(sidecar: &Path, exists: impl Fn(&Path) -> bool) -> Result<Self> {
+        let metadata = Metadata::load(sidecar).at(|| Location::File(sidecar.into()))?;
+        // A renamed pair belongs together, and `csvFile` names a file beside the metadata or none at all.
+        let named = sidecar.with_file_name(metadata.csv_file.rsplit(['/', '\\', ':']).next().unwrap_or_default());
+        let is_spoken_for = |named: &Path| !has_extension(named, "csv") || exists(&name::sidecar(named));
+        let twin = sidecar.with_extension("");
+        let path = if !exists(&twin) && exists(&named) && !is_spoken_for(&named) { named } else { twin };
+        Ok(Self::at(path, metadata))
+    }
+
+    pub(super) fn from_rows(path: &Path) -> Result<Self> {
+        let metadata = infer::metadata(path)?;
+        log::warn!(
+            "{} has no metadata, so its lap time comes from its name and its sectors from its rows",
+            path.display()
+        );
+        Ok(Self::at(path.into(), metadata))
+    }
+}

@@ -1,0 +1,38 @@
+//! The lap folder: its files, drafts, tracks and rulings, and finding laps by their ids.
+//!
+//! The lap files are the truth. Each lap is in a folder once, and appears there only when it is whole.
+
+mod change;
+mod draft;
+mod find;
+mod folder;
+mod heritage;
+mod identity;
+mod infer;
+mod lap;
+mod merge;
+mod metadata;
+pub(crate) mod name;
+mod naming;
+mod neighbours;
+mod outlap;
+mod playhead;
+mod rulings;
+mod shelf;
+pub(crate) mod track_file;
+mod tracks;
+
+pub(crate) use self::change::Change;
+pub(crate) use self::draft::Draft;
+pub use self::find::{Watch, find, find_all, with_id};
+pub(crate) use self::find::{files_below, has_extension, is_lap_file};
+pub use self::folder::LapFolder;
+pub(crate) use self::heritage::inherit;
+pub(crate) use self::infer::Outline;
+pub use self::lap::Lap;
+pub use self::metadata::{Metadata, Seam, indented_json};
+pub(crate) use self::playhead::Playhead;
+pub(crate) use self::rulings::Rulings;
+pub(crate) use self::shelf::{Habits, Shelf};
+pub use self::tracks::{TrackLaps, by_gates, by_track};
+pub use crate::table::Rows;

@@ -1,0 +1,235 @@
+//! Takes whole laps into a folder. A drive that is there already is not stored twice, and loses nothing.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use super::identity::Span;
+use super::merge::merge;
+use super::naming::{Naming, remove_lap, same_bytes};
+use super::neighbours::Neighbours;
+use super::{Change, Draft, Lap, Metadata, Rulings, inherit};
+use crate::error::{Locate, Location, Result};
+use crate::model::{LapId, Ruling};
+
+/// How a new lap meets an older one of the same drive.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Habits {
+    /// Whether the older lap's driver stays. A lap without a driver never takes one away.
+    pub keeps_drivers: bool,
+    /// Whether there is time to search the whole folder for an undated drive.
+    pub is_thorough: bool,
+}
+
+pub struct Shelf {
+    directory: PathBuf,
+    pub habits: Habits,
+    naming: Naming,
+    neighbours: Neighbours,
+    rulings: Rulings,
+    replacement: Option<Replacement>,
+}
+
+/// New laps that wait until they have covered the older ones that they overlap, as when the start line has moved.
+struct Replacement {
+    change: Change,
+    new: Vec<Metadata>,
+    old: Vec<Lap>,
+    /// Whether the one new lap has come out just as the one old lap is.
+    is_needless: bool,
+}
+
+impl Shelf {
+    /// Opens a folder, and finishes what dead programs left in it.
+    pub fn open(directory: &Path) -> Result<Self> {
+        Self::open_here(directory).at(|| Location::LapFolder(directory.into()))
+    }
+
+    fn open_here(directory: &Path) -> Result<Self> {
+        fs::create_dir_all(directory)?;
+        let list = || -> std::io::Result<Vec<String>> {
+            fs::read_dir(directory)?.map(|entry| Ok(entry?.file_name().into_string().unwrap_or_default())).collect()
+        };
+        let mut names = list()?;
+        if names.iter().any(|name| Change::is_stage(name)) {
+            for stage in names.iter().filter(|name| Change::is_stage(name)) {
+                Change::recover(&directory.join(stage))?;
+            }
+            names = list()?;
+        }
+        let journals: Vec<_> = names.extract_if(.., |name| Draft::is_journal(name)).collect();
+        names.retain(|name| name.ends_with(".csv"));
+
+        let mut shelf = Self {
+            directory: directory.into(),
+            habits: Habits::default(),
+            naming: Naming::new(directory),
+            neighbours: Neighbours::new(directory, names),
+            rulings: Rulings::above(directory)?,
+            replacement: None,
+        };
+        for journal in journals {
+            shelf.recover(&directory.join(journal))?;
+        }
+        Ok(shelf)
+    }
+
+    fn recover(&mut self, journal: &Path) -> Result<()> {
+        let Some((mut draft, mut metadata)) = Draft::adopt(journal)? else { return Ok(()) };
+        if let Some((_, last)) = draft.span() {
+            metadata.run_on_to(&last);
+        }
+        let mut laps = self.store(&mut draft, &mut metadata)?;
+        laps.extend(self.settle()?);
+        draft.discard();
+        for lap in laps {
+            log::warn!("recovered {} from a recording that was cut off", lap.path.display());
+            self.neighbours.forget(std::slice::from_ref(&lap));
+            self.neighbours.add(lap);
+        }
+        Ok(())
+    }
+
+    pub fn directory(&self) -> &Path {
+        &self.directory
+    }
+
+    pub fn location(&self) -> Location {
+        Location::LapFolder(self.directory.clone())
+    }
+
+    /// Makes a draft a lap, and settles its id and session. After an error it may be tried again.
+    ///
+    /// Gives the laps that are now on the disk: nearly always this one, but see [`Shelf::finish`].
+    pub fn put(&mut self, draft: &mut Draft, metadata: &mut Metadata) -> Result<Vec<Lap>> {
+        let laps = self.store(draft, metadata).at(|| self.location())?;
+        draft.discard();
+        Ok(laps)
+    }
+
+    /// Gives the laps that were still waiting to take the place of older ones.
+    pub fn finish(&mut self) -> Result<Vec<Lap>> {
+        self.settle().at(|| self.location())
+    }
+
+    /// Keeps the rulings of a lap that comes from another folder.
+    pub fn keep_rulings(&mut self, lap: LapId, rulings: &[Ruling]) -> Result<()> {
+        self.rulings.keep(&self.directory, lap, rulings)
+    }
+
+    /// The ideal laps that were here at the start.
+    pub fn ideal_laps(&mut self) -> Vec<Lap> {
+        self.neighbours.ideal_laps()
+    }
+
+    /// For an ideal lap, which can be made again from the laps that were driven.
+    pub fn remove(&mut self, ideal: &Lap) -> Result<()> {
+        self.neighbours.forget(std::slice::from_ref(ideal));
+        remove_lap(&ideal.path).at(|| self.location())
+    }
+
+    fn store(&mut self, draft: &mut Draft, metadata: &mut Metadata) -> Result<Vec<Lap>> {
+        draft.flush()?;
+        metadata.dropped_rows += metadata.count.saturating_sub(draft.count());
+        metadata.count_rows(draft.count(), draft.span());
+        metadata.identify();
+        let rivals = self.neighbours.rivals(metadata, &draft.rows_path(), self.habits.is_thorough);
+        let rivals: Vec<_> = rivals.into_iter().map(|lap| self.rulings.apply(lap)).collect();
+
+        let goes_on = |waiting: &Replacement| rivals.iter().any(|rival| waiting.holds(rival));
+        let mut laps = if self.replacement.as_ref().is_some_and(goes_on) { Vec::new() } else { self.settle()? };
+        if rivals.is_empty() {
+            draft.note(metadata)?;
+            draft.sync()?;
+            let path = self.naming.place(&draft.rows_path(), metadata)?;
+            laps.push(self.rulings.apply(Lap::at(path, metadata.clone())));
+            return Ok(laps);
+        }
+
+        self.succeed(metadata, &rivals);
+        if self.replacement.is_none() && is_twin(metadata, &draft.rows_path(), &rivals)? {
+            laps.extend(rivals);
+        } else if self.stage(metadata, &draft.rows_path(), rivals).inspect_err(|_| self.replacement = None)? {
+            laps.extend(self.settle()?);
+        }
+        Ok(laps)
+    }
+
+    /// A lap is known as its older self was.
+    fn succeed(&self, metadata: &mut Metadata, rivals: &[Lap]) {
+        inherit(metadata, &rivals.iter().collect::<Vec<_>>());
+        if !metadata.dated {
+            metadata.take_wall_clock_of(&rivals[0].metadata);
+        }
+        let driver = rivals.iter().map(|old| &old.metadata.driver).find(|driver| !driver.is_empty());
+        if let Some(driver) = driver
+            && !metadata.ideal
+            && (self.habits.keeps_drivers || metadata.driver.is_empty())
+        {
+            metadata.driver.clone_from(driver);
+        }
+    }
+
+    /// Adds a lap to the replacement, and says whether that now reaches as far as the older laps do.
+    fn stage(&mut self, metadata: &Metadata, rows: &Path, rivals: Vec<Lap>) -> Result<bool> {
+        let waiting = match &mut self.replacement {
+            Some(waiting) => waiting,
+            none => {
+                let change = Change::begin(&self.directory)?;
+                none.insert(Replacement { change, new: Vec::new(), old: Vec::new(), is_needless: false })
+            }
+        };
+        let mut lap = metadata.clone();
+        let mut merged = waiting.change.stage().join("copy");
+        fs::copy(rows, &merged)?;
+        for old in rivals.iter().filter(|old| !old.metadata.ideal) {
+            merged = merge(&mut lap, &merged, old, waiting.change.stage())?.rows_path();
+        }
+        let rows = waiting.change.add(&merged)?;
+        waiting.is_needless = waiting.new.is_empty() && is_twin(&lap, &rows, &rivals)?;
+
+        let others: Vec<_> = rivals.into_iter().filter(|rival| !waiting.holds(rival)).collect();
+        waiting.old.extend(others);
+        waiting.new.push(lap);
+        Ok(waiting.spans().is_none_or(|(new, old)| new.reaches(old.end)))
+    }
+
+    fn settle(&mut self) -> Result<Vec<Lap>> {
+        let Some(mut waiting) = self.replacement.take() else { return Ok(Vec::new()) };
+        match waiting.spans() {
+            _ if waiting.is_needless => return Ok(waiting.old),
+            Some((new, old)) if !new.covers(old) && old.covers(new) => return Ok(waiting.old),
+            // Each has a part of the drive that the other lacks, so both stay.
+            Some((new, old)) if !new.covers(old) => {
+                waiting.old.clear();
+                for lap in &mut waiting.new {
+                    lap.id = LapId::default();
+                    lap.identify();
+                }
+            }
+            _ => {}
+        }
+        self.neighbours.forget(&waiting.old);
+        let laps = waiting.change.commit(&waiting.old, waiting.new)?;
+        Ok(laps.into_iter().map(|lap| self.rulings.apply(lap)).collect())
+    }
+}
+
+impl Replacement {
+    fn holds(&self, rival: &Lap) -> bool {
+        self.old.iter().any(|old| old.path == rival.path)
+    }
+
+    /// The time that the new laps take up, and that of the old. `None` for laps that only their id relates.
+    fn spans(&self) -> Option<(Span, Span)> {
+        let new = self.new.iter().filter(|lap| lap.has_steady_clock()).map(Metadata::span).reduce(Span::joined);
+        new.zip(self.old.iter().map(|lap| lap.metadata.span()).reduce(Span::joined))
+    }
+}
+
+/// Whether the one rival is this very lap, but for its name.
+fn is_twin(metadata: &Metadata, rows: &Path, rivals: &[Lap]) -> Result<bool> {
+    let [rival] = rivals else { return Ok(false) };
+    let is_described_alike = rival.metadata == Metadata { csv_file: rival.name().into(), ..metadata.clone() };
+    // The rows are gone where a recorder died after it had given them their name.
+    Ok(is_described_alike && (!rows.exists() || same_bytes(rows, &rival.path)?))
+}

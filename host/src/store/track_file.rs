@@ -1,0 +1,54 @@
+//! The track files in a lap folder.
+
+use std::fs;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use super::draft::PREFIX;
+use super::has_extension;
+use crate::error::{Locate, Location, Result};
+use crate::model::Track;
+use crate::text;
+
+/// The tracks that can be read, by their files' names.
+pub fn saved(folder: &Path) -> Vec<(PathBuf, Track)> {
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+    let mut files: Vec<_> = entries.map(|entry| entry.path()).filter(|file| has_extension(file, "toml")).collect();
+    files.sort();
+    files.into_iter().filter_map(|file| Track::load(&file).ok().map(|track| (file, track))).collect()
+}
+
+/// Writes an ordinary track file under a name that no other track has.
+pub fn save(track: &Track, folder: &Path) -> Result<PathBuf> {
+    let write = || {
+        let text = toml::to_string(track).map_err(io::Error::other)?;
+        let mut draft = tempfile::Builder::new().prefix(PREFIX).make_in(folder, |path| fs::File::create_new(path))?;
+        draft.write_all(text.as_bytes())?;
+        draft.as_file().sync_data()?;
+        for file in names(&text::file_name(&track.name), "toml", folder) {
+            match draft.persist_noclobber(&file) {
+                Err(taken) if taken.error.kind() != io::ErrorKind::AlreadyExists => return Err(taken.error),
+                Err(taken) if !fs::read_to_string(&file).is_ok_and(|there| there == text) => draft = taken.file,
+                _ => return Ok(file),
+            }
+        }
+        unreachable!("the names do not end")
+    };
+    write().at(|| Location::LapFolder(folder.into()))
+}
+
+/// Keeps a track file that no longer times any lap under a name that no recording looks at.
+pub fn retire(file: &Path) -> Result<PathBuf> {
+    let stem = file.file_stem().unwrap_or_default().to_string_lossy();
+    let folder = file.parent().unwrap_or(Path::new(""));
+    let retired = names(&stem, "toml.old", folder).find(|name| !name.exists()).unwrap_or_default();
+    fs::rename(file, &retired).at(|| Location::Output(retired.clone()))?;
+    Ok(retired)
+}
+
+fn names(stem: &str, extension: &str, folder: &Path) -> impl Iterator<Item = PathBuf> {
+    (1_u64..).map(move |number| match number {
+        1 => folder.join(format!("{stem}.{extension}")),
+        _ => folder.join(format!("{stem} ({number}).{extension}")),
+    })
+}

@@ -1,0 +1,159 @@
+//! Sorts laps by the road that they were driven on, and within it by the gates that timed them.
+
+use std::cell::OnceCell;
+use std::sync::Arc;
+
+use lapgate_core::Kind;
+
+use super::{Lap, Metadata, Outline};
+use crate::model::road::is_same_length;
+use crate::model::{Gate, Ingredients, Road, TrackId};
+
+/// Laps whose distances differ by more than this share are not worth holding against each other.
+const HOPELESS_LENGTH: f64 = 0.25;
+
+/// The laps of one track.
+#[derive(Clone, Debug)]
+pub struct TrackLaps {
+    /// It comes from the track's oldest lap.
+    pub id: TrackId,
+    /// That of its newest lap that has one.
+    pub name: String,
+    /// The laps of each set of gates. Only sectors within one set can be held against each other.
+    pub gate_sets: Vec<Vec<Lap>>,
+}
+
+impl TrackLaps {
+    /// All of them.
+    pub fn laps(&self) -> impl Iterator<Item = &Lap> + Clone {
+        self.gate_sets.iter().flatten()
+    }
+
+    /// The lap that best shows a track: a valid one of middling length, or else the longest.
+    pub(crate) fn example<'a>(laps: impl IntoIterator<Item = &'a Lap>) -> Option<&'a Lap> {
+        let (mut valid, others): (Vec<_>, Vec<_>) = laps.into_iter().partition(|lap| lap.metadata.valid);
+        valid.sort_by(|a, b| a.result.distance.total_cmp(&b.result.distance));
+        let longest = || others.into_iter().max_by(|a, b| a.result.distance.total_cmp(&b.result.distance));
+        valid.get(valid.len().saturating_sub(1) / 2).copied().or_else(longest)
+    }
+}
+
+/// Sorts laps into tracks, in the order in which they first appear.
+pub fn by_track(laps: impl IntoIterator<Item = Lap>) -> Vec<TrackLaps> {
+    let sets = by_gates(laps);
+    let shapes: Vec<_> = sets.iter().map(|laps| Shape::of(laps)).collect();
+    let mut homes: Vec<usize> = Vec::new();
+    for (set, shape) in shapes.iter().enumerate() {
+        let is_home = |&other: &usize| homes[other] == other && shape.is_same(&shapes[other]);
+        homes.push((0..set).find(is_home).unwrap_or(set));
+    }
+    drop(shapes);
+
+    let mut tracks = vec![Vec::new(); sets.len()];
+    for (home, laps) in homes.into_iter().zip(sets) {
+        tracks[home].push(laps);
+    }
+    tracks.into_iter().filter_map(named).collect()
+}
+
+fn named(gate_sets: Vec<Vec<Lap>>) -> Option<TrackLaps> {
+    let laps = || gate_sets.iter().flatten().map(|lap| &lap.metadata);
+    let oldest = laps().min_by(|a, b| a.order().cmp(&b.order()))?;
+    let newest = laps().filter(|lap| !lap.track_name.is_empty()).max_by(|a, b| a.order().cmp(&b.order()));
+    let gates = oldest.gates.iter().fold(Ingredients::new("track"), |id, gate| id.place(Some(gate.place)));
+    Some(TrackLaps {
+        id: gates.text(&oldest.track_name).number(oldest.track_length.unwrap_or(0.0) as i64).into(),
+        name: newest.map(|lap| lap.track_name.clone()).unwrap_or_default(),
+        gate_sets,
+    })
+}
+
+/// The way that the laps of one set of gates went, which is read only if it is needed.
+struct Shape<'a> {
+    example: Option<&'a Lap>,
+    road: OnceCell<Road>,
+}
+
+impl<'a> Shape<'a> {
+    fn of(laps: &'a [Lap]) -> Self {
+        let whole = laps.iter().filter(|lap| lap.metadata.valid && !lap.metadata.ideal);
+        Self { example: TrackLaps::example(whole), road: OnceCell::new() }
+    }
+
+    fn is_same(&self, other: &Self) -> bool {
+        let Some((a, b)) = self.example.zip(other.example) else { return false };
+        let (ours, theirs) = (&a.metadata, &b.metadata);
+        // Each of a game's stages has a world of its own, and a stage's ends are part of what it is.
+        let has_same_ends = ours.track_kind == Kind::Circuit
+            || ours.track().ends().zip(theirs.track().ends()).all(|(a, b)| a.is_like(b));
+        let is_same_world = ours.clocked == theirs.clocked && (!ours.clocked || ours.track_name == theirs.track_name);
+        let has_no_distance = ours.distance == 0.0 || theirs.distance == 0.0;
+        let is_near =
+            |(a, b): (&Gate, &Gate)| a.place.distance(b.place).is_some_and(|apart| f64::from(apart) < ours.distance);
+        ours.track_kind == theirs.track_kind
+            && has_same_ends
+            && is_same_world
+            && (has_no_distance || (ours.distance / theirs.distance - 1.0).abs() < HOPELESS_LENGTH)
+            && ours.gates.first().zip(theirs.gates.first()).is_none_or(is_near)
+            && self.road(a).is_same(other.road(b))
+    }
+
+    fn road(&self, example: &Lap) -> &Road {
+        self.road.get_or_init(|| example.road().unwrap_or_default())
+    }
+}
+
+/// Sorts laps into one group for each set of gates, in the order in which they first appear.
+pub fn by_gates(laps: impl IntoIterator<Item = Lap>) -> Vec<Vec<Lap>> {
+    let mut groups: Vec<(GateSet, Vec<(usize, Lap)>)> = Vec::new();
+    // Finished laps found the groups, since only they show all of a track's sectors.
+    let (finished, others): (Vec<_>, Vec<_>) =
+        laps.into_iter().enumerate().partition(|(_, lap)| lap.metadata.completed);
+    for (order, lap) in finished.into_iter().chain(others) {
+        match groups.iter_mut().rev().find(|(gates, _)| gates.admits(&lap)) {
+            Some((_, members)) => members.push((order, lap)),
+            None => groups.push((GateSet { lap: lap.clone(), seen: OnceCell::new() }, vec![(order, lap)])),
+        }
+    }
+    groups.iter_mut().for_each(|(_, laps)| laps.sort_by_key(|(order, _)| *order));
+    groups.sort_by_key(|(_, laps)| laps[0].0);
+    groups.into_iter().map(|(_, laps)| laps.into_iter().map(|(_, lap)| lap).collect()).collect()
+}
+
+/// A group's gates, as its first lap shows them.
+struct GateSet {
+    lap: Lap,
+    /// From the rows of a lap whose metadata has no gates, once they are needed.
+    seen: OnceCell<Arc<[Gate]>>,
+}
+
+impl GateSet {
+    fn admits(&self, lap: &Lap) -> bool {
+        let (ours, theirs) = (&self.lap.metadata, &lap.metadata);
+        if ours.is_gated() && theirs.is_gated() {
+            // Layouts of one kart track share their gates, and differ in length.
+            let is_as_long = ours.track_length.zip(theirs.track_length).is_none_or(|(a, b)| is_same_length(a, b));
+            let is_identical = ours.track_kind == theirs.track_kind && ours.gates == theirs.gates;
+            let starts_alike = ours.gates[0].is_like(&theirs.gates[0]);
+            return is_as_long && (is_identical || (starts_alike && ours.track().has_gates_of(&theirs.track())));
+        }
+
+        let fits =
+            |whole: &Metadata, part: &Metadata| !part.completed && part.sectors_time.len() < whole.sectors_time.len();
+        let has_same_sectors =
+            ours.sectors_time.len() == theirs.sectors_time.len() || fits(ours, theirs) || fits(theirs, ours);
+        let are_near = |ours: &[Gate], theirs: &[Gate]| ours.iter().zip(theirs).all(|(a, b)| a.is_near(b));
+        if ours.track_name.is_empty() || theirs.track_name.is_empty() {
+            has_same_sectors && are_near(self.seen.get_or_init(|| gates_or_seen(&self.lap)), &gates_or_seen(lap))
+        } else {
+            has_same_sectors && ours.track_name == theirs.track_name && are_near(&ours.gates, &theirs.gates)
+        }
+    }
+}
+
+fn gates_or_seen(lap: &Lap) -> Arc<[Gate]> {
+    if !lap.metadata.gates.is_empty() || !lap.metadata.recording.is_empty() {
+        return lap.metadata.gates.clone();
+    }
+    lap.rows().and_then(|mut rows| Outline::of(&mut rows)).map(|outline| outline.gates().into()).unwrap_or_default()
+}

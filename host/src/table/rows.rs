@@ -1,0 +1,86 @@
+//! Reads the rows of a lap file.
+
+use std::fs::File;
+use std::io::BufRead;
+use std::path::{Path, PathBuf};
+
+use lapgate_core::csv::FIXED_CHANNELS;
+
+use super::{ColumnNames, Header, Table};
+use crate::error::{InputError, Locate, Location, Result};
+use crate::model::row::fixed_from;
+use crate::model::{Channel, Row, channel};
+
+/// The place of TIME among the fixed columns, which is the one that a lap file cannot do without.
+const TIME: usize = 1;
+
+/// Streams the rows of a lap file, however it was saved.
+pub struct Rows<R = Box<dyn BufRead>> {
+    /// Named in errors, where the rows come from a file.
+    path: Option<PathBuf>,
+    table: Table<R>,
+    channels: Vec<Channel>,
+    /// The file's column for each fixed column and then for each channel.
+    columns: Vec<Option<usize>>,
+    numbers: Vec<f64>,
+}
+
+impl Rows {
+    /// Reads the header.
+    pub fn open(path: &Path) -> Result<Self> {
+        let open = || {
+            let text: Box<dyn BufRead> = Box::new(super::decoded(File::open(path)?));
+            let (header, table) = super::open(text, &ColumnNames::default())?;
+            Self::of(&header, table)
+        };
+        Ok(Self { path: Some(path.into()), ..open().at(|| Location::File(path.into()))? })
+    }
+}
+
+impl<R: BufRead> Rows<R> {
+    pub(crate) fn of(header: &Header, table: Table<R>) -> Result<Self> {
+        let all: Vec<_> = (0..header.names.len()).map(|column| header.channel(column)).collect();
+        let mut columns: Vec<_> = FIXED_CHANNELS.iter().map(|fixed| channel::find(&all, fixed.name)).collect();
+        if columns[TIME].is_none() {
+            return Err(InputError::NoTime.into());
+        }
+        let others: Vec<_> =
+            (0..all.len()).filter(|&column| !columns.contains(&Some(column)) && !header.is_text(column)).collect();
+        let mut channels: Vec<_> = others.iter().map(|&column| all[column].clone()).collect();
+        channel::make_unique(&mut channels)?;
+        columns.extend(others.into_iter().map(Some));
+        // A fixed column that is missing reads 0, and a channel is unknown until its first cell.
+        let mut numbers = vec![0.0; FIXED_CHANNELS.len()];
+        numbers.resize(columns.len(), f64::NAN);
+        Ok(Self { path: None, table, channels, numbers, columns })
+    }
+
+    /// The columns after the fixed ones.
+    pub fn channels(&self) -> &[Channel] {
+        &self.channels
+    }
+
+    /// Reads the next row into `row`, or says that there is none.
+    pub fn next_into(&mut self, row: &mut Row) -> Result<bool> {
+        let found = self.table.next_numbers(&self.columns, &mut self.numbers);
+        let found = match &self.path {
+            Some(path) => found.at(|| Location::File(path.clone()))?,
+            None => found?,
+        };
+        if found && let Some((fixed, values)) = self.numbers.split_first_chunk() {
+            row.fixed = fixed_from(fixed);
+            row.values.clear();
+            row.values.extend_from_slice(values);
+        }
+        Ok(found)
+    }
+
+    /// Visits the remaining rows.
+    pub fn each(&mut self, mut visit: impl FnMut(&Row) -> Result<()>) -> Result<()> {
+        let mut row = Row::default();
+        while self.next_into(&mut row)? {
+            visit(&row)?;
+        }
+        Ok(())
+    }
+}

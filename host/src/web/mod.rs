@@ -1,0 +1,44 @@
+//! The pages and their data over HTTP.
+
+mod data;
+mod results;
+
+use axum::Router;
+use axum::http::header;
+use axum::routing::get;
+
+use crate::Result;
+use crate::model::Stop;
+use crate::relay::{DATA, Server, View};
+use crate::store::Lap;
+
+const SCRIPT: &str = "text/javascript; charset=utf-8";
+const PAGE: &str = "text/html; charset=utf-8";
+const STYLE: &str = "text/css; charset=utf-8";
+const FILES: [(&str, &str, &str); 8] = [
+    ("/", PAGE, include_str!("../../web/dashboard.html")),
+    ("/dashboard.css", STYLE, concat!(include_str!("../../web/base.css"), include_str!("../../web/dashboard.css"))),
+    ("/dashboard.js", SCRIPT, include_str!("../../web/dashboard.js")),
+    ("/common.js", SCRIPT, include_str!("../../web/common.js")),
+    ("/live.js", SCRIPT, include_str!("../../web/live.js")),
+    ("/map.js", SCRIPT, include_str!("../../web/map.js")),
+    ("/records.js", SCRIPT, include_str!("../../web/records.js")),
+    ("/feed.js", SCRIPT, include_str!("../../web/feed.js")),
+];
+const POLICY: &str = "default-src 'self'; img-src 'self' data:; base-uri 'none'; form-action 'none'";
+
+impl Server {
+    /// Relays, records and serves the pages until asked to stop, and gives the laps that it recorded.
+    pub fn run(self, stop: &Stop) -> Result<Vec<Lap>> {
+        self.run_with(routes, stop)
+    }
+}
+
+fn routes(view: View) -> Router {
+    let mut router = Router::new().nest(DATA.trim_end_matches('/'), data::routes());
+    for (path, kind, text) in FILES {
+        let headers = [(header::CONTENT_TYPE, kind), (header::CONTENT_SECURITY_POLICY, POLICY)];
+        router = router.route(path, get(async move || (headers, text)));
+    }
+    router.with_state(view)
+}
