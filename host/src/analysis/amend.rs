@@ -58,6 +58,7 @@ pub fn retime(folder: &Path, track: &Track) -> Result<Retimed> {
             );
         }
         for Replacement { mut change, old, new } in candidate.folders {
+            report_spent_rulings(&old, &new);
             sessions.extend(old.iter().map(|lap| lap.metadata.session));
             old_tracks
                 .extend(old.chunk_by(|a, b| a.metadata.gates == b.metadata.gates).map(|laps| laps[0].metadata.track()));
@@ -69,6 +70,17 @@ pub fn retime(folder: &Path, track: &Track) -> Result<Retimed> {
     ideal::refresh(folder, &sessions)?;
     let laps = store::find(folder)?.into_iter().filter(|lap| sessions.contains(&lap.metadata.session)).collect();
     Ok(Retimed { laps, track_file })
+}
+
+/// A ruled lap can become an outlap, or part of another ruled lap.
+fn report_spent_rulings(old: &[Lap], new: &[Lap]) {
+    for lap in old.iter().filter(|lap| !lap.rulings.is_empty()) {
+        let is_heir =
+            |new: &Lap| new.id() == lap.id() && new.result.verdict.is_finished() >= lap.result.verdict.is_finished();
+        if !new.iter().any(is_heir) {
+            log::warn!("{} is no lap of its own on the new gates, so its rulings may need a second look", lap.name());
+        }
+    }
 }
 
 /// One of the folder's tracks whose laps the new gates can time.

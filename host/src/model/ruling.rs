@@ -3,7 +3,7 @@
 use std::fmt;
 
 use lapgate_core::Duration;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, de};
 
 use super::{LapResult, Reason, Verdict};
 use crate::error::{LapsError, RequestError, Result};
@@ -21,6 +21,7 @@ pub enum Decision {
     /// The lap and its last sector take longer.
     Penalty {
         /// By this much.
+        #[serde(deserialize_with = "number")]
         seconds: f64,
     },
     /// The lap's latest ruling that still stands is taken back.
@@ -39,6 +40,12 @@ pub struct Ruling {
     /// When, as an RFC 3339 date.
     #[serde(default)]
     pub time: String,
+}
+
+/// A plain `f64` inside a tagged enum is unreadable once any crate in the program turns on serde_json's
+/// `arbitrary_precision`.
+fn number<'de, D: Deserializer<'de>>(from: D) -> Result<f64, D::Error> {
+    serde_json::Number::deserialize(from)?.as_f64().ok_or_else(|| de::Error::custom("the number is out of range"))
 }
 
 impl Decision {

@@ -85,7 +85,7 @@ fn read(folder: &Path, files: &[PathBuf]) -> Result<Vec<Lap>> {
     laps.extend(bare);
 
     let mut rulings = Rulings::above(folder)?;
-    for file in files.iter().filter(|file| Rulings::is_file(file)) {
+    for file in files.iter().filter(|file| Rulings::is_file(file) && file.parent() != Some(folder)) {
         rulings.read(file)?;
     }
     let mut laps = each_once(laps.into_iter().map(|lap| rulings.apply(lap)).collect());

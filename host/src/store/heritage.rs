@@ -11,7 +11,8 @@ use crate::model::Reason;
 pub fn inherit(lap: &mut Metadata, older: &[&Lap]) {
     let span = lap.span();
     let is_forebear = |old: &&&Lap| old.id() == lap.id || span.holds(old.metadata.span().middle());
-    let forebear = older.iter().filter(is_forebear).max_by_key(|old| (old.id() == lap.id, old.result.is_attempt()));
+    let claim = |old: &&&Lap| (old.id() == lap.id, !old.rulings.is_empty(), old.result.is_attempt());
+    let forebear = older.iter().filter(is_forebear).max_by_key(claim);
     let is_retimed = |old: &Lap| old.metadata.gates != lap.gates;
 
     if let Some(old) = older.iter().find(|old| is_retimed(old)) {

@@ -70,6 +70,68 @@ fn laps_of_different_tracks_are_not_compared_and_no_lap_is_overwritten() {
 }
 
 #[test]
+fn only_a_file_of_its_own_kind_is_replaced() {
+    let work = Work::new().with_nmea();
+    work.run("record log.nmea --track track.toml");
+    let log = fs::read(work.path("log.nmea")).unwrap();
+    let commands = ["compare Telemetry", "export Telemetry --to motec", "export Telemetry --to parquet"];
+    for (index, command) in commands.iter().enumerate() {
+        work.fails(&format!("{command} -o log.nmea"), 1, "never overwritten");
+        work.run(&format!("{command} -o own{index}"));
+        work.run(&format!("{command} -o own{index}"));
+    }
+    work.fails("compare Telemetry -o own1", 1, "never overwritten");
+    assert!(fs::read(work.path("log.nmea")).unwrap() == log);
+}
+
+/// A log whose rows come unevenly, so that nothing can be copied from them one for one.
+fn record_heading_and_gear(work: &Work) {
+    let fixes: Vec<_> = drive(0, 2.2).into_iter().filter(|fix| fix.index % 7 != 3).collect();
+    let row = |f: &Fix| {
+        let heading = if f.index % 2 == 0 { 1.0 } else { 359.0 };
+        let gear = if f.index % 4 < 2 { 2 } else { 4 };
+        format!("{:.2},{:.3},{:.3},{:.2},{heading},{gear}", f.time, f.x, f.z, f.kmh)
+    };
+    work.write("log.csv", table("TIME,POSITIONX,POSITIONZ,SPEED,HEADING,GEAR\n", &fixes, row));
+    work.write("track.toml", plain_track()).run("record log.csv --track track.toml");
+}
+
+fn assert_wrapped_and_held(headings: &[f64], gears: &[f64]) {
+    assert!(headings.len() > 100 && gears.len() > 100);
+    assert_eq!(headings.iter().find(|heading| (1.01..358.99).contains(*heading)), None);
+    assert_eq!(gears.iter().find(|gear| ![2.0, 4.0].contains(*gear)), None);
+}
+
+#[test]
+fn motec_turns_a_heading_the_short_way_and_holds_a_gear() {
+    let work = Work::new();
+    record_heading_and_gear(&work);
+    work.run("export Telemetry --to motec -o session.ld");
+    let mut file = File::open(work.path("session.ld")).unwrap();
+    let mut reader = motec_i2::LDReader::new(&mut file);
+    reader.read_header().unwrap();
+    let channels = reader.read_channels().unwrap();
+    let [headings, gears] = ["HEADING", "GEAR"].map(|name| {
+        let channel = channels.iter().find(|channel| channel.name == name).unwrap();
+        reader.channel_data(channel).unwrap().iter().map(|sample| sample.decode_f64(channel)).collect::<Vec<_>>()
+    });
+    assert_wrapped_and_held(&headings, &gears);
+}
+
+#[test]
+fn a_comparison_turns_a_heading_the_short_way_and_holds_a_gear() {
+    let work = Work::new();
+    record_heading_and_gear(&work);
+    let data = comparison(&work, "Telemetry");
+    let [headings, gears] = ["HEADING", "GEAR"].map(|name| {
+        let channels = data["laps"][1]["channels"].as_array().unwrap();
+        let values = channels.iter().find(|channel| channel[0] == name).unwrap()[2].as_array().unwrap();
+        values.iter().filter_map(Value::as_f64).collect::<Vec<_>>()
+    });
+    assert_wrapped_and_held(&headings, &gears);
+}
+
+#[test]
 fn motec_holds_every_lap_at_a_steady_rate_with_a_marker_at_each_line() {
     let work = Work::new().with_nmea();
     work.run("record log.nmea --track track.toml --driver Blue");

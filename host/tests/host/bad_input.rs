@@ -1,6 +1,6 @@
 //! What is wrong is named, what came before it is kept, and nothing panics.
 
-use lapgate::source::{self, Context, Dirt};
+use lapgate::source::{self, Context, Item};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
@@ -153,24 +153,22 @@ proptest! {
             let start = place.index(log.len());
             log.splice(start..(start + removed).min(log.len()), added.bytes());
         }
-        let width = std::cell::Cell::new(0);
-        let outcome = source::read_from(&log[..], &Context::default(), &|item| {
-            match item {
-                source::Item::Begin(description) => width.set(description.channels.len()),
-                source::Item::Reading(reading) => assert_eq!(reading.values.len(), width.get()),
-                _ => {}
-            }
-            Ok(())
+        let mut width = 0;
+        let mut check = EachItem(|item: Item<'_>| match item {
+            Item::Begin(description) => width = description.channels.len(),
+            Item::Reading(reading) => assert_eq!(reading.values.len(), width),
+            _ => {}
         });
+        let outcome = source::read_from(&log[..], &Context::default(), &mut check);
         prop_assert!(outcome.err().is_none_or(|error| !error.to_string().is_empty()));
     }
 
     #[test]
     fn any_dirt_packets_are_taken(packets in prop::collection::vec(prop::collection::vec(prop_oneof![any::<f32>(), 0_f32..3.0], 66), 1..8)) {
-        let mut game = Dirt::default();
+        let mut game = source::game::named("dirt").unwrap();
         for packet in packets {
             let bytes: Vec<_> = packet.iter().flat_map(|field| field.to_le_bytes()).collect();
-            prop_assert!(game.packet(&bytes, &|_| Ok(())).is_ok());
+            game.packet(&bytes, &mut EachItem(|_: Item<'_>| ())).unwrap();
         }
     }
 }

@@ -79,14 +79,16 @@ fn runs_are_timed_by_the_game_through_pauses_restarts_and_other_stages() {
     let describe = |lap: &lapgate::Lap| {
         format!(
             "{} {:.3} {} {}",
-            lap.metadata.word(),
+            lap.result.verdict.word(),
             lap.metadata.lap_time,
             lap.metadata.completed_sectors,
             lap.metadata.penalties
         )
     };
-    let mut tracks: Vec<Vec<_>> =
-        lapgate::lap::by_track(work.laps("Telemetry")).iter().map(|laps| laps.iter().map(describe).collect()).collect();
+    let mut tracks: Vec<Vec<_>> = lapgate::store::by_gates(work.laps("Telemetry"))
+        .iter()
+        .map(|laps| laps.iter().map(describe).collect())
+        .collect();
     tracks.iter_mut().for_each(|laps| laps.sort());
     tracks.sort_by_key(Vec::len);
     assert_eq!(

@@ -34,27 +34,21 @@ fn a_lap_that_is_there_already_is_not_written_again() {
     let count = work.files("Telemetry").len();
     // The plain log's dates are the wall clock's, which moves on.
     std::thread::sleep(std::time::Duration::from_millis(1100));
-    assert_eq!(
-        (record(), work.files("Telemetry").len()),
-        (tables, count + 2),
-        "only the ideal lap is new, naming the renamed one"
-    );
+    assert_eq!(record(), tables);
+    assert_eq!(work.files("Telemetry").len(), count);
 }
 
 #[test]
-fn any_other_clash_gets_a_number() {
+fn another_laps_file_of_the_same_name_is_left_alone() {
     let work = Work::new().with_nmea();
+    work.run("record log.nmea --track track.toml -o first");
+    let name = work.laps("first")[1].name().to_owned();
+    work.write(&format!("Telemetry/{name}"), "a shopping list");
     work.run("record log.nmea --track track.toml");
-    let before = work.files("Telemetry");
-    work.run("record log.nmea --track track.toml --channels SPEED");
-    let after = work.files("Telemetry");
-    assert!(before.iter().all(|file| after.contains(file)));
-    assert_eq!(after.iter().filter(|(name, _)| name.contains(" (2).csv")).count(), before.len());
-    assert!(
-        after
-            .iter()
-            .all(|(name, _)| !name.contains(['<', '>', ':', '"', '/', '\\', '|', '?', '*']) && !name.starts_with('.'))
-    );
+    assert_eq!(fs::read(work.path("Telemetry").join(&name)).unwrap(), b"a shopping list");
+    assert!(work.path("Telemetry").join(name.replace(".csv", " (2).csv")).exists());
+    let is_portable = |name: &str| !name.contains(['<', '>', ':', '"', '/', '\\', '|', '?', '*']);
+    assert!(work.files("Telemetry").iter().all(|(name, _)| is_portable(name) && !name.starts_with('.')));
 }
 
 #[test]
@@ -79,12 +73,12 @@ fn the_next_recorder_recovers_what_a_dead_one_left_and_leaves_a_live_ones_alone(
     drop(dies);
     // A program that another test is starting may hold the dead one's lock for a moment.
     let unfinished =
-        || work.laps("laps").into_iter().filter(|lap| lap.metadata.word() == "unfinished").collect::<Vec<_>>();
+        || work.laps("laps").into_iter().filter(|lap| lap.result.verdict.word() == "unfinished").collect::<Vec<_>>();
     until("the recovery", || session(&work, "Next").close().is_ok() && !unfinished().is_empty());
 
     let [recovered] = &unfinished()[..] else { panic!("the live recorder's lap was taken too") };
     assert_eq!(
-        (recovered.metadata.driver.as_str(), recovered.metadata.duration().to_string(), recovered.metadata.sector(0)),
+        (recovered.metadata.driver.as_str(), recovered.metadata.duration().to_string(), recovered.result.sector(0)),
         ("Dies", time.to_string(), sector)
     );
     assert_eq!(recovered.metadata.count as usize, rows(recovered).len());
@@ -115,7 +109,10 @@ fn parking_on_the_line_leaves_one_outlap_with_one_clock() {
         session.record(&Reading { place, ..Reading::new(Instant::from_millis(100 * step), &[0.0; 15]) }).unwrap();
     }
     let laps = session.finish().unwrap();
-    assert_eq!((work.files("laps").len(), laps[0].metadata.word(), laps[0].metadata.lap_time), (2, "outlap", 299.9));
+    assert_eq!(
+        (work.files("laps").len(), laps[0].result.verdict.word(), laps[0].metadata.lap_time),
+        (2, "outlap", 299.9)
+    );
     let rows = rows(&laps[0]);
     assert_eq!((rows.len(), laps[0].metadata.dropped_rows), (3000, 0));
     assert!(

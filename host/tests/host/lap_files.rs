@@ -4,6 +4,7 @@ use std::fs;
 
 use lapgate::core::csv::Marker;
 use lapgate::lap::Metadata;
+use serde_json::Value;
 
 use crate::support::*;
 
@@ -35,11 +36,14 @@ fn the_bytes_of_a_lap_and_its_metadata() {
          2.00000,1.50000,30.00000,2.00000,40.00000,1.00000,0.00000,0.00000,0.00000,0.00000,72.00000,30.00000\n"
     );
     assert!(read("csv.metadata").starts_with("{\n    \"trackName\": \"Strip\",\n    \"fileFormatVersion\": 1,\n"));
-    assert_eq!(
-        read("csv.metadata").split_whitespace().collect::<String>(),
-        FORMAT_1.split_whitespace().collect::<String>()
-    );
-    assert_eq!(Metadata::parse(FORMAT_1).unwrap(), work.finished("Telemetry")[0]);
+    let written: Value = serde_json::from_str(&read("csv.metadata")).unwrap();
+    let released: Value = serde_json::from_str(FORMAT_1).unwrap();
+    for (key, value) in released.as_object().unwrap() {
+        assert_eq!(&written[key], value, "{key}");
+    }
+    // A file from before laps had ids gets the same one.
+    let today = work.finished("Telemetry").remove(0);
+    assert_eq!(Metadata { session: today.session, ..Metadata::parse(FORMAT_1).unwrap() }, today);
 }
 
 /// What users have stored, which every later release must read whole.
@@ -105,9 +109,9 @@ fn the_ideal_lap_runs_on_without_a_jump_and_with_the_sources_own_cells() {
     }
     for (sector, origin) in ideal.metadata.ideal_sector_origin.iter().enumerate() {
         let source = laps.iter().find(|lap| lap.name() == origin).unwrap();
-        let best = laps.iter().filter_map(|lap| lap.metadata.sector(sector)).min().unwrap();
-        assert_eq!([source.metadata.sector(sector), ideal.metadata.sector(sector)], [Some(best); 2]);
-        let within = |rows: &[lapgate::lap::Row]| {
+        let best = laps.iter().filter_map(|lap| lap.result.sector(sector)).min().unwrap();
+        assert_eq!([source.result.sector(sector), ideal.result.sector(sector)], [Some(best); 2]);
+        let within = |rows: &[lapgate::model::Row]| {
             rows.iter().filter(|row| usize::from(row.fixed.sector) == sector).cloned().collect::<Vec<_>>()
         };
         assert!(within(&joined).iter().map(|row| &row.values).eq(within(&rows(source)).iter().map(|row| &row.values)));
@@ -178,10 +182,12 @@ fn perrinn_csv() -> String {
 }
 
 fn perrinn_metadata(sectors: &str, completed: bool, csv_file: &str) -> String {
+    // No two laps end in one second.
+    let time_stamp = 1_640_804_300 - csv_file.len();
     format!(
         r#"{{"trackName": "Scene", "fileFormatVersion": 1, "frequency": 1, "lapIndex": 3, "lapTime": 30.5, "completed": {completed},
         "completedSectors": {}.0, "sectorsTime": [{sectors}], "channels": ["Speed"], "channelsFrequency": [50.0], "count": 99,
-        "csvFile": "{csv_file}", "timeStamp": 1640804231, "ideal": false, "idealSectorOrigin": null}}"#,
+        "csvFile": "{csv_file}", "timeStamp": {time_stamp}, "ideal": false, "idealSectorOrigin": null}}"#,
         if completed { 3 } else { 1 }
     )
 }
@@ -198,7 +204,7 @@ fn perrinns_own_oddities_are_read() {
     let seen: Vec<_> = work
         .laps("laps")
         .into_iter()
-        .map(|lap| (lap.metadata.word(), lap.metadata.sectors_time, lap.path.exists()))
+        .map(|lap| (lap.result.verdict.word(), lap.metadata.sectors_time, lap.path.exists()))
         .collect();
     assert_eq!(
         seen,

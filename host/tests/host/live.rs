@@ -49,7 +49,7 @@ fn a_kill_loses_no_row_that_is_a_second_old_with_or_without_a_track() {
 
         assert!(work.run("demo").err.contains("recovered"));
         let laps: Vec<_> = work.laps("Telemetry").into_iter().filter(|lap| lap.metadata.dated).collect();
-        assert_eq!(laps.iter().map(|lap| lap.metadata.word()).collect::<Vec<_>>(), words);
+        assert_eq!(laps.iter().map(|lap| lap.result.verdict.word()).collect::<Vec<_>>(), words);
         assert_eq!(laps.iter().map(|lap| rows(lap).len()).sum::<usize>(), fixes);
         assert!(work.files("Telemetry").iter().all(|(name, _)| !name.starts_with('.')));
     }

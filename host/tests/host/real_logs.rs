@@ -145,29 +145,22 @@ fn three_dirt_runs_give_the_games_times_and_their_ideal_lap() {
 /// How far the live delta in 2 KiB buffers is from that in unlimited ones, in milliseconds at each sample, sorted.
 fn delta_errors(folder: &Path) -> Vec<f64> {
     let (work, track) = (Work::new(), Track::load(folder.join("track.toml")).unwrap());
-    let session = Session::new(
+    let mut session = Session::new(
         LapFolder::open(work.path("laps"), Subject { track, ..Subject::default() }).unwrap(),
         &Sampling::default(),
     )
     .unwrap();
-    let deltas =
+    let mut deltas =
         [2048 / size_of::<Knot>(), 100_000].map(|knots| Delta::new(vec![Knot::EMPTY; knots], vec![Knot::EMPTY; knots]));
-    let state = std::cell::RefCell::new((session, deltas, Vec::new()));
-    let take = |item: Item<'_>| {
-        let (session, deltas, errors) = &mut *state.borrow_mut();
-        if let Item::Reading(reading) = item {
-            session.record(&lapgate::Reading { values: &[], ..*reading })?;
-            let [small, unlimited] = deltas.each_mut().map(|delta| delta.update(session.timer()));
-            errors.extend(
-                small
-                    .zip(unlimited)
-                    .map(|(small, unlimited)| (small.to_best - unlimited.to_best).secs_f64().abs() * 1e3),
-            );
+    let mut errors = Vec::new();
+    let mut take = EachItem(|item: Item<'_>| {
+        let Item::Reading(reading) = item else { return };
+        session.record(&lapgate::Reading { values: &[], ..*reading }).unwrap();
+        if let [Some(small), Some(unlimited)] = deltas.each_mut().map(|delta| delta.update(session.timer())) {
+            errors.push((small.to_best - unlimited.to_best).secs_f64().abs() * 1e3);
         }
-        Ok(())
-    };
-    Source::File(log_in(folder).unwrap()).read(&Context::default(), &take).unwrap();
-    let mut errors = state.into_inner().2;
+    });
+    Source::File(log_in(folder).unwrap()).read(&Context::default(), &mut take).unwrap();
     errors.sort_by(f64::total_cmp);
     errors
 }

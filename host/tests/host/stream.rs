@@ -1,13 +1,10 @@
 //! The lap stream under cuts, stale bytes and damage.
 
-use std::cell::RefCell;
-
-use lapgate::Summary;
 use lapgate::core::geo::Course;
-use lapgate::core::lap::Outcome;
 use lapgate::core::stream::{self, Medium, Writer};
 use lapgate::core::{Duration, Recorder, Sampler, csv, nmea};
-use lapgate::source::{self, Context, Item};
+use lapgate::model::{LapResult, Timed, TimedOutput};
+use lapgate::source::{self, Context, Item, Output};
 
 use crate::support::*;
 
@@ -55,9 +52,9 @@ fn logged(course: Course<8>, mut log: &[u8], days: i64) -> Vec<u8> {
 /// A short stream with all that a long one has: an outlap, a stage of two sectors, and the drive after it.
 fn short_stream(days: i64) -> Vec<u8> {
     let ((mut track, log), fixes) = (lapgate::demo::nmea(0, 0.2, 2), drive(0, 0.2));
-    let gate = |f: &Fix| lapgate::track::Gate {
+    let gate = |f: &Fix| lapgate::model::Gate {
         heading: Some(f.heading),
-        ..lapgate::track::Gate::at(lapgate::Place::globe(f.lat, f.lon).unwrap())
+        ..lapgate::model::Gate::at(lapgate::Place::globe(f.lat, f.lon).unwrap())
     };
     (track.kind, track.min_lap, track.length, track.gates) =
         (lapgate::core::Kind::Stage, 1.0, None, [22, 47, 72].map(|index| gate(&fixes[index])).into());
@@ -67,24 +64,34 @@ fn short_stream(days: i64) -> Vec<u8> {
 #[derive(Default, PartialEq, Debug)]
 struct Read {
     rows: Vec<Vec<u8>>,
-    finished: Vec<Summary>,
+    finished: Vec<LapResult>,
     recordings: usize,
 }
 
-fn read(bytes: &[u8]) -> Read {
-    let read = RefCell::new(Read::default());
-    // One that ends before its first header is an error, and then nothing has been given.
-    let _ = source::read_from(bytes, &Context::default(), &|item| {
-        match item {
-            Item::Row(row) => read.borrow_mut().rows.push(row.into()),
-            Item::End(lap) if lap.outcome == Outcome::Finished => read.borrow_mut().finished.push(*lap),
-            Item::Device(_) => read.borrow_mut().recordings += 1,
-            Item::Reading(_) => panic!("rows were taken for a table, with nothing to vouch for them"),
+impl Output for Read {
+    fn take(&mut self, item: Item<'_>) -> lapgate::Result<()> {
+        assert!(!matches!(item, Item::Reading(_)), "rows were taken for a table, with nothing to vouch for them");
+        Ok(())
+    }
+}
+
+impl TimedOutput for Read {
+    fn take_timed(&mut self, timed: Timed<'_>) -> lapgate::Result<()> {
+        match timed {
+            Timed::Begin(_) => self.recordings += 1,
+            Timed::Row(row) => self.rows.push(row.text.into()),
+            Timed::Ended(lap) if lap.result.verdict.is_finished() => self.finished.push(lap.result.clone()),
             _ => {}
         }
         Ok(())
-    });
-    read.into_inner()
+    }
+}
+
+fn read(bytes: &[u8]) -> Read {
+    let mut read = Read::default();
+    // One that ends before its first header is an error, and then nothing has been given.
+    let _ = source::read_from(bytes, &Context::default(), &mut read);
+    read
 }
 
 /// The rows and the finished laps that the whole records in a stream's first bytes vouch for.

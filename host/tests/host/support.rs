@@ -10,6 +10,8 @@ use lapgate::core::Vector;
 use lapgate::core::geo::{LatLon, Projection};
 use lapgate::demo::{self, Car};
 use lapgate::lap::{self, Metadata};
+use lapgate::model::{Row, Timed, TimedOutput};
+use lapgate::source::{Item, Output};
 use lapgate::{Lap, Place};
 
 pub struct Work(tempfile::TempDir);
@@ -83,9 +85,27 @@ impl Work {
         self.finished(folder).iter().map(|lap| lap.lap_time).collect()
     }
 
+    /// The laps and outlaps, without the ideal laps.
+    pub fn driven(&self, folder: &str) -> Vec<Lap> {
+        self.laps(folder).into_iter().filter(|lap| !lap.result.is_ideal()).collect()
+    }
+
+    pub fn copy_in(&self, from: &Path, to: impl AsRef<Path>) -> &Self {
+        let to = self.path(to);
+        if from.is_file() {
+            fs::copy(from, to).unwrap();
+            return self;
+        }
+        fs::create_dir_all(&to).unwrap();
+        for entry in fs::read_dir(from).unwrap().map(Result::unwrap) {
+            self.copy_in(&entry.path(), to.join(entry.file_name()));
+        }
+        self
+    }
+
     /// The word that ends each lap's name.
     pub fn words(&self, folder: &str) -> Vec<&'static str> {
-        self.laps(folder).iter().map(|lap| lap.metadata.word()).collect()
+        self.laps(folder).iter().map(|lap| lap.result.verdict.word()).collect()
     }
 
     pub fn ideal(&self, folder: &str) -> Lap {
@@ -136,14 +156,30 @@ pub fn assert_near(actual: &[f64], expected: &[f64], tolerance: f64) {
     assert!(is_near, "{actual:?} is not within {tolerance} of {expected:?}");
 }
 
-pub fn rows(lap: &Lap) -> Vec<lap::Row> {
+pub fn rows(lap: &Lap) -> Vec<Row> {
     let mut rows = Vec::new();
-    let keep = |row: &lap::Row| {
+    let keep = |row: &Row| {
         rows.push(row.clone());
         Ok(())
     };
     lap.rows().unwrap().each(keep).unwrap();
     rows
+}
+
+/// Hands a source's items to a function, and passes over its timed laps.
+pub struct EachItem<F>(pub F);
+
+impl<F: FnMut(Item<'_>)> Output for EachItem<F> {
+    fn take(&mut self, item: Item<'_>) -> lapgate::Result<()> {
+        (self.0)(item);
+        Ok(())
+    }
+}
+
+impl<F> TimedOutput for EachItem<F> {
+    fn take_timed(&mut self, _: Timed<'_>) -> lapgate::Result<()> {
+        Ok(())
+    }
 }
 
 /// The real recordings, which are not part of the project.

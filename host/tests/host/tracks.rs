@@ -18,9 +18,9 @@ fn the_found_circuit_is_saved_and_times_the_next_day_alike() {
     work.write("saturday", gps_csv(&drive(0, 3.3))).write("sunday", gps_csv(&drive(5, 2.9)));
     assert!(work.run("record saturday").err.contains("the circuit found in the path"));
     assert!(work.run("record sunday").err.contains("the saved track"));
-    assert_eq!((saved_tracks(&work), lapgate::lap::by_track(work.laps("Telemetry")).len()), (1, 1));
+    assert_eq!((saved_tracks(&work), lapgate::store::by_gates(work.laps("Telemetry")).len()), (1, 1));
     let starts_fast = |lap: &lapgate::Lap| rows(lap)[0].values[4] > 150.0;
-    assert!(work.laps("Telemetry").iter().filter(|lap| lap.metadata.competes()).all(starts_fast));
+    assert!(work.laps("Telemetry").iter().filter(|lap| lap.result.is_valid()).all(starts_fast));
 }
 
 #[test]

@@ -42,8 +42,9 @@ impl Format for Gpx {
     }
 }
 
-fn syntax(error: impl ToString) -> InputError {
-    InputError::Syntax(error.to_string())
+/// The parser's errors name only their kind, and keep the rest in their source.
+fn syntax(error: impl std::error::Error) -> InputError {
+    InputError::Syntax(error.source().unwrap_or(&error).to_string())
 }
 
 fn read(input: impl Read, out: &mut dyn Output) -> Result<()> {
