@@ -1,6 +1,7 @@
 //! What the fuzz targets share. An error is a fine answer to any input; a panic, a hang or an unreadable lap is not.
 
-use lapgate::lap::{Lap, Sheet};
+use lapgate::Lap;
+use lapgate::analysis::Sheet;
 use lapgate::record::Options;
 
 /// Records into a new folder, and reads back every lap that was saved.

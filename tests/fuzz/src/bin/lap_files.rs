@@ -3,8 +3,9 @@
 
 use std::fs;
 
-use lapgate::compare::Comparison;
-use lapgate::lap::{self, Sheet, ideal};
+use lapgate::analysis::compare::Comparison;
+use lapgate::analysis::{Sheet, ideal};
+use lapgate::store;
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let folder = tempfile::tempdir().unwrap();
@@ -12,7 +13,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     for (name, part) in names.iter().zip(bytes.rsplitn(2, |&byte| byte == 0)) {
         fs::write(folder.path().join(name), part).unwrap();
     }
-    let mut laps = lap::find(&folder).unwrap();
+    let mut laps = store::find(&folder).unwrap();
     laps.extend(ideal::write(&laps, folder.path()));
     let _ = Comparison::of(&laps);
     let _ = Sheet::new(laps).to_string();
