@@ -124,14 +124,15 @@ test("a failed export leaves the older file, and no export overwrites a lap", (t
     return stderr;
   };
   const older = join(out, "laps.parquet");
-  writeFileSync(older, "older");
   assert.match(refusal(older), /no laps to export/);
   record(dir, { day: 1, channels: [] });
+  lapgate("export", dir, "--to", "parquet", "-o", older);
+  const before = readFileSync(older);
   const csv = join(dir, driven(dir)[0].csvFile);
   assert.match(refusal(csv), /is a lap file/);
   appendFileSync(csv, "3,what,0,0,0,1,0,0,0,0,0,0\n4,0.4,0,0.4,0,1,0,0,0,0,0,0\n");
   assert.ok(refusal(older).includes(csv));
-  assert.deepEqual([readdirSync(out), readFileSync(older, "utf8")], [["laps.parquet"], "older"]);
+  assert.deepEqual([readdirSync(out), readFileSync(older)], [["laps.parquet"], before]);
 });
 
 test("a full disk is an error that names the file", { skip: process.platform !== "linux" && "there is no /dev/full" }, (t) => {
