@@ -133,7 +133,10 @@ impl Shelf {
         metadata.count_rows(draft.count(), draft.span());
         metadata.identify();
         let rivals = self.neighbours.rivals(metadata, &draft.rows_path(), self.habits.is_thorough);
-        let rivals: Vec<_> = rivals.into_iter().map(|lap| self.rulings.apply(lap)).collect();
+        let mut rivals: Vec<_> = rivals.into_iter().map(|lap| self.rulings.apply(lap)).collect();
+        if let Some(waiting) = &self.replacement {
+            waiting.add_overlapped(metadata, &mut rivals);
+        }
 
         let goes_on = |waiting: &Replacement| rivals.iter().any(|rival| waiting.holds(rival));
         let mut laps = if self.replacement.as_ref().is_some_and(goes_on) { Vec::new() } else { self.settle()? };
@@ -217,6 +220,18 @@ impl Shelf {
 impl Replacement {
     fn holds(&self, rival: &Lap) -> bool {
         self.old.iter().any(|old| old.path == rival.path)
+    }
+
+    /// An old lap that was cut off just past a line has no row to show that the next new lap is of its drive too.
+    fn add_overlapped(&self, next: &Metadata, rivals: &mut Vec<Lap>) {
+        if !next.has_steady_clock() || self.new.last().is_none_or(|last| last.session != next.session) {
+            return;
+        }
+        for old in self.old.iter().filter(|old| next.span().overlaps(old.metadata.span())) {
+            if rivals.iter().all(|rival| rival.path != old.path) {
+                rivals.push(old.clone());
+            }
+        }
     }
 
     /// The time that the new laps take up, and that of the old. `None` for laps that only their id relates.
