@@ -148,3 +148,47 @@ impl Keys {
 pub fn folder_key(name: &str) -> String {
     text::file_name(name).to_lowercase()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_key_stays_until_it_is_renewed() {
+        let folder = tempfile::tempdir().unwrap();
+        let (first, _) = Keys::update(folder.path(), |keys| keys.invite("Blue")).unwrap();
+        let (second, _) = Keys::update(folder.path(), |keys| {
+            keys.renew_watcher();
+            keys.invite("Blue")
+        })
+        .unwrap();
+        assert_eq!(second.holder(&first.drivers["Blue"]), Some(Holder::Driver("Blue".into())));
+        assert_eq!(second.holder(&first.organiser), Some(Holder::Organiser));
+        assert_eq!(second.holder(&second.watcher), Some(Holder::Watcher));
+        assert_eq!(second.holder(&first.watcher), None);
+    }
+
+    #[test]
+    fn a_key_that_is_not_yet_made_lets_nobody_in() {
+        assert_eq!(Keys::default().holder(""), None);
+    }
+
+    #[test]
+    fn a_driver_needs_a_name_with_a_folder_of_its_own() {
+        let mut keys = Keys::default();
+        keys.invite("Blue").unwrap();
+        assert!(keys.invite("BLUE").is_err());
+        assert!(keys.invite(" ").is_err());
+        assert!(keys.revoke("Red").is_err());
+        assert_eq!(keys.drivers.keys().collect::<Vec<_>>(), ["Blue"]);
+    }
+
+    #[test]
+    fn a_damaged_file_is_not_replaced() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = Keys::path(folder.path());
+        fs::write(&path, "{").unwrap();
+        assert!(Keys::update(folder.path(), |keys| keys.invite("Blue")).is_err());
+        assert_eq!(fs::read_to_string(path).unwrap(), "{");
+    }
+}

@@ -120,3 +120,6 @@ fn ip(url: &Url) -> Option<IpAddr> {
 fn is_loopback(url: &Url) -> bool {
     url.host_str() == Some("localhost") || ip(url).is_some_and(|ip| ip.is_loopback())
 }
+
+#[cfg(test)]
+mod tests;

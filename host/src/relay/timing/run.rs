@@ -190,3 +190,6 @@ impl Run {
 fn ground(update: &Update, vector: usize) -> Vector {
     Vector::new(update.values[vector] as f32, update.values[vector + 2] as f32)
 }
+
+#[cfg(test)]
+mod tests;
