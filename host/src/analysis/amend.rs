@@ -1,6 +1,6 @@
 //! Changes how a folder's laps stand: by a ruling, or by other gates. Its ideal laps follow.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use super::gather::{is_same_road, on_other_gates};
@@ -102,9 +102,10 @@ impl Candidate {
     fn of(known: &TrackLaps, track: &Track) -> Result<Option<Self>> {
         let mut by_folder = BTreeMap::<&Path, Vec<Lap>>::new();
         let mut left_out = 0;
+        let homes = homes(known);
         for lap in known.laps() {
             if can_meet(lap, track)? {
-                by_folder.entry(lap.directory()).or_default().push(lap.clone());
+                by_folder.entry(homes[&lap.metadata.session]).or_default().push(lap.clone());
             } else {
                 left_out += u64::from(lap.result.is_attempt());
             }
@@ -124,6 +125,16 @@ impl Candidate {
         let example = if fits { TrackLaps::example(&all_new).cloned() } else { None };
         Ok(example.map(|example| Self { name: known.name.clone(), example, folders, left_out }))
     }
+}
+
+/// The deepest folder that holds all of each session, some of whose laps may be filed away below it.
+fn homes(track: &TrackLaps) -> HashMap<SessionId, &Path> {
+    let mut homes = HashMap::<SessionId, &Path>::new();
+    for lap in track.laps() {
+        let home = homes.entry(lap.metadata.session).or_insert(lap.directory());
+        *home = home.ancestors().find(|above| lap.directory().starts_with(above)).unwrap_or(home);
+    }
+    homes
 }
 
 fn can_meet(lap: &Lap, track: &Track) -> Result<bool> {

@@ -39,7 +39,8 @@ impl FromStr for Days {
             let rest = WHOLE.get(part.len()..).filter(|rest| rest.is_empty() || rest.starts_with('-'));
             part.is_empty() || rest.is_some_and(|rest| Date::strptime("%Y-%m-%d", format!("{part}{rest}")).is_ok())
         };
-        if is_date(first) && is_date(last) {
+        let is_in_order = first <= last || first.starts_with(last);
+        if is_date(first) && is_date(last) && is_in_order {
             Ok(Self { first: first.into(), last: last.into() })
         } else {
             Err(RequestError::Days)

@@ -195,6 +195,7 @@ fn note(lap: &Lap) -> String {
         notes.push(format!("rows lost: {}", lap.metadata.dropped_rows));
     }
     notes.retain(|note| !note.is_empty());
+    notes.dedup_by(|later, earlier| later == "struck" && later == earlier);
     notes.join(", ")
 }
 

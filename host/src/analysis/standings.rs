@@ -1,10 +1,11 @@
 //! Who is quickest. The lap table, the tower, the results, the ideal lap and the exports all ask here.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use lapgate_core::{Bests, Duration};
 use serde::Serialize;
 
+use super::ideal;
 use crate::MAX_SECTORS;
 use crate::model::{Ruling, SessionId, TrackId};
 use crate::store::{self, Lap, Metadata, TrackLaps};
@@ -26,10 +27,11 @@ pub struct Listed<'a> {
 }
 
 impl Standings {
-    /// An ideal lap that a ruling has overtaken is left out.
+    /// An ideal lap that is no longer true is left out.
     pub fn of(mut laps: Vec<Lap>) -> Self {
-        let ruled: Vec<_> = laps.iter().filter(|lap| !lap.rulings.is_empty()).cloned().collect();
-        laps.retain(|lap| !super::ideal::is_overtaken(lap, &ruled));
+        let known = ideal::by_id(&laps);
+        let overtaken: HashSet<_> = laps.iter().filter(|lap| ideal::is_overtaken(lap, &known)).map(Lap::id).collect();
+        laps.retain(|lap| !overtaken.contains(&lap.id()));
         Self { tracks: store::by_track(laps) }
     }
 

@@ -79,7 +79,9 @@ pub(crate) fn unbroken_runs(laps: &[Lap]) -> Vec<Vec<Lap>> {
     let mut runs: Vec<Vec<Lap>> = Vec::new();
     let mut latest = HashMap::new();
     for lap in driven {
-        let key = (lap.directory().to_owned(), lap.metadata.session, lap.metadata.driver.clone());
+        // Nothing but their folder tells two cars' foreign laps apart.
+        let folder = lap.metadata.recording.is_empty().then(|| lap.directory().to_owned());
+        let key = (folder, lap.metadata.session, lap.metadata.driver.clone());
         match latest.get(&key).map(|&run: &usize| &mut runs[run]) {
             Some(run) if run.last().is_some_and(|last| goes_on(&last.metadata, &lap.metadata)) => run.push(lap),
             _ => {

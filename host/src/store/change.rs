@@ -3,15 +3,17 @@
 //! The new rows gather in a hidden folder, the stage. The change takes effect when its plan appears there: from then
 //! on, whoever next opens or reads the lap folder finishes it. Without a plan, the next recorder clears the stage.
 
+use std::collections::{HashMap, HashSet};
 use std::fs::{self, File};
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
 use super::draft::{PREFIX, is_newborn};
+use super::heritage::settle_claims;
 use super::naming::{Naming, remove_lap, sync_directory, write_synced};
-use super::{Lap, Metadata};
+use super::{Lap, Metadata, name};
 
 const EXTENSION: &str = ".change";
 /// Whoever works in a stage holds this file's lock.
@@ -23,10 +25,17 @@ const PLACING: &str = "placing";
 
 #[derive(Serialize, Deserialize)]
 struct Plan {
-    /// Names of CSVs.
-    removed: Vec<String>,
+    /// CSVs, from the stage's folder.
+    removed: Vec<PathBuf>,
     /// The rows of each are in the stage, under its number.
-    added: Vec<Metadata>,
+    added: Vec<Addition>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Addition {
+    metadata: Metadata,
+    /// The CSV whose place it takes. A lap stays where its owner has filed it, and keeps a name that they gave it.
+    forebear: Option<PathBuf>,
 }
 
 pub struct Change {
@@ -59,8 +68,13 @@ impl Change {
     }
 
     /// `added` describes the rows that were added, in their order. Gives the new laps.
-    pub fn commit(self, removed: &[Lap], added: Vec<Metadata>) -> io::Result<Vec<Lap>> {
-        let plan = Plan { removed: removed.iter().map(|lap| lap.name().into()).collect(), added };
+    pub fn commit(self, removed: &[Lap], mut added: Vec<Metadata>) -> io::Result<Vec<Lap>> {
+        settle_claims(&mut added);
+        let within = |lap: &Lap| lap.path.strip_prefix(folder_of(&self.stage)).unwrap_or(&lap.path).to_owned();
+        let forebears: HashMap<_, _> = removed.iter().map(|lap| (lap.id(), within(lap))).collect();
+        let addition = |metadata: Metadata| Addition { forebear: forebears.get(&metadata.id).cloned(), metadata };
+        let plan =
+            Plan { removed: removed.iter().map(within).collect(), added: added.into_iter().map(addition).collect() };
         let draft = self.stage.join("plan");
         write_synced(&draft, &serde_json::to_vec(&plan)?)?;
         sync_directory(&self.stage)?;
@@ -118,6 +132,11 @@ fn folder_of(stage: &Path) -> &Path {
     stage.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }
 
+/// A plan is a file like any other, and may not reach outside its folder.
+fn leads_down(path: &Path) -> bool {
+    path.components().all(|part| matches!(part, Component::Normal(_)))
+}
+
 fn rows_of(stage: &Path, number: usize) -> PathBuf {
     stage.join(format!("{number}.rows"))
 }
@@ -129,17 +148,22 @@ fn plan_in(stage: &Path) -> Option<PathBuf> {
 fn carry_out(stage: &Path, plan: Plan) -> io::Result<Vec<Lap>> {
     let directory = folder_of(stage);
     if stage.join(REMOVING).exists() {
-        for name in plan.removed.iter().filter_map(|name| Path::new(name).file_name()) {
-            remove_lap(&directory.join(name))?;
-        }
-        sync_directory(directory)?;
+        let removed: Vec<_> =
+            plan.removed.iter().filter(|csv| leads_down(csv)).map(|csv| directory.join(csv)).collect();
+        removed.iter().try_for_each(|csv| remove_lap(csv))?;
+        let folders: HashSet<_> = removed.iter().map(|csv| folder_of(csv)).collect();
+        folders.into_iter().try_for_each(sync_directory)?;
         fs::rename(stage.join(REMOVING), stage.join(PLACING))?;
         sync_directory(stage)?;
     }
-    let mut naming = Naming::new(directory);
     let mut laps = Vec::new();
-    for (number, mut metadata) in plan.added.into_iter().enumerate() {
-        let path = naming.place(&rows_of(stage, number), &mut metadata)?;
+    for (number, Addition { mut metadata, forebear }) in plan.added.into_iter().enumerate() {
+        let forebear = forebear.filter(|csv| leads_down(csv)).map(|csv| directory.join(csv));
+        let given_name = forebear.as_deref().and_then(|csv| csv.file_name()?.to_str());
+        let name =
+            given_name.filter(|name| name::parse(name).is_none()).map_or_else(|| name::of(&metadata), Into::into);
+        let mut naming = Naming::new(forebear.as_deref().map_or(directory, folder_of));
+        let path = naming.place_as(name, &rows_of(stage, number), &mut metadata)?;
         laps.push(Lap::at(path, metadata));
     }
     fs::remove_file(stage.join(PLACING))?;

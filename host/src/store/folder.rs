@@ -163,6 +163,11 @@ impl LapFolder {
                 };
                 self.outlap.join(draft, part, self.shelf.directory(), &self.subject.channels)
             }
+            // The recording ended on the line, and so began no lap.
+            Some(draft) if lap.rows == 0 && lap.result.time == Duration::ZERO && !metadata.completed => {
+                draft.discard();
+                Ok(())
+            }
             Some(mut draft) => {
                 // Noted before anything slow, so that a kill from here on still leaves a finished lap.
                 let noted = if self.is_live() { draft.note(&metadata) } else { Ok(()) };

@@ -1,9 +1,22 @@
 //! What a lap takes over from the older laps of the same drive whose place it takes.
 
+use std::collections::HashSet;
+
 use lapgate_core::lap::Fault;
 
 use super::{Lap, Metadata};
 use crate::model::Reason;
+
+/// Where two laps have come to one id, it stays with the lap that first had it, or else with the earlier.
+pub fn settle_claims(laps: &mut [Metadata]) {
+    let (owners, heirs): (Vec<_>, Vec<_>) = laps.iter_mut().partition(|lap| lap.id == lap.own_id());
+    let mut taken: HashSet<_> = owners.iter().map(|lap| lap.id).collect();
+    for heir in heirs {
+        if !taken.insert(heir.id) {
+            heir.id = heir.own_id();
+        }
+    }
+}
 
 /// Gives a lap the id, and so the rulings, of the older lap whose middle it holds.
 ///
@@ -20,7 +33,8 @@ pub fn inherit(lap: &mut Metadata, older: &[&Lap]) {
     }
     let Some(old) = forebear else { return };
     // A lap that a crash or a growing log cut short gives way as if it had never been there.
-    if is_retimed(old) || old.id() == lap.id || span.is_like(old.metadata.span()) || !old.rulings.is_empty() {
+    let was_whole = old.metadata.completed || span.is_like(old.metadata.span());
+    if is_retimed(old) || old.id() == lap.id || was_whole || !old.rulings.is_empty() {
         lap.id = old.id();
         lap.session = old.metadata.session;
     }

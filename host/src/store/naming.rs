@@ -23,7 +23,11 @@ impl Naming {
 
     /// Moves a synced file of rows to its lap's name, for good. After an error or a crash it may be tried again.
     pub fn place(&mut self, rows: &Path, metadata: &mut Metadata) -> io::Result<PathBuf> {
-        let plain = name::of(metadata);
+        self.place_as(name::of(metadata), rows, metadata)
+    }
+
+    /// The same, under a name of its owner's choosing.
+    pub fn place_as(&mut self, plain: String, rows: &Path, metadata: &mut Metadata) -> io::Result<PathBuf> {
         let mut number = if self.last_clash.0 == plain { self.last_clash.1 } else { 0 };
         loop {
             number += 1;

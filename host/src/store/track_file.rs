@@ -1,14 +1,24 @@
 //! The track files in a lap folder.
 
+use std::cmp::Reverse;
 use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use super::draft::PREFIX;
-use super::has_extension;
+use super::{Metadata, has_extension, name};
 use crate::error::{Locate, Location, Result};
 use crate::model::Track;
 use crate::text;
+
+/// A track that a folder knows.
+#[derive(Clone)]
+pub struct Known {
+    pub file: PathBuf,
+    pub track: Track,
+    /// Its own, or else that of its laps.
+    pub length: Option<f64>,
+}
 
 /// The tracks that can be read, by their files' names.
 pub fn saved(folder: &Path) -> Vec<(PathBuf, Track)> {
@@ -16,6 +26,25 @@ pub fn saved(folder: &Path) -> Vec<(PathBuf, Track)> {
     let mut files: Vec<_> = entries.map(|entry| entry.path()).filter(|file| has_extension(file, "toml")).collect();
     files.sort();
     files.into_iter().filter_map(|file| Track::load(&file).ok().map(|track| (file, track))).collect()
+}
+
+/// The saved tracks, and those that timed the folder's laps, each with the file that tells of it. The newest come first.
+pub fn known(folder: &Path) -> Vec<Known> {
+    let saved = saved(folder).into_iter().map(|(file, track)| Known { length: track.length, file, track });
+    let mut known: Vec<_> = saved.collect();
+    // Every recording with a finished lap leaves an ideal lap, so that these few files speak for all.
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+    let is_ideal = |name: &str| name::parse(name).is_some_and(|parts| parts.word == "ideal") && name.ends_with(".csv");
+    for file in entries.filter(|entry| entry.file_name().to_str().is_some_and(is_ideal)).map(|entry| entry.path()) {
+        let Ok(ideal) = Metadata::load(&name::sidecar(&file)) else { continue };
+        let track = ideal.track();
+        let is_new = |other: &Known| !other.track.has_gates_of(&track) || other.track.length != track.length;
+        if ideal.is_gated() && !ideal.clocked && known.iter().all(is_new) {
+            known.push(Known { length: track.length.or(Some(ideal.distance)), file, track });
+        }
+    }
+    known.sort_by_cached_key(|known| Reverse(known.file.metadata().and_then(|state| state.modified()).ok()));
+    known
 }
 
 /// Writes an ordinary track file under a name that no other track has.

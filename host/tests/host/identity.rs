@@ -60,6 +60,27 @@ fn the_driver_who_is_named_last_has_the_laps() {
 }
 
 #[test]
+fn a_second_recording_without_the_track_file_keeps_its_gates() {
+    let work = Work::new().with_nmea();
+    work.run(RECORD);
+    let before = work.files("Telemetry");
+    work.run("record log.nmea");
+    assert!(work.files("Telemetry") == before);
+}
+
+#[test]
+fn an_ideal_lap_goes_with_the_lap_that_it_was_made_of() {
+    let work = Work::new().with_nmea();
+    work.run(RECORD);
+    let ideal = work.ideal("Telemetry");
+    for suffix in ["", ".metadata"] {
+        std::fs::remove_file(work.path(format!("Telemetry/{}{suffix}", ideal.metadata.ideal_sector_origin[1])))
+            .unwrap();
+    }
+    assert!(!work.run("laps").out.contains(&ideal.result.time.to_string()));
+}
+
+#[test]
 fn two_drivers_who_are_out_together_keep_their_own_laps() {
     let work = Work::new().with_nmea();
     work.write("red.nmea", lapgate::demo::nmea(1, 3.3, 10).1);

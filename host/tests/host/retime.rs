@@ -56,6 +56,47 @@ fn a_ruling_follows_its_lap() {
 }
 
 #[test]
+fn there_and_back_again_gives_each_lap_one_id() {
+    for turn in [1, 2] {
+        let work = recorded(|track| track.gates.rotate_left(turn));
+        let ids = || work.driven("Telemetry").iter().map(lapgate::Lap::id).collect::<Vec<_>>();
+        let before = ids();
+        work.run("retime Telemetry --track moved.toml");
+        work.run("record log.nmea --track track.toml");
+        assert_eq!(ids().len(), before.len());
+        assert_eq!(work.files("Telemetry").iter().filter(|(name, _)| name.ends_with(".csv")).count(), before.len() + 1);
+    }
+}
+
+#[test]
+fn a_lap_that_was_filed_away_stays_in_its_session_and_keeps_its_place() {
+    let work = recorded(|track| track.gates.rotate_left(1));
+    let lap = work.laps("Telemetry").remove(1);
+    for suffix in ["", ".metadata"] {
+        let from = format!("{}{suffix}", lap.path.display());
+        work.write(&format!("Telemetry/kept/first.csv{suffix}"), std::fs::read(&from).unwrap());
+        std::fs::remove_file(from).unwrap();
+    }
+    work.run("record log.nmea --track moved.toml -o expected");
+    work.run("retime Telemetry --track moved.toml");
+    assert_eq!(work.words("Telemetry"), work.words("expected"));
+    assert_near(&work.times("Telemetry"), &work.times("expected"), 1e-3);
+    assert_eq!(lapgate::Lap::open(work.path("Telemetry/kept/first.csv")).unwrap().id(), lap.id());
+}
+
+#[test]
+fn thinned_laps_keep_their_ids() {
+    let work = Work::new().with_nmea();
+    work.run("record log.nmea --track track.toml --frequency 0.5");
+    let ids = || work.finished("Telemetry").iter().map(|lap| lap.id).collect::<Vec<_>>();
+    let before = ids();
+    work.run("retime Telemetry --track track.toml");
+    assert_eq!(ids(), before);
+    work.run("record log.nmea --track track.toml");
+    assert_eq!(work.words("Telemetry"), ["outlap", "", "", "", "unfinished", "ideal"]);
+}
+
+#[test]
 fn gates_of_another_place_change_nothing() {
     let work = recorded(|track| track.gates[0].place = lapgate::Place::globe(47.25, 14.76).unwrap());
     let before = work.files("Telemetry");

@@ -156,6 +156,9 @@ fn label(lap: &Lap, all: &[Lap]) -> String {
         let metadata = &lap.metadata;
         let what = if metadata.ideal {
             "the ideal lap".into()
+        } else if lap.result.time != metadata.duration() {
+            let penalty = (lap.result.time - metadata.duration()).secs_f64();
+            format!("lap {} before its {penalty} s of penalties", metadata.lap_index)
         } else {
             format!("lap {} {}", metadata.lap_index, lap.result.verdict.word())
         };

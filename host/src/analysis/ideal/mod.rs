@@ -2,14 +2,14 @@
 
 mod join;
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::Path;
 
 use lapgate_core::Duration;
 
 use super::Winners;
 use crate::error::{LapsError, Result};
-use crate::model::SessionId;
+use crate::model::{LapId, SessionId};
 use crate::record::{Recording, Session};
 use crate::store::{self, Lap, Metadata, Shelf};
 
@@ -45,10 +45,13 @@ fn with_ideal_laps(mut laps: Vec<Lap>, directory: &Path) -> Result<Vec<Lap>> {
 /// Writes the ideal lap of each set of gates at which one of these laps was finished.
 /// It takes the place of those that were made of some of the same sessions, and of no others.
 pub(crate) fn after_recording(laps: &[Lap], directory: &Path) -> Result<Vec<Lap>> {
-    let is_superseded = |old: &Metadata, new: &Metadata| {
+    let by_id = by_id(laps);
+    let is_superseded = |old_lap: &Lap, new: &Metadata| {
+        let old = &old_lap.metadata;
         let is_part =
             !old.ideal_sessions.is_empty() && old.ideal_sessions.iter().all(|id| new.ideal_sessions.contains(id));
-        is_part && (old.gates != new.gates || new.duration() <= old.duration() + SAME_TIME)
+        is_part
+            && (old.gates != new.gates || new.duration() <= old.duration() + SAME_TIME || is_overtaken(old_lap, &by_id))
     };
     let sets = store::by_gates(laps.iter().cloned());
     sets.iter().filter(|laps| is_worthy(laps)).map(|laps| replace(laps, directory, is_superseded)).collect()
@@ -59,7 +62,7 @@ pub fn write(laps: &[Lap], directory: &Path) -> Result<Lap> {
     replace(laps, directory, |_, _| false)
 }
 
-fn replace(laps: &[Lap], directory: &Path, is_superseded: impl Fn(&Metadata, &Metadata) -> bool) -> Result<Lap> {
+fn replace(laps: &[Lap], directory: &Path, is_superseded: impl Fn(&Lap, &Metadata) -> bool) -> Result<Lap> {
     let winners = Winners::among(laps);
     if winners.ideal().is_none() {
         return Err(LapsError::NoSectorTime(winners.sectors.iter().position(Option::is_none).unwrap_or(0) + 1).into());
@@ -77,7 +80,7 @@ fn replace(laps: &[Lap], directory: &Path, is_superseded: impl Fn(&Metadata, &Me
     metadata.identify();
 
     for old in shelf.ideal_laps() {
-        if old.id() != metadata.id && is_superseded(&old.metadata, &metadata) {
+        if old.id() != metadata.id && is_superseded(&old, &metadata) {
             shelf.remove(&old).inspect_err(|_| draft.discard())?;
         }
     }
@@ -89,15 +92,31 @@ fn is_worthy(laps: &[Lap]) -> bool {
     laps.iter().any(|lap| lap.result.verdict.is_finished()) && Winners::among(laps).ideal().is_some()
 }
 
-/// Whether a lap is an ideal one with a sector whose time a ruling on one of `ruled` has changed or taken away.
-pub(super) fn is_overtaken(ideal: &Lap, ruled: &[Lap]) -> bool {
-    let Metadata { ideal_sector_lap: ids, ideal_sector_origin: names, .. } = &ideal.metadata;
-    let is_overtaken = |sector: usize| {
-        let is_origin = |lap: &&Lap| ids.get(sector).map_or(lap.name() == names[sector], |id| lap.id() == *id);
-        ruled.iter().find(is_origin).is_some_and(|origin| {
-            let time = origin.result.sector(sector);
-            time != origin.metadata.result().sector(sector) && time != ideal.result.sector(sector)
+pub(super) fn by_id(laps: &[Lap]) -> HashMap<LapId, &Lap> {
+    laps.iter().map(|lap| (lap.id(), lap)).collect()
+}
+
+/// Whether a lap is an ideal one with a sector that its origin no longer has: ruled on, timed again or deleted.
+pub(super) fn is_overtaken(ideal: &Lap, known: &HashMap<LapId, &Lap>) -> bool {
+    let Metadata { ideal_sector_lap: ids, ideal_sector_origin: names, ideal_sessions: sessions, .. } = &ideal.metadata;
+    let lies_beside = |session: &SessionId| {
+        known.values().any(|lap| {
+            lap.metadata.session == *session && !lap.result.is_ideal() && lap.directory() == ideal.directory()
         })
+    };
+    let is_overtaken = |sector: usize| {
+        let by_name = || known.values().find(|lap| lap.name() == names[sector]);
+        match ids.get(sector).map_or_else(by_name, |id| known.get(id)) {
+            Some(origin) if origin.metadata.gates == ideal.metadata.gates => {
+                let times = origin.result.sector(sector).zip(ideal.result.sector(sector));
+                times.is_none_or(|(now, then)| (now - then).micros().abs() >= SAME_TIME.micros())
+            }
+            Some(origin) => !origin.rulings.is_empty() && !origin.result.is_valid(),
+            None => {
+                let is_gone = !ids.is_empty() && !ideal.directory().join(&names[sector]).exists();
+                is_gone && sessions.iter().all(lies_beside)
+            }
+        }
     };
     (0..names.len()).any(is_overtaken)
 }
@@ -117,7 +136,7 @@ pub(super) fn refresh(folder: &Path, sessions: &HashSet<SessionId>) -> Result<()
         // One that was joined with laps from elsewhere stays for as long as it is true.
         let is_whole = own.iter().all(|id| laps.iter().any(|lap| lap.metadata.session == *id));
         let has_its_gates = laps.iter().any(|lap| lap.metadata.gates == old.metadata.gates);
-        if is_whole || !has_its_gates || is_overtaken(old, &laps) {
+        if is_whole || !has_its_gates || is_overtaken(old, &by_id(&laps)) {
             make_anew(old, laps)?;
         }
     }
@@ -134,7 +153,7 @@ fn make_anew(old: &Lap, laps: Vec<Lap>) -> Result<()> {
     let sets = store::by_gates(laps);
     let own = sets.iter().find(|laps| laps.iter().any(|lap| lap.metadata.gates == old.metadata.gates));
     match own.or(sets.first()).filter(|laps| is_worthy(laps)) {
-        Some(laps) => replace(laps, old.directory(), |there, _| there.id == old.id()).map(drop),
+        Some(laps) => replace(laps, old.directory(), |there, _| there.id() == old.id()).map(drop),
         None => Shelf::open(old.directory())?.remove(old),
     }
 }

@@ -40,7 +40,7 @@ pub fn rule(args: &args::Rule) -> Result<()> {
     let folder = named_folder.unwrap_or(own_folder);
     let ruled = analysis::rule(&lap, decision, &args.reason, folder)?;
 
-    let mut session = store::find(ruled.directory())?;
+    let mut session = store::find_all(&[folder, ruled.directory()])?;
     session.retain(|other| other.metadata.session == ruled.metadata.session && !other.metadata.ideal);
     print(Sheet::new(session).to_string())
 }

@@ -14,7 +14,7 @@ use crate::model::road::is_same_length;
 use crate::model::row::metres;
 use crate::model::{Reading, Track};
 use crate::source::{Description, Hint};
-use crate::store::track_file;
+use crate::store::track_file::{self, Known};
 
 /// At a point every 4 m, this is 100 km: enough to decide on, so that memory and time stay bounded.
 const MOST_POINTS: usize = 25_000;
@@ -89,7 +89,7 @@ impl Survey {
             return Ok(self.completed(given.clone(), is_final || self.path.points.len() >= MOST_POINTS));
         }
         if let Some((file, track)) = self.saved() {
-            log::info!("timing on the saved track {}", file.display());
+            log::info!("timing on the saved track of {}", file.display());
             return Ok(Some(track));
         }
         let has_lap =
@@ -169,18 +169,14 @@ impl Survey {
 
     /// The track in the folder whose gates the path passes, and whose length fits it best.
     fn saved(&self) -> Option<(PathBuf, Track)> {
-        let misfit = |(file, track): (PathBuf, Track)| {
-            let length = track.length;
-            let track = self.completed(Track { length: None, ..track }, true)?;
-            let driven = f64::from(self.usual_length(&track)?);
-            let misfit = length.map_or(f64::INFINITY, |length| (driven - length).abs());
-            length.is_none_or(|length| is_same_length(driven, length)).then_some((
-                misfit,
-                file,
-                Track { length, ..track },
-            ))
+        let misfit = |Known { file, track, length }| {
+            let completed = self.completed(Track { length: None, ..track.clone() }, true)?;
+            let driven = f64::from(self.usual_length(&completed)?);
+            let percent = length.map_or(u32::MAX, |length| (100.0 * (driven / length - 1.0).abs()) as u32);
+            let fits = length.is_none_or(|length| is_same_length(driven, length));
+            fits.then_some((percent, file, Track { length: track.length, ..completed }))
         };
-        let fitting = track_file::saved(&self.folder).into_iter().filter_map(misfit);
-        fitting.min_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, file, track)| (file, track))
+        let fitting = track_file::known(&self.folder).into_iter().filter_map(misfit);
+        fitting.min_by_key(|(percent, ..)| *percent).map(|(_, file, track)| (file, track))
     }
 }
