@@ -72,7 +72,7 @@ pub use channel::Channel;
 pub use gate::Gate;
 pub use lap::Summary;
 pub use recorder::{LapSink, Recorder};
-pub use sample::{Fix, Sample, Signal};
+pub use sample::{Fix, Quality, Sample, Signal};
 pub use sampler::Sampler;
 pub use time::{Duration, Instant};
 pub use timer::Timer;

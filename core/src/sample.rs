@@ -13,6 +13,33 @@ pub struct Fix {
     pub velocity: Option<Vector>,
 }
 
+/// What a receiver says of its own fix.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
+pub enum Quality {
+    /// It is measured, or the source does not say.
+    #[default]
+    Good,
+    /// It comes from too few satellites, or from badly placed ones.
+    Poor,
+    /// It is the receiver's guess.
+    Estimated,
+}
+
+impl Quality {
+    /// Three satellites give a position only at a height that is assumed.
+    const FEWEST_SATELLITES: u32 = 4;
+    /// Past this dilution a fix is tens of metres off.
+    const WORST_HDOP: f32 = 10.0;
+
+    /// By the number of satellites and the horizontal dilution of precision, as far as they are known.
+    /// Many loggers write 0 satellites for "not known".
+    pub fn of(satellites: Option<u32>, hdop: Option<f32>) -> Self {
+        let has_too_few = satellites.is_some_and(|count| (1..Self::FEWEST_SATELLITES).contains(&count));
+        if has_too_few || hdop.is_some_and(|hdop| hdop > Self::WORST_HDOP) { Self::Poor } else { Self::Good }
+    }
+}
+
 /// One step of a source. Channel values travel beside it.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Sample {
@@ -22,6 +49,8 @@ pub struct Sample {
     pub frame: Option<i64>,
     /// A new position, where this step has one.
     pub fix: Option<Fix>,
+    /// How good that position is. Only a good one times a line.
+    pub quality: Quality,
     /// Metres a second, where this step has a reading.
     pub speed: Option<f32>,
 }
@@ -29,7 +58,7 @@ pub struct Sample {
 impl Sample {
     /// A step with neither position nor speed.
     pub const fn at(time: Instant) -> Self {
-        Self { time, frame: None, fix: None, speed: None }
+        Self { time, frame: None, fix: None, quality: Quality::Good, speed: None }
     }
 
     /// Adds a position that was measured at the sample's own time.
@@ -42,6 +71,12 @@ impl Sample {
     #[must_use]
     pub const fn with_fix(self, fix: Fix) -> Self {
         Self { fix: Some(fix), ..self }
+    }
+
+    /// Says how good its fix is.
+    #[must_use]
+    pub const fn with_quality(self, quality: Quality) -> Self {
+        Self { quality, ..self }
     }
 
     /// Adds a speed in metres a second.

@@ -1,6 +1,6 @@
 //! One step of a source, before it is timed.
 
-use lapgate_core::{Duration, Instant, Vector};
+use lapgate_core::{Duration, Instant, Quality, Vector};
 
 use super::Place;
 
@@ -18,6 +18,8 @@ pub struct Reading<'a> {
     pub place: Option<Place>,
     /// How long before `time` the car was there.
     pub place_age: Duration,
+    /// How good the position is. Only a good one times a line.
+    pub quality: Quality,
     /// Metres a second.
     pub speed: Option<f32>,
     /// Metres a second, along X and Z.
@@ -29,6 +31,15 @@ pub struct Reading<'a> {
 impl<'a> Reading<'a> {
     /// A step with values alone.
     pub fn new(time: Instant, values: &'a [f64]) -> Self {
-        Self { time, frame: None, place: None, place_age: Duration::ZERO, speed: None, velocity: None, values }
+        Self {
+            time,
+            frame: None,
+            place: None,
+            place_age: Duration::ZERO,
+            quality: Quality::Good,
+            speed: None,
+            velocity: None,
+            values,
+        }
     }
 }

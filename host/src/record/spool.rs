@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::io::{self, BufRead, BufReader, BufWriter, Read, Seek, Write};
 use std::path::Path;
 
-use lapgate_core::{Duration, Instant, Signal, Vector};
+use lapgate_core::{Duration, Instant, Quality, Signal, Vector};
 use serde::{Deserialize, Serialize};
 use tempfile::SpooledTempFile;
 
@@ -22,6 +22,7 @@ enum Entry<'a> {
         frame: Option<i64>,
         place: Option<Place>,
         place_age: Duration,
+        quality: Quality,
         speed: Option<f32>,
         velocity: Option<Vector>,
         values: Cow<'a, [f64]>,
@@ -44,8 +45,8 @@ impl Spool {
 
     #[inline]
     pub fn push(&mut self, reading: &Reading<'_>) -> io::Result<()> {
-        let Reading { time, frame, place, place_age, speed, velocity, values } = *reading;
-        self.write(&Entry::Reading { time, frame, place, place_age, speed, velocity, values: values.into() })
+        let Reading { time, frame, place, place_age, quality, speed, velocity, values } = *reading;
+        self.write(&Entry::Reading { time, frame, place, place_age, quality, speed, velocity, values: values.into() })
     }
 
     pub fn push_signal(&mut self, time: Instant, signal: Signal) -> io::Result<()> {
@@ -62,8 +63,17 @@ impl Spool {
             self.bytes.resize(usize::from_ne_bytes(length), 0);
             file.read_exact(&mut self.bytes)?;
             match postcard::from_bytes(&self.bytes).map_err(io::Error::other)? {
-                Entry::Reading { time, frame, place, place_age, speed, velocity, values } => {
-                    take(Item::Reading(&Reading { time, frame, place, place_age, speed, velocity, values: &values }))
+                Entry::Reading { time, frame, place, place_age, quality, speed, velocity, values } => {
+                    take(Item::Reading(&Reading {
+                        time,
+                        frame,
+                        place,
+                        place_age,
+                        quality,
+                        speed,
+                        velocity,
+                        values: &values,
+                    }))
                 }
                 Entry::Signal(time, signal) => take(Item::Signal(time, signal)),
             }?;

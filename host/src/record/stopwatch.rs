@@ -92,7 +92,8 @@ impl Stopwatch {
             return Err(RequestError::ReadingWidth.into());
         }
         let mut fix = reading.place.map(|place| self.locate(place, reading)).transpose()?;
-        let sample = Sample { time: reading.time, frame: reading.frame, fix, speed: reading.speed };
+        let sample =
+            Sample { time: reading.time, frame: reading.frame, fix, quality: reading.quality, speed: reading.speed };
         let values = match (self.plane, self.map) {
             (Some((x, z)), Some(Map::Globe(_))) => {
                 self.values.copy_from_slice(reading.values);

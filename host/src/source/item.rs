@@ -53,6 +53,9 @@ pub enum Hint {
     Ends(Boundary, [Option<[Place; 2]>; 2]),
     /// The car passed a line at this time.
     Passed(Boundary, Instant),
+    /// The logger stops here, after the reading before, and starts again with the next. It does so at its own start
+    /// line, which the readings may therefore fall just short of. Also told before the first and after the last.
+    Cut,
 }
 
 /// What a line across the track is for.

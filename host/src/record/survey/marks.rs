@@ -68,7 +68,7 @@ fn drawn_gate(mark: &Hint, path: &Path) -> Option<(Boundary, Gate)> {
             };
             Some((role.clone(), gate))
         }
-        Hint::Passed(..) => None,
+        Hint::Passed(..) | Hint::Cut => None,
     }
 }
 
