@@ -10,6 +10,8 @@ pub(crate) mod road;
 mod role;
 pub(crate) mod row;
 mod ruling;
+pub(crate) mod shape;
+pub(crate) mod smooth;
 mod stop;
 mod timed;
 pub mod track;

@@ -1,5 +1,7 @@
 //! A line of straight steps on the ground, and the places along it.
 
+use std::ops::Range;
+
 use lapgate_core::Vector;
 
 /// A step shorter than this many metres has no direction.
@@ -32,6 +34,13 @@ pub struct Station {
     pub position: Vector,
     /// A unit vector.
     pub direction: Vector,
+}
+
+impl Station {
+    /// A unit vector across the line.
+    pub fn right(&self) -> Vector {
+        Vector::new(self.direction.z, -self.direction.x)
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -74,7 +83,20 @@ impl Polyline {
 
     /// The same among the steps that pass a test.
     pub fn nearest_where(&self, position: Vector, admits: impl Fn(Vector) -> bool) -> Option<Station> {
-        let steps = self.points.array_windows().enumerate().filter(|(_, [from, to])| admits(*to - *from));
+        self.nearest_between(position, 0.0..self.length(), admits)
+    }
+
+    /// The same among the steps that lie so many metres along.
+    pub fn nearest_between(
+        &self,
+        position: Vector,
+        along: Range<f32>,
+        admits: impl Fn(Vector) -> bool,
+    ) -> Option<Station> {
+        let first = self.along.partition_point(|&start| start <= along.start).saturating_sub(1);
+        let end = self.points.len().min(self.along.partition_point(|&start| start < along.end) + 1);
+        let steps =
+            (first..).zip(self.points.get(first..end)?.array_windows()).filter(|(_, [from, to])| admits(*to - *from));
         let feet = steps.map(|(step, &[from, to])| (step, Foot::of(position, from, to)));
         let (step, foot) = feet.min_by(|a, b| a.1.distance_squared.total_cmp(&b.1.distance_squared))?;
         let length = self.along[step + 1] - self.along[step];

@@ -2,14 +2,17 @@
 
 mod approach;
 mod copying;
+mod edge;
 mod feed;
 mod laps;
 mod recording;
 mod sampling;
+mod sequel;
 mod session;
 mod spool;
 mod stopwatch;
 mod survey;
+mod surveying;
 mod timing;
 
 pub use self::feed::Feed;

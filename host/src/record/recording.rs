@@ -4,19 +4,20 @@ use std::path::{Path, PathBuf};
 
 use lapgate_core::{Duration, Instant};
 
-use super::approach::Approach;
 use super::copying::Copying;
 use super::sampling::Thinner;
+use super::sequel::{Sequel, Tail};
 use super::session::Writer;
 use super::spool::Spool;
-use super::survey::Survey;
+use super::survey::{self, Stretch, Survey};
+use super::surveying::Surveying;
 use super::timing::Timing;
 use super::{Feed, Listener, News, Sampling, Session, laps};
 use crate::error::{LapsError, Locate, Location, Result};
 use crate::model::row::PlaceColumns;
 use crate::model::{EARLIEST_DATE, Subject, Timed, TimedOutput, Track, channel};
 use crate::source::format::lap_rows::Player;
-use crate::source::{Context, Description, Item, Output};
+use crate::source::{Context, Description, Item, Output, Source};
 use crate::store::{Lap, LapFolder};
 
 /// How sources are recorded.
@@ -54,6 +55,8 @@ pub struct Recording {
     state: State,
     /// Turns a logger's rows into readings, where they must meet other gates.
     player: Option<Player>,
+    /// The end of a file that the next may go on from.
+    tail: Tail,
     laps: Vec<Lap>,
 }
 
@@ -64,19 +67,18 @@ enum State {
     Copying(Box<Copying>),
 }
 
-/// The track is not known yet.
-struct Surveying {
-    description: Description,
-    survey: Survey,
-    spool: Spool,
-    /// A live source's rows as one running lap, which is what a crash would leave.
-    meanwhile: Option<Timing>,
-}
-
 impl Recording {
     /// For sources that the caller drives, as they happen. Nothing is written until one begins.
     pub fn new(options: Options) -> Self {
-        Self { options, is_live: true, epoch: None, state: State::Idle, player: None, laps: Vec::new() }
+        Self {
+            options,
+            is_live: true,
+            epoch: None,
+            state: State::Idle,
+            player: None,
+            tail: Tail::default(),
+            laps: Vec::new(),
+        }
     }
 
     pub(super) fn not_live(self) -> Self {
@@ -85,17 +87,39 @@ impl Recording {
 
     /// Records a feed to its end. After an error, the laps before it are kept.
     pub fn read(&mut self, feed: &Feed) -> Result<()> {
-        let outcome = match feed {
+        self.read_next(feed).and(self.end())
+    }
+
+    /// The same, but a file's recording stays open for the next feed, which may be the rest of its session.
+    pub fn read_next(&mut self, feed: &Feed) -> Result<()> {
+        let context = self.options.context.clone();
+        let (ended, outcome) = match feed {
+            Feed::Source(file) if !file.is_live() => return self.read_file(file, &context),
             Feed::Source(source) => {
-                self.is_live = source.is_live();
-                source.read(&self.options.context.clone(), self)
+                let ended = self.end();
+                self.is_live = true;
+                (ended, source.read(&context, self))
             }
             Feed::Laps(laps) => {
+                let ended = self.end();
                 self.is_live = false;
-                self.read_laps(laps)
+                (ended, self.read_laps(laps))
             }
         };
-        outcome.and(self.end())
+        outcome.and(self.end()).and(ended)
+    }
+
+    fn read_file(&mut self, file: &Source, context: &Context) -> Result<()> {
+        self.is_live = false;
+        let tail = std::mem::take(&mut self.tail);
+        let mut sequel = Sequel::new(self, tail);
+        let outcome = file.read(context, &mut sequel).and(sequel.close());
+        let Sequel { tail, earlier_failure, .. } = sequel;
+        self.tail = tail;
+        if outcome.is_err() {
+            return outcome.and(self.end());
+        }
+        earlier_failure.map_or(Ok(()), Err)
     }
 
     /// Begins a recording that the caller drives, after any feed that was read.
@@ -120,16 +144,11 @@ impl Recording {
 
     /// Ends the source's recording. Another may begin.
     pub fn end(&mut self) -> Result<()> {
-        let mut replayed = Ok(());
-        if let State::Surveying(surveying) = &self.state {
-            let track = surveying.survey.finish()?;
-            if track.is_none() {
-                log::warn!(
-                    "there is no circuit in the path, so it is saved as one unfinished lap; a stage needs a track file"
-                );
-            }
-            replayed = self.replay(track);
-        }
+        self.tail = Tail::default();
+        let replayed = match &self.state {
+            State::Surveying(surveying) => surveying.finish().and_then(|stretches| self.replay(stretches)),
+            _ => Ok(()),
+        };
         let laps = match std::mem::replace(&mut self.state, State::Idle) {
             State::Timing(timing) => timing.close(self.options.quiet),
             State::Copying(copying) => copying.writer.close(),
@@ -173,12 +192,12 @@ impl Recording {
         self.options.sampling.select(&description.channels)?;
         self.epoch = None;
         let track = match &self.options.track {
-            Some(given) if Survey::has_doubts(given, self.is_live) => None,
+            Some(given) if survey::has_doubts(given, self.is_live) => None,
             given => given.clone().or(description.track.clone()),
         };
         self.state = match track {
             Some(track) => State::Timing(Box::new(self.timing(&description, Some(track), true)?)),
-            None => State::Surveying(Box::new(self.surveying(description)?)),
+            None => State::Surveying(Box::new(self.surveying(description, None)?)),
         };
         Ok(())
     }
@@ -206,7 +225,7 @@ impl Recording {
         Ok(())
     }
 
-    fn surveying(&self, description: Description) -> Result<Surveying> {
+    fn surveying(&self, description: Description, left: Option<Track>) -> Result<Surveying> {
         let output = &self.options.output;
         std::fs::create_dir_all(output).at(|| Location::LapFolder(output.clone()))?;
         Ok(Surveying {
@@ -214,6 +233,7 @@ impl Recording {
             spool: Spool::new(output),
             meanwhile: self.is_live.then(|| self.timing(&description, None, false)).transpose()?,
             description,
+            left,
         })
     }
 
@@ -237,15 +257,29 @@ impl Recording {
         let subject = Subject { track, channels: description.channels.clone(), driver: description.driver.clone() };
         let listener = if is_heard { self.options.listener.clone() } else { None };
         let session = Session::with_listener(self.folder(subject)?, &self.options.sampling, listener)?;
-        Ok(Timing { session, takes_signals, starts_at_once, approach: Approach::default() })
+        Ok(Timing::new(session, takes_signals, starts_at_once))
     }
 
-    /// Times all that came before the track was known.
-    fn replay(&mut self, track: Option<Track>) -> Result<()> {
+    /// Times all that came before the tracks were known, and goes on with the last.
+    fn replay(&mut self, stretches: Vec<Stretch>) -> Result<()> {
         let State::Surveying(surveying) = std::mem::replace(&mut self.state, State::Idle) else { return Ok(()) };
         let Surveying { description, spool, meanwhile, .. } = *surveying;
-        let mut timing = self.timing(&description, track, true)?;
-        let mut replayed = spool.replay(|item| timing.take(item));
+        let mut stretches = stretches.into_iter().peekable();
+        let mut timing = self.timing(&description, stretches.next().map(|first| first.track), true)?;
+        let mut readings = 0;
+        let mut replayed = spool.replay(|item| {
+            if let Item::Reading(_) = item {
+                if let Some(next) = stretches.next_if(|next| next.first <= readings) {
+                    let before = std::mem::replace(&mut timing, self.timing(&description, Some(next.track), true)?);
+                    self.laps.extend(before.close(self.options.quiet)?);
+                }
+                readings += 1;
+            }
+            timing.take(item)
+        });
+        if self.options.track.is_none() {
+            timing.surveyed = Some(description);
+        }
         if self.is_live {
             replayed = replayed.and_then(|()| timing.session.flush());
         }
@@ -254,6 +288,16 @@ impl Recording {
         }
         self.state = State::Timing(Box::new(timing));
         replayed
+    }
+
+    /// Looks for another track, since the car has left this one.
+    fn move_on(&mut self) -> Result<()> {
+        let State::Timing(timing) = &mut self.state else { return Ok(()) };
+        let Some(description) = timing.surveyed.take() else { return Ok(()) };
+        let left = timing.track().clone();
+        let ended = self.end();
+        self.state = State::Surveying(Box::new(self.surveying(description, Some(left))?));
+        ended
     }
 
     fn set_epoch(&mut self, epoch: Duration) {
@@ -280,11 +324,14 @@ impl Output for Recording {
                 self.set_epoch(epoch);
                 Ok(())
             }
-            (item, State::Timing(timing)) => timing.take(item),
-            (item, State::Surveying(surveying)) => match surveying.take(item, &self.options.output)? {
-                Some(track) => self.replay(Some(track)),
-                None => Ok(()),
-            },
+            (item, State::Timing(timing)) => {
+                timing.take(item)?;
+                if timing.has_left() { self.move_on() } else { Ok(()) }
+            }
+            (item, State::Surveying(surveying)) => {
+                let stretches = surveying.take(item, &self.options.output)?;
+                if stretches.is_empty() { Ok(()) } else { self.replay(stretches) }
+            }
             _ => Ok(()),
         }
     }
@@ -312,23 +359,5 @@ impl TimedOutput for Recording {
                 Ok(())
             }
         }
-    }
-}
-
-impl Surveying {
-    /// Gives the track as soon as it is known.
-    fn take(&mut self, item: Item<'_>, folder: &Path) -> Result<Option<Track>> {
-        let location = || Location::LapFolder(folder.into());
-        match item {
-            Item::Reading(reading) => {
-                self.spool.push(reading).at(location)?;
-                self.meanwhile.as_mut().map_or(Ok(()), |timing| timing.record(reading))?;
-                return self.survey.add(reading);
-            }
-            Item::Signal(time, signal) => self.spool.push_signal(time, signal).at(location)?,
-            Item::Hint(hint) => self.survey.hint(hint),
-            Item::Begin(_) | Item::Epoch(_) => {}
-        }
-        Ok(None)
     }
 }

@@ -61,6 +61,11 @@ impl Session {
         noted.and(self.writer.flush())
     }
 
+    /// Ends the outing. The next reading begins another.
+    pub(super) fn end_outing(&mut self) -> Result<()> {
+        self.stopwatch.stop(&mut self.writer)
+    }
+
     /// The timer, for the running lap and the bests.
     pub fn timer(&self) -> &Timer<MAX_SECTORS> {
         self.stopwatch.timer()

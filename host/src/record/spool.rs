@@ -10,7 +10,7 @@ use tempfile::SpooledTempFile;
 
 use crate::Result;
 use crate::model::{Place, Reading};
-use crate::source::Item;
+use crate::source::{Hint, Item};
 
 const IN_MEMORY: usize = 2 << 20;
 const BUFFER_BYTES: usize = 1 << 16;
@@ -28,6 +28,7 @@ enum Entry<'a> {
         values: Cow<'a, [f64]>,
     },
     Signal(Instant, Signal),
+    Cut,
 }
 
 /// Each entry follows its length.
@@ -53,6 +54,10 @@ impl Spool {
         self.write(&Entry::Signal(time, signal))
     }
 
+    pub fn push_cut(&mut self) -> io::Result<()> {
+        self.write(&Entry::Cut)
+    }
+
     pub fn replay(mut self, mut take: impl FnMut(Item<'_>) -> Result<()>) -> Result<()> {
         let mut file = self.file.into_inner().map_err(|error| error.into_error())?;
         file.rewind()?;
@@ -76,6 +81,7 @@ impl Spool {
                     }))
                 }
                 Entry::Signal(time, signal) => take(Item::Signal(time, signal)),
+                Entry::Cut => take(Item::Hint(Hint::Cut)),
             }?;
         }
         Ok(())

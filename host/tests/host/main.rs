@@ -2,6 +2,8 @@
 
 mod analysis;
 mod bad_input;
+mod circuits;
+mod days;
 mod dirt;
 mod folder;
 mod formats;

@@ -16,6 +16,7 @@ struct Expected {
     laps: Vec<f64>,
     tolerance: f64,
     ideal: Option<f64>,
+    date: Option<String>,
     #[serde(default, alias = "first_two_sectors")]
     sectors: Vec<Vec<f64>>,
 }
@@ -129,6 +130,38 @@ fn perrinns_real_files_are_listed_joined_and_compared() {
     let data = comparison(&work, &format!("{} {}", argument(&theirs[1]), argument(&theirs[0])));
     assert_near(&[*gaps(&data).last().unwrap()], &[308.342 - 308.327], 0.002);
     assert!((20_600.0..20_750.0).contains(&data["distance"].as_array().unwrap().last().unwrap().as_f64().unwrap()));
+}
+
+#[test]
+fn logs_without_a_track_file_give_their_devices_laps_and_dates() {
+    let Some(logs) = real_logs("logs without a track file") else { return };
+    let alike = [("willow-harrys-gpx", "willow-harrys-csv")];
+    let own = ["willow-harrys-csv", "essay-kart-racing-pro", "singapore-aim-b"].map(|name| (name, name));
+    for (name, times_of) in own.into_iter().chain(alike) {
+        let work = record(&logs.join(name), false, "");
+        let expected = Expected::of(&logs.join(times_of));
+        expected.check(&work);
+        let first = work.laps("Telemetry").remove(0);
+        assert!(expected.date.is_none_or(|date| first.name().starts_with(&date)), "{}", first.name());
+    }
+    for (name, laps) in [("kart-polar-gpx", 7), ("ridge-racecapture", 35), ("atlanta-garage61", 1)] {
+        assert_eq!(record(&logs.join(name), false, "").times("Telemetry").len(), laps, "{name}");
+    }
+}
+
+#[test]
+fn two_loggers_on_one_circuit_share_a_track_in_either_order() {
+    let Some(logs) = real_logs("two loggers") else { return };
+    let mut names = ["amozoc-trackaddict", "amozoc-racechrono-vbo"];
+    for _ in 0..2 {
+        let work = Work::new();
+        for name in names {
+            work.run(&format!("record {}", word(log_in(&logs.join(name)).unwrap())));
+        }
+        assert_eq!(lapgate::store::by_gates(work.laps("Telemetry")).len(), 1, "{names:?}");
+        assert!(work.finished("Telemetry").iter().filter(|lap| lap.valid).count() >= 9, "{names:?}");
+        names.reverse();
+    }
 }
 
 #[cfg(unix)]

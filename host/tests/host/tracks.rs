@@ -19,7 +19,8 @@ fn the_found_circuit_is_saved_and_times_the_next_day_alike() {
     assert!(work.run("record saturday").err.contains("the circuit found in the path"));
     assert!(work.run("record sunday").err.contains("the saved track"));
     assert_eq!((saved_tracks(&work), lapgate::store::by_gates(work.laps("Telemetry")).len()), (1, 1));
-    let starts_fast = |lap: &lapgate::Lap| rows(lap)[0].values[4] > 150.0;
+    // The first lap is from a standing start.
+    let starts_fast = |lap: &lapgate::Lap| lap.result.number == 1 || rows(lap)[0].values[4] > 150.0;
     assert!(work.laps("Telemetry").iter().filter(|lap| lap.result.is_valid()).all(starts_fast));
 }
 

@@ -70,7 +70,7 @@ fn record_feeds(sources: &[PathBuf], options: Options, folder: &args::Folder) ->
     let mut outcome = Ok(());
     for feed in feeds.iter().take_while(|_| !stop.is_requested()) {
         // One bad log does not keep the others from being timed.
-        if let Err(error) = recording.read(feed)
+        if let Err(error) = recording.read_next(feed)
             && let Err(earlier) = std::mem::replace(&mut outcome, Err(error.into()))
         {
             messages::report(&earlier);

@@ -2,10 +2,12 @@
 
 use lapgate_core::{Duration, Instant, Kind, Vector};
 
-use super::circuit::regular_laps;
+use super::gates::{LEAST_WIDTH, MARGIN};
+use super::loops::regular;
 use super::path::{Pass, Path, SURROUNDINGS};
 use crate::model::place::{heading_of, turn_between};
-use crate::model::track::Gate;
+use crate::model::smooth::median;
+use crate::model::track::{DEFAULT_WIDTH, Gate};
 use crate::source::{Boundary, Hint};
 use crate::{MAX_SECTORS, Place, Track};
 
@@ -87,7 +89,7 @@ fn passed_gates(marks: &[Hint], path: &Path) -> Vec<(Boundary, Gate)> {
     let count = |wanted: Boundary| lines.iter().find(|(role, _)| **role == wanted).map_or(0, |(_, times)| times.len());
     let is_circuit = count(Boundary::Start) > count(Boundary::Finish) + 1 || count(Boundary::Start) == 0;
     let gate = |(role, times): &(&Boundary, Vec<Instant>)| {
-        let seen: Vec<_> = times.iter().take(ENOUGH_PASSES).filter_map(|&time| path.motion_at(time)).collect();
+        let seen: Vec<_> = times.iter().filter_map(|&time| path.motion_at(time)).take(ENOUGH_PASSES).collect();
         let spread = |(from, _): &&(Vector, f64)| seen.iter().map(|(to, _)| (*to - *from).length()).sum::<f32>();
         let &(centre, heading) = seen.iter().min_by(|a, b| spread(a).total_cmp(&spread(b)))?;
         let is_marked = |pass: &Pass| {
@@ -95,20 +97,35 @@ fn passed_gates(marks: &[Hint], path: &Path) -> Vec<(Boundary, Gate)> {
         };
         let direction = Vector::towards(heading as f32);
         let (ours, others): (Vec<_>, Vec<_>) = path.passes(centre, direction).into_iter().partition(is_marked);
-        Some(((*role).clone(), path.gate_around(centre, heading, &ours, &others)?))
+        Some(((*role).clone(), gate_around(path, centre, heading, &ours, &others)?))
     };
     lines.iter().filter(|(role, _)| **role != Boundary::Finish || !is_circuit).filter_map(gate).collect()
 }
 
+/// The gate on a line that takes in our passes of it, and stops half way to any other traffic.
+fn gate_around(path: &Path, centre: Vector, heading: f64, ours: &[Pass], others: &[Pass]) -> Option<Gate> {
+    let middle = median(ours.iter().map(|pass| pass.aside))?;
+    let widest = ours.iter().map(|pass| (pass.aside - middle).abs()).fold(0.0, f32::max);
+    let traffic = others.iter().filter(|pass| pass.forward).map(|pass| (pass.aside - middle).abs());
+    let clearance = traffic.filter(|&aside| aside > widest + MARGIN).fold(f32::INFINITY, f32::min);
+    let wanted = (DEFAULT_WIDTH as f32).max(2.0 * (widest + MARGIN));
+    let width = wanted.min(clearance + widest).max(LEAST_WIDTH).round();
+    let place = path.place(centre + Vector::towards(heading as f32 + 90.0) * middle)?;
+    Some(Gate { place, heading: Some(heading), width: width.into() })
+}
+
 /// Slides a gate along its own line to where the car drives. A phone's idea of the start can be 17 m off.
 fn fitted(centre: Vector, heading: Option<f64>, path: &Path) -> Option<Gate> {
-    let nearest = Some(path.nearest(centre)).filter(|&nearest| nearest < SURROUNDINGS)?;
+    let nearest = path.nearest(centre);
+    if nearest >= SURROUNDINGS {
+        return None;
+    }
     let heading = heading.or_else(|| path.heading_at(centre))?;
     let all = path.passes(centre, Vector::towards(heading as f32));
     let within = |metres: f32| all.iter().partition(|pass| pass.forward && pass.aside.abs() < nearest + metres);
     // The narrowest gate that loses no lap keeps the most other traffic out.
     let choices =
         [45.0, 30.0, 22.0, 15.0, 8.0].map(within).into_iter().filter(|(ours, _): &(Vec<_>, Vec<_>)| !ours.is_empty());
-    let (ours, others) = choices.max_by_key(|(ours, _)| regular_laps(ours).0)?;
-    path.gate_around(centre, heading, &ours, &others)
+    let (ours, others) = choices.max_by_key(|(ours, _)| regular(ours).len())?;
+    gate_around(path, centre, heading, &ours, &others)
 }

@@ -1,36 +1,56 @@
-//! Chooses the track for a log that comes without one.
+//! Chooses the tracks for a log that comes without one.
+//!
+//! The `path` is searched for `loops`, whose `consensus` line gets `gates`, unless the folder knows the track or the
+//! log has `marks`. That `choice` is made again among the laps that are left, and the `plan` gives each track its part.
 
-mod circuit;
+mod choice;
+mod consensus;
+mod gates;
+mod given;
+mod loops;
 mod marks;
 mod path;
+mod plan;
 
 use std::path::{Path as FilePath, PathBuf};
 
-use lapgate_core::Kind;
+use lapgate_core::Instant;
 
-use self::path::{Pass, Path, median};
+use self::choice::Choice;
+pub use self::given::has_doubts;
+use self::path::Path;
+use self::plan::Claim;
+pub use self::plan::Stretch;
 use crate::Result;
-use crate::model::road::is_same_length;
-use crate::model::row::metres;
-use crate::model::{Reading, Track};
-use crate::source::{Description, Hint};
+use crate::model::{Reading, Road, Track};
+use crate::source::{Boundary, Description, Hint};
 use crate::store::track_file::{self, Known};
 
-/// At a point every 4 m, this is 100 km: enough to decide on, so that memory and time stay bounded.
-const MOST_POINTS: usize = 25_000;
+/// At a point every 4 m, this is 600 km: a long day's driving, and a bound on memory and time.
+const MOST_POINTS: usize = 150_000;
+/// A track file that 100 km have not completed is taken as it is.
+const MOST_POINTS_FOR_A_GIVEN_TRACK: usize = 25_000;
 const MOST_MARKS: usize = 10_000;
+const MOST_TRACKS: usize = 8;
 /// The path is first looked at when it has this many points, where an early answer is worth it.
 const FIRST_TRY: usize = 50;
+/// It is looked at again when it has grown by one part in this many.
+const GROWTH: usize = 8;
 
-/// Watches a log until it shows its track.
+/// Watches a log until it shows its tracks.
 pub struct Survey {
     folder: PathBuf,
     /// The user's track, where it may lack headings or have its gates out of order.
     given: Option<Track>,
+    known: Vec<Known>,
     /// What the log calls its track.
     name: String,
     path: Path,
     marks: Vec<Hint>,
+    readings: u64,
+    last_time: Option<Instant>,
+    /// Whether the log was cut since the last reading.
+    is_cut: bool,
     is_eager: bool,
     /// The number of points at which to try again.
     next_try: usize,
@@ -41,142 +61,97 @@ impl Survey {
         let is_eager = is_live || given.is_some();
         Self {
             folder: folder.into(),
+            known: if given.is_some() { Vec::new() } else { track_file::known(folder) },
             given,
             name: description.track_name.clone(),
             path: Path::default(),
             marks: Vec::new(),
+            readings: 0,
+            last_time: None,
+            is_cut: false,
             is_eager,
             next_try: if is_eager { FIRST_TRY } else { MOST_POINTS },
         }
     }
 
-    /// Whether a track that was given needs a look at the path. A live source does not wait for the order alone.
-    pub fn has_doubts(given: &Track, is_live: bool) -> bool {
-        let may_be_out_of_order = given.kind == Kind::Circuit && given.gates.len() > 2;
-        given.gates.iter().any(|gate| gate.heading.is_none()) || (may_be_out_of_order && !is_live)
-    }
-
     pub fn hint(&mut self, mark: Hint) {
-        if self.marks.len() < MOST_MARKS {
+        if mark == Hint::Cut {
+            self.path.cut();
+            self.is_cut = true;
+            self.last_time.take().into_iter().for_each(|time| self.hint(Hint::Passed(Boundary::Start, time)));
+        } else if self.marks.len() < MOST_MARKS {
             self.marks.push(mark);
         }
     }
 
-    /// Gives the track as soon as the path is enough to be sure of it.
+    /// Gives the stretches as soon as the path is enough to be sure of them, and none until then.
     #[inline]
-    pub fn add(&mut self, reading: &Reading<'_>) -> Result<Option<Track>> {
-        self.path.add(reading);
+    pub fn add(&mut self, reading: &Reading<'_>) -> Result<Vec<Stretch>> {
+        if std::mem::take(&mut self.is_cut) {
+            self.hint(Hint::Passed(Boundary::Start, reading.time));
+        }
+        self.path.add(reading, self.readings);
+        self.readings += 1;
+        self.last_time = Some(reading.time);
+        if self.path.points.len() < self.next_try { Ok(Vec::new()) } else { self.try_now() }
+    }
+
+    fn try_now(&mut self) -> Result<Vec<Stretch>> {
+        let stretches = self.plan(false)?;
+        if self.path.points.len() >= MOST_POINTS {
+            self.path.points.drain(..MOST_POINTS / 2);
+        }
         let count = self.path.points.len();
-        if count < self.next_try {
-            return Ok(None);
-        }
-        let track = self.choose(false)?;
-        if count >= MOST_POINTS {
-            self.path.points.drain(..count / 2);
-        }
-        let count = self.path.points.len();
-        self.next_try = if self.is_eager { (count + FIRST_TRY.max(count / 10)).min(MOST_POINTS) } else { MOST_POINTS };
-        Ok(track)
+        self.next_try =
+            if self.is_eager { (count + FIRST_TRY.max(count / GROWTH)).min(MOST_POINTS) } else { MOST_POINTS };
+        Ok(stretches)
     }
 
-    /// The best that the whole log allows.
-    pub fn finish(&self) -> Result<Option<Track>> {
-        self.choose(true)
+    /// The best that the whole log allows. None where it has no track.
+    pub fn finish(&self) -> Result<Vec<Stretch>> {
+        self.plan(true)
     }
 
-    fn choose(&self, is_final: bool) -> Result<Option<Track>> {
-        if let Some(given) = &self.given {
-            return Ok(self.completed(given.clone(), is_final || self.path.points.len() >= MOST_POINTS));
-        }
-        if let Some((file, track)) = self.saved() {
-            log::info!("timing on the saved track of {}", file.display());
-            return Ok(Some(track));
-        }
-        let has_lap =
-            |track: &Track| self.path.trial(track).iter().filter(|lap| lap.is_valid()).count() > usize::from(!is_final);
-        let marked = marks::track(&self.marks, &self.path).filter(has_lap);
-        let (mut track, origin) = match marked {
-            Some(track) => (track, "the gates or lap marks in the log"),
-            None => match circuit::start_line(&self.path, if is_final { 1 } else { 2 }) {
-                Some(start) => (Track { gates: vec![start], ..Track::default() }, "the circuit found in the path"),
-                None => return Ok(None),
-            },
-        };
-        circuit::add_sectors(&self.path, &mut track);
-        track.length = self.usual_length(&track).map(|length| f64::from(length).round());
-        let kind = if track.kind == Kind::Stage { "Stage" } else { "Circuit" };
-        track.name =
-            if self.name.is_empty() { format!("{kind} at {}", track.gates[0].place) } else { self.name.clone() };
-        let file = track_file::save(&track, &self.folder)?;
-        log::info!("timing on {origin}, saved as {}", file.display());
-        Ok(Some(track))
-    }
-
-    /// A track with all its headings and its gates in driving order, once a whole lap has shown them.
-    fn completed(&self, track: Track, is_final: bool) -> Option<Track> {
-        let track = self.with_headings(track, is_final)?;
-        // The way out of the pits may pass a gate in any direction, but a whole lap does not.
-        let has_valid_lap = |track: &Track| self.path.trial(track).iter().any(|lap| lap.is_valid());
-        if has_valid_lap(&track) {
-            return Some(track);
-        }
-        match self.in_driving_order(&track).filter(has_valid_lap) {
-            Some(ordered) => {
-                log::info!("the gates of {} are taken in the order in which they were driven", track.name);
-                Some(ordered)
+    fn plan(&self, is_final: bool) -> Result<Vec<Stretch>> {
+        match &self.given {
+            Some(given) => {
+                Ok(self.completed(given, is_final).map(|track| Stretch { first: 0, track }).into_iter().collect())
             }
-            None => is_final.then_some(track),
+            None => self.share_out(if is_final { 1 } else { 2 }),
         }
     }
 
-    /// Waits until the car has passed each gate that has no heading. One that it never passes may face any way.
-    fn with_headings(&self, mut track: Track, is_final: bool) -> Option<Track> {
-        for gate in track.gates.iter_mut().filter(|gate| gate.heading.is_none()) {
-            let centre = self.path.position(gate.place);
-            let is_passed = centre.is_some_and(|centre| f64::from(self.path.nearest(centre)) < gate.width / 2.0);
-            if !is_passed && !is_final {
-                return None;
-            }
-            gate.heading = Some(centre.and_then(|centre| self.path.heading_at(centre)).unwrap_or(0.0));
+    fn completed(&self, given: &Track, is_final: bool) -> Option<Track> {
+        let is_final = is_final || self.path.points.len() >= MOST_POINTS_FOR_A_GIVEN_TRACK;
+        let track = given::completed(&self.path, given.clone(), is_final)?;
+        if track.gates.iter().zip(&given.gates).any(|(now, before)| now.place != before.place) {
+            log::info!("the gates of {} are taken in the order in which they were driven", track.name);
         }
         Some(track)
     }
 
-    /// A circuit whose start line was moved past another gate has them out of order.
-    fn in_driving_order(&self, track: &Track) -> Option<Track> {
-        let (start, others) = track.gates.split_first()?;
-        let passes: Vec<_> = others.iter().map(|gate| self.path.passes_of(gate)).collect();
-        let order_in = |[began, ended]: &[Pass; 2]| {
-            let within = |passes: &[Pass]| {
-                passes.iter().map(|pass| pass.time).find(|&time| began.time < time && time < ended.time)
-            };
-            let mut timed: Vec<_> = others
-                .iter()
-                .zip(&passes)
-                .map(|(gate, passes)| Some((within(passes)?, *gate)))
-                .collect::<Option<_>>()?;
-            timed.sort_by_key(|(time, _)| *time);
-            Some([*start].into_iter().chain(timed.into_iter().map(|(_, gate)| gate)).collect())
-        };
-        let laps = if track.kind == Kind::Circuit { self.path.passes_of(start) } else { Vec::new() };
-        Some(Track { gates: laps.array_windows().find_map(order_in)?, ..track.clone() })
-    }
-
-    /// The middle length of the valid laps.
-    fn usual_length(&self, track: &Track) -> Option<f32> {
-        median(self.path.trial(track).iter().filter(|lap| lap.is_valid()).map(|lap| metres(lap.distance) as f32))
-    }
-
-    /// The track in the folder whose gates the path passes, and whose length fits it best.
-    fn saved(&self) -> Option<(PathBuf, Track)> {
-        let misfit = |Known { file, track, length }| {
-            let completed = self.completed(Track { length: None, ..track.clone() }, true)?;
-            let driven = f64::from(self.usual_length(&completed)?);
-            let percent = length.map_or(u32::MAX, |length| (100.0 * (driven / length - 1.0).abs()) as u32);
-            let fits = length.is_none_or(|length| is_same_length(driven, length));
-            fits.then_some((percent, file, Track { length: track.length, ..completed }))
-        };
-        let fitting = track_file::known(&self.folder).into_iter().filter_map(misfit);
-        fitting.min_by_key(|(percent, ..)| *percent).map(|(_, file, track)| (file, track))
+    fn share_out(&self, least_laps: usize) -> Result<Vec<Stretch>> {
+        let mut tracks = Vec::new();
+        let mut roads: Vec<Road> = Vec::new();
+        let mut claims = Vec::new();
+        let mut left: Option<Path> = None;
+        for _ in 0..MOST_TRACKS {
+            let rest = left.as_ref().unwrap_or(&self.path);
+            let least_laps = if tracks.is_empty() { least_laps } else { 2 };
+            let Some(mut choice) = Choice::of(rest, &self.known, &self.marks, least_laps) else { break };
+            let road = choice.road(rest);
+            let is_another = || choice.is_convincing(rest) && !roads.iter().any(|other| other.is_same(&road));
+            if tracks.is_empty() || is_another() {
+                choice.adopt(&self.name, &self.folder)?;
+                for lap in choice.sure_laps() {
+                    let readings = rest.points[lap.points.start].reading..rest.points[lap.points.end].reading;
+                    claims.push(Claim { readings, track: tracks.len() });
+                }
+                tracks.push(choice.track);
+                roads.push(road);
+            }
+            left = Some(rest.without(&choice.laps));
+        }
+        Ok(plan::stretches(&self.path, claims, &tracks))
     }
 }

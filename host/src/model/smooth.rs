@@ -1,0 +1,49 @@
+//! Averages of evenly spaced values.
+
+/// A Gaussian's weights are negligible beyond this many standard deviations.
+const REACH: f64 = 3.5;
+
+/// What lies beyond a series' ends.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Ends {
+    /// Nothing, so that the values there count for more.
+    Open,
+    /// Its other end, as round a circuit.
+    Joined,
+}
+
+/// A Gaussian average, whose standard deviation is `sigma` steps.
+pub fn gaussian(values: &[f64], sigma: f64, ends: Ends) -> Vec<f64> {
+    let count = values.len();
+    let reach = ((REACH * sigma).ceil() as usize).min(count);
+    let weight = |step: usize| (-0.5 * ((step as f64 - reach as f64) / sigma.max(1e-9)).powi(2)).exp();
+    let weights: Vec<_> = (0..=2 * reach).map(weight).collect();
+    let total: f64 = weights.iter().sum();
+    let weighted = |values: &[f64], weights: &[f64]| values.iter().zip(weights).map(|(a, b)| a * b).sum::<f64>();
+    match ends {
+        Ends::Joined => {
+            let around = [&values[count - reach..], values, &values[..reach]].concat();
+            around.windows(weights.len()).map(|window| weighted(window, &weights) / total).collect()
+        }
+        Ends::Open => {
+            let average = |index: usize| {
+                let window = &values[index.saturating_sub(reach)..count.min(index + reach + 1)];
+                let used = &weights[reach.saturating_sub(index)..][..window.len()];
+                weighted(window, used) / if used.len() == weights.len() { total } else { used.iter().sum() }
+            };
+            (0..count).map(average).collect()
+        }
+    }
+}
+
+pub fn mean(values: &[f64]) -> f64 {
+    values.iter().sum::<f64>() / values.len().max(1) as f64
+}
+
+/// The middle value, or the mean of the two in the middle.
+pub fn median(values: impl IntoIterator<Item = f32>) -> Option<f32> {
+    let mut values: Vec<_> = values.into_iter().collect();
+    values.sort_unstable_by(f32::total_cmp);
+    let below = values.get(values.len().checked_sub(1)? / 2)?;
+    Some((below + values[values.len() / 2]) / 2.0)
+}

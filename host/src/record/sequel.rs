@@ -1,0 +1,137 @@
+//! Joins logs where one goes on from the last, as when a camera starts a new file in the middle of a lap.
+
+use lapgate_core::{Duration, Instant};
+
+use super::Recording;
+use crate::model::{Place, Reading, Timed, TimedOutput};
+use crate::source::{Batch, Description, Hint, Item, Output};
+use crate::{Error, Result};
+
+/// The next file may repeat this much of the last, or begin this much later.
+const MOST_OVERLAP: Duration = Duration::from_secs(3);
+const LONGEST_GAP: Duration = Duration::from_secs(10);
+/// The car is no further than these metres from where it was, and as many again for each second.
+const REACH: f64 = 100.0;
+
+/// How the log that was read last stands.
+#[derive(Default)]
+pub struct Tail {
+    description: Description,
+    /// Unix time is the recording's clock plus this.
+    epoch: Duration,
+    /// On the recording's clock.
+    time: Option<Instant>,
+    place: Option<Place>,
+}
+
+/// One log's way into a recording that may still be open.
+pub struct Sequel<'a> {
+    recording: &'a mut Recording,
+    pub tail: Tail,
+    /// What the log has told before its first reading, which shows whether it goes on.
+    opening: Option<Opening>,
+    /// From this log's clock to the recording's.
+    shift: Duration,
+    has_joined: bool,
+    /// From ending the log before, which is no reason to stop reading this one.
+    pub earlier_failure: Option<Error>,
+}
+
+struct Opening {
+    description: Description,
+    epoch: Option<Duration>,
+    items: Batch,
+}
+
+impl<'a> Sequel<'a> {
+    pub fn new(recording: &'a mut Recording, tail: Tail) -> Self {
+        Self { recording, tail, opening: None, shift: Duration::ZERO, has_joined: false, earlier_failure: None }
+    }
+
+    /// Passes on what a log without a reading has told.
+    pub fn close(&mut self) -> Result<()> {
+        self.opening.take().map_or(Ok(()), |opening| self.open(opening, None))
+    }
+
+    fn open(&mut self, mut opening: Opening, first: Option<&Reading<'_>>) -> Result<()> {
+        let shift = opening.epoch.unwrap_or_default() - self.tail.epoch;
+        self.has_joined = opening.description == self.tail.description
+            && first.is_some_and(|first| self.tail.leads_to(first.time + shift, first.place));
+        if self.has_joined {
+            self.shift = shift;
+        } else {
+            self.end_earlier();
+            self.tail.description = opening.description.clone();
+            self.recording.take(Item::Begin(opening.description))?;
+            opening.epoch.map_or(Ok(()), |epoch| self.take(Item::Epoch(epoch)))?;
+        }
+        opening.items.drain(self)
+    }
+
+    fn end_earlier(&mut self) {
+        self.earlier_failure = self.recording.end().err().or(self.earlier_failure.take());
+        self.tail = Tail::default();
+        self.shift = Duration::ZERO;
+    }
+
+    #[inline]
+    fn pass_on(&mut self, item: Item<'_>) -> Result<()> {
+        let shift = self.shift;
+        match item {
+            Item::Reading(reading) => {
+                self.tail.time = Some(reading.time + shift);
+                self.tail.place = reading.place.or(self.tail.place);
+                self.recording.take(Item::Reading(&Reading { time: reading.time + shift, ..*reading }))
+            }
+            Item::Signal(time, signal) => self.recording.take(Item::Signal(time + shift, signal)),
+            Item::Hint(Hint::Passed(line, time)) => self.recording.take(Item::Hint(Hint::Passed(line, time + shift))),
+            Item::Epoch(_) if self.has_joined => Ok(()),
+            Item::Epoch(epoch) => {
+                self.tail.epoch = epoch;
+                self.recording.take(item)
+            }
+            _ => self.recording.take(item),
+        }
+    }
+}
+
+impl Tail {
+    fn leads_to(&self, time: Instant, place: Option<Place>) -> bool {
+        let Some(gap) = self.time.map(|last| time - last) else { return false };
+        let apart = self.place.zip(place).map(|(last, next)| last.distance(next).map_or(f64::INFINITY, f64::from));
+        let is_near = apart.is_none_or(|apart| apart < REACH * (1.0 + gap.secs_f64().abs()));
+        (Duration::ZERO - MOST_OVERLAP..=LONGEST_GAP).contains(&gap) && is_near
+    }
+}
+
+impl Output for Sequel<'_> {
+    #[inline]
+    fn take(&mut self, item: Item<'_>) -> Result<()> {
+        match (item, &mut self.opening) {
+            (Item::Begin(description), _) => {
+                self.close()?;
+                self.opening = Some(Opening { description, epoch: None, items: Batch::default() });
+                Ok(())
+            }
+            (item, None) => self.pass_on(item),
+            (Item::Reading(first), opening) => {
+                opening.take().map_or(Ok(()), |opening| self.open(opening, Some(first)))?;
+                self.pass_on(Item::Reading(first))
+            }
+            (Item::Epoch(epoch), Some(opening)) => {
+                opening.epoch = Some(epoch);
+                Ok(())
+            }
+            (item, Some(opening)) => opening.items.take(item),
+        }
+    }
+}
+
+impl TimedOutput for Sequel<'_> {
+    fn take_timed(&mut self, timed: Timed<'_>) -> Result<()> {
+        if let Timed::Begin(_) = timed {
+            self.end_earlier();
+        }
+        self.recording.take_timed(timed)
+    }
+}

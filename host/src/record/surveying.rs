@@ -1,0 +1,57 @@
+//! A recording whose tracks are not known yet.
+
+use std::path::Path;
+
+use super::spool::Spool;
+use super::survey::{Stretch, Survey};
+use super::timing::Timing;
+use crate::error::{Locate, Location, Result};
+use crate::model::Track;
+use crate::source::{Description, Hint, Item};
+
+pub struct Surveying {
+    pub description: Description,
+    pub survey: Survey,
+    pub spool: Spool,
+    /// A live source's rows as one running lap, which is what a crash would leave.
+    pub meanwhile: Option<Timing>,
+    /// The track that the car has left, which keeps the rest of the drive unless it finds another.
+    pub left: Option<Track>,
+}
+
+impl Surveying {
+    /// Gives the stretches as soon as they are known, and none until then.
+    #[inline]
+    pub fn take(&mut self, item: Item<'_>, folder: &Path) -> Result<Vec<Stretch>> {
+        let location = || Location::LapFolder(folder.into());
+        match item {
+            Item::Reading(reading) => {
+                self.spool.push(reading).at(location)?;
+                self.meanwhile.as_mut().map_or(Ok(()), |timing| timing.record(reading))?;
+                return self.survey.add(reading);
+            }
+            Item::Signal(time, signal) => self.spool.push_signal(time, signal).at(location)?,
+            Item::Hint(Hint::Cut) => {
+                self.spool.push_cut().at(location)?;
+                self.survey.hint(Hint::Cut);
+            }
+            Item::Hint(hint) => self.survey.hint(hint),
+            Item::Begin(_) | Item::Epoch(_) => {}
+        }
+        Ok(Vec::new())
+    }
+
+    /// The stretches at the source's end. None where it has no track.
+    pub fn finish(&self) -> Result<Vec<Stretch>> {
+        let mut stretches = self.survey.finish()?;
+        if stretches.is_empty() {
+            stretches.extend(self.left.clone().map(|track| Stretch { first: 0, track }));
+        }
+        if stretches.is_empty() {
+            log::warn!(
+                "there is no circuit in the path, so it is saved as one unfinished lap; a stage needs a track file"
+            );
+        }
+        Ok(stretches)
+    }
+}
