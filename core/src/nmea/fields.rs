@@ -14,6 +14,12 @@ impl<'a> Fields<'a> {
         field
     }
 
+    pub fn skip(&mut self, count: usize) {
+        for _ in 0..count {
+            self.next();
+        }
+    }
+
     /// An unsigned number of up to six digits, and its first nine decimals.
     fn decimal(&mut self) -> Option<(u32, u32)> {
         let (whole, whole_digits) = digits(self.0);

@@ -1,4 +1,4 @@
-//! NMEA 0183 bytes to samples, in integers. RMC carries the fix, and the latest GGA adds height and quality.
+//! NMEA 0183 bytes to samples, in integers. RMC, GGA, GNS and VTG of one moment make one fix, in any order.
 //!
 //! ```
 //! let mut parser = lapgate_core::nmea::Parser::new();
@@ -8,9 +8,13 @@
 //! assert_eq!(report.place.parts(), (4_811_730_000, 1_151_666_667));
 //! ```
 
+mod assembler;
+mod clock;
 mod fields;
+mod sentence;
 
-use self::fields::{Fields, days_since_1970};
+use self::assembler::Assembler;
+use self::sentence::Sentence;
 use crate::csv::{Scaled, Value};
 use crate::geo::LatLon;
 use crate::{Channel, Fix, Instant, Sample, Vector};
@@ -28,12 +32,6 @@ pub const CHANNELS: [Channel<'static>; 9] = [
     Channel::new("HDOP", ""),
 ];
 
-/// In microseconds.
-const DAY: i64 = 86_400_000_000;
-/// In thousandths of a degree.
-const FULL_TURN: i32 = 360_000;
-/// A thousand knots, in thousandths. A speed from there up is nonsense.
-const SPEED_LIMIT: i32 = 1_000_000;
 const METRES_PER_NAUTICAL_MILE: i32 = 1852;
 /// The standard allows 82 bytes, but receivers with more decimals go beyond it. No field that is used lies past this.
 const KEPT_BYTES: usize = 100;
@@ -49,11 +47,13 @@ pub struct Report {
     pub speed: Option<i32>,
     /// Thousandths of a degree from north, from 0 to 360 degrees.
     pub course: Option<i32>,
-    /// From the latest GGA.
+    /// From the fix's own GGA or GNS, or else from the latest one.
     pub quality: Quality,
+    /// What the mode, the satellites and the HDOP say of the position.
+    pub fix_quality: crate::Quality,
 }
 
-/// What GGA adds.
+/// What GGA or GNS adds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Quality {
     /// Millimetres above the sea.
@@ -78,7 +78,7 @@ impl Report {
     /// The sample, given the [projected](crate::geo::Projection) place.
     pub fn sample(&self, position: Vector) -> Sample {
         let fix = Fix { time: self.time, position, velocity: self.velocity() };
-        Sample { speed: self.metres_per_second(), ..Sample::at(self.time).with_fix(fix) }
+        Sample { speed: self.metres_per_second(), quality: self.fix_quality, ..Sample::at(self.time).with_fix(fix) }
     }
 
     /// The values of [`CHANNELS`], given the projected place.
@@ -129,11 +129,7 @@ pub struct Parser {
     body: [u8; KEPT_BYTES],
     len: usize,
     checksum: u8,
-    quality: Quality,
-    last_time: i64,
-    midnight: i64,
-    /// The date that `midnight` stands for, which saves working it out for each fix.
-    date: [u8; 6],
+    fixes: Assembler,
     damaged: u32,
 }
 
@@ -146,17 +142,7 @@ impl Default for Parser {
 impl Parser {
     /// A parser that waits for a `$`.
     pub const fn new() -> Self {
-        Self {
-            state: State::Between,
-            body: [0; KEPT_BYTES],
-            len: 0,
-            checksum: 0,
-            quality: Quality { altitude: None, satellites: None, hdop: None },
-            last_time: 0,
-            midnight: 0,
-            date: [0; 6],
-            damaged: 0,
-        }
+        Self { state: State::Between, body: [0; KEPT_BYTES], len: 0, checksum: 0, fixes: Assembler::new(), damaged: 0 }
     }
 
     /// How many sentences were cut short or failed their checksum.
@@ -165,7 +151,16 @@ impl Parser {
     }
 
     /// Takes bytes off the front of `bytes` up to the end of the next fix. `None` means that it needs more.
+    ///
+    /// A fix waits for the sentences that this receiver has lately been sending with one, and at most until the next
+    /// fix begins.
     pub fn read(&mut self, bytes: &mut &[u8]) -> Option<Report> {
+        // One sentence can both end the fix that was waiting and be a whole fix itself.
+        if self.state == State::Between
+            && let Some(report) = self.fixes.complete()
+        {
+            return Some(report);
+        }
         loop {
             if self.state == State::Body {
                 self.take_body(bytes);
@@ -177,6 +172,11 @@ impl Parser {
                 return Some(report);
             }
         }
+    }
+
+    /// Gives the fix that is still waiting for a sentence, if there is one. Call it at the end of the input.
+    pub fn finish(&mut self) -> Option<Report> {
+        self.fixes.report()
     }
 
     fn take_byte(&mut self, byte: u8) -> Progress {
@@ -233,51 +233,8 @@ impl Parser {
     }
 
     fn sentence(&mut self) -> Option<Report> {
-        let mut fields = Fields(self.body.get(..self.len)?);
-        match fields.next() {
-            // A leading P is a maker's own sentence, such as Garmin's PGRMC.
-            [b'P', ..] => None,
-            [_, _, b'R', b'M', b'C'] => {
-                let time_of_day = fields.time_of_day();
-                let is_fix = fields.next() == b"A";
-                let lat = fields.angle(b'N', b'S');
-                let lon = fields.angle(b'E', b'W');
-                let speed = fields.thousandths().filter(|speed| (0..SPEED_LIMIT).contains(speed));
-                let course = fields.thousandths().filter(|course| (-FULL_TURN..=FULL_TURN).contains(course));
-                let course = course.map(|course| if course < 0 { course + FULL_TURN } else { course });
-                let date = fields.next().try_into().ok();
-                // Before its first fix a receiver's date is anything, so such sentences must not move the clock.
-                if !is_fix {
-                    return None;
-                }
-                let place = LatLon::new(lat?, lon?)?;
-                let time = self.clock(time_of_day?, date);
-                Some(Report { time, place, speed, course, quality: self.quality })
-            }
-            [_, _, b'G', b'G', b'A'] => {
-                for _time_place_and_kind in 0..6 {
-                    fields.next();
-                }
-                let satellites = fields.thousandths().map(|count| count / 1000);
-                self.quality = Quality { satellites, hdop: fields.thousandths(), altitude: fields.thousandths() };
-                None
-            }
-            _ => None,
-        }
-    }
-
-    fn clock(&mut self, time_of_day: i64, date: Option<[u8; 6]>) -> Instant {
-        if let Some(date) = date.filter(|date| *date != self.date)
-            && let Some(days) = days_since_1970(date)
-        {
-            self.date = date;
-            self.midnight = i64::from(days) * DAY;
-        } else if self.midnight + time_of_day < self.last_time - DAY / 2 && date != Some(self.date) {
-            self.date = [0; 6];
-            self.midnight += DAY;
-        }
-        self.last_time = self.midnight + time_of_day;
-        Instant::from_micros(self.last_time)
+        let sentence = Sentence::parse(self.body.get(..self.len)?)?;
+        self.fixes.take(sentence).or_else(|| self.fixes.complete())
     }
 }
 
