@@ -23,6 +23,19 @@ use crate::{Duration, Fix, Instant, Timer};
 /// An older fix says too little about the way to the start line to open a trace.
 const LONGEST_LEAD_IN: Duration = Duration::from_secs(3);
 
+/// A gap is stale once its fix is older than this, which lets a 1 Hz receiver lose one.
+const LONGEST_SILENCE: Duration = Duration::from_millis(2500);
+
+/// Why there is no gap, though there is a lap to compare with.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
+pub enum Stale {
+    /// There has been no fix for a while.
+    NoFix,
+    /// The car is away from the best lap's path, as in the pits.
+    OffReference,
+}
+
 /// How the running lap stands against the best.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
@@ -45,7 +58,10 @@ pub struct Delta<B> {
     lap_serial: u8,
     start: Instant,
     last_fix: Option<Fix>,
-    gap: Option<Gap>,
+    /// How old that fix was at the latest sample.
+    fix_age: Duration,
+    /// As of that fix. `None` while there is nothing to compare.
+    gap: Option<Result<Gap, Stale>>,
 }
 
 impl<B: AsRef<[Knot]> + AsMut<[Knot]>> Delta<B> {
@@ -59,11 +75,13 @@ impl<B: AsRef<[Knot]> + AsMut<[Knot]>> Delta<B> {
             lap_serial: 0,
             start: Instant::from_micros(0),
             last_fix: None,
+            fix_age: Duration::ZERO,
             gap: None,
         }
     }
 
-    /// Follows the timer: call it after every sample. There is a gap in a lap, once there is a best one.
+    /// Follows the timer: call it after every sample. There is a gap in a lap, once there is a best one,
+    /// unless it is [stale](Self::stale).
     pub fn update<const N: usize>(&mut self, timer: &Timer<N>) -> Option<Gap> {
         let fix = timer.last_fix().copied();
         let is_new_fix = fix.map(|fix| fix.time) != self.last_fix.map(|fix| fix.time);
@@ -75,6 +93,7 @@ impl<B: AsRef<[Knot]> + AsMut<[Knot]>> Delta<B> {
         self.lap_serial = timer.lap_serial();
         self.start = start;
         self.last_fix = fix;
+        self.fix_age = fix.map_or(Duration::ZERO, |fix| timer.lap_time() - (fix.time - start));
 
         if let Some(fix) = fix
             && is_new_fix
@@ -83,9 +102,22 @@ impl<B: AsRef<[Knot]> + AsMut<[Knot]>> Delta<B> {
             let time = fix.time - start;
             self.running.push(time, fix.position);
             let to_best = self.cursor.follow(&self.reference, fix.position).map(|reference| time - reference);
-            self.gap = to_best.zip(best).map(|(to_best, best)| Gap { to_best, predicted: best + to_best });
+            if let Some(best) = best
+                && self.reference.knots().is_some()
+            {
+                let gap = to_best.map(|to_best| Gap { to_best, predicted: best + to_best });
+                self.gap = Some(gap.ok_or(Stale::OffReference));
+            }
         }
-        self.gap
+        if self.stale(Duration::ZERO).is_some() { None } else { self.gap?.ok() }
+    }
+
+    /// Why a display should not show the gap now, if it should not.
+    ///
+    /// A receiver without a fix gives no samples, so say how long ago the latest [`update`](Self::update) was.
+    pub fn stale(&self, since_update: Duration) -> Option<Stale> {
+        let gap = self.gap?;
+        if self.fix_age + since_update > LONGEST_SILENCE { Some(Stale::NoFix) } else { gap.err() }
     }
 
     /// Both traces reach one fix beyond the line, so that the gap keeps moving up to it.

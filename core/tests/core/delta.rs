@@ -1,7 +1,7 @@
 //! The live gap to the best lap.
 
-use lapgate_core::delta::{Cursor, Delta, Gap, Knot, Trace};
-use lapgate_core::{Duration, Vector};
+use lapgate_core::delta::{Cursor, Delta, Gap, Knot, Stale, Trace};
+use lapgate_core::{Duration, Sample, Vector};
 
 use crate::drive::*;
 
@@ -79,4 +79,33 @@ fn a_car_that_leaves_the_track_is_found_again() {
     assert!((0..100).all(|along| at(along, 0.0).is_some()));
     assert!((100..500).all(|along| at(along, 50.0).is_none()));
     assert_eq!(at(500, 0.0).unwrap(), "0:20.000");
+}
+
+#[test]
+fn the_gap_is_stale_without_fixes_and_off_the_reference_until_the_car_is_back() {
+    let mut delta = Delta::new([Knot::EMPTY; 256], [Knot::EMPTY; 256]);
+    let mut car = drive(circuit());
+    let mut drive_to = |car: &mut Drive, along: f64, aside: f64, has_fixes: bool| {
+        let mut gap = None;
+        while car.along < along {
+            car.aside += (aside - car.aside).clamp(-0.3, 0.3);
+            if has_fixes {
+                car.step(SPEED);
+            } else {
+                car.record(&Sample::at(instant(car.time)));
+                car.time += 0.1;
+                car.along += 0.1 * SPEED;
+            }
+            gap = delta.update(car.recorder.timer());
+        }
+        (gap.is_some(), delta.stale(Duration::ZERO), delta.stale(Duration::from_secs(3)))
+    };
+    let live = (true, None, Some(Stale::NoFix));
+    assert_eq!(drive_to(&mut car, 500.0, 0.0, true), (false, None, None));
+    assert_eq!(drive_to(&mut car, LAP + 50.0, 0.0, true), live);
+    assert_eq!(drive_to(&mut car, LAP + 90.0, 0.0, false), live);
+    assert_eq!(drive_to(&mut car, LAP + 130.0, 0.0, false), (false, Some(Stale::NoFix), Some(Stale::NoFix)));
+    assert_eq!(drive_to(&mut car, LAP + 310.0, 0.0, true), live);
+    assert_eq!(drive_to(&mut car, LAP + 500.0, 20.0, true), (false, Some(Stale::OffReference), Some(Stale::NoFix)));
+    assert_eq!(drive_to(&mut car, LAP + 690.0, 0.0, true), live);
 }

@@ -5,7 +5,7 @@ use core::sync::atomic::Ordering::Relaxed;
 
 use lapgate_core::csv::{self, Value};
 #[cfg(feature = "delta")]
-use lapgate_core::delta::{Delta, Gap, Knot};
+use lapgate_core::delta::{Delta, Gap, Knot, Stale};
 use lapgate_core::geo::{Course, Projection};
 use lapgate_core::lap::Outcome;
 use lapgate_core::nmea::{self, Parser, Report};
@@ -61,6 +61,8 @@ impl Logger {
                 writer: Writer::new(&STREAM, Course::NONE, CHANNELS, [0; SCRATCH_BYTES]),
                 #[cfg(feature = "delta")]
                 gap: None,
+                #[cfg(feature = "delta")]
+                stale: None,
             },
             line: [0; LINE_BYTES],
             command_len: None,
@@ -72,6 +74,10 @@ impl Logger {
     }
 
     pub fn take(&mut self, byte: u8) {
+        // A command may end the recording, so the fix that is waiting for a sentence goes first.
+        if byte == b'#' && self.command_len.is_none() {
+            finish(&mut self.parser).iter().for_each(|report| self.fix(report));
+        }
         match self.command_len.take().or((byte == b'#').then_some(0)) {
             Some(len) if byte == b'\n' || len == LINE_BYTES => self.obey(len),
             Some(len) => (self.line[len], self.command_len) = (byte, Some(len + 1)),
@@ -124,6 +130,7 @@ impl Logger {
         #[cfg(feature = "delta")]
         {
             self.sink.gap = self.delta.update(self.recorder.timer());
+            self.sink.stale = self.delta.stale(lapgate_core::Duration::ZERO);
         }
     }
 }
@@ -132,6 +139,11 @@ impl Logger {
 #[inline(never)]
 fn parse(parser: &mut Parser, byte: u8) -> Option<Report> {
     parser.read(&mut &[byte][..])
+}
+
+#[inline(never)]
+fn finish(parser: &mut Parser) -> Option<Report> {
+    parser.finish()
 }
 
 #[inline(never)]
@@ -162,6 +174,8 @@ struct Sink {
     writer: Writer<'static, &'static Queue<QUEUE_BYTES>, [u8; SCRATCH_BYTES], GATES>,
     #[cfg(feature = "delta")]
     gap: Option<Gap>,
+    #[cfg(feature = "delta")]
+    stale: Option<Stale>,
 }
 
 impl LapSink<GATES> for Sink {
@@ -175,6 +189,8 @@ impl LapSink<GATES> for Sink {
         #[cfg(feature = "delta")]
         if let Some(gap) = self.gap {
             defmt::info!("delta {}, on course for {}", gap.to_best, gap.predicted);
+        } else if let Some(stale) = self.stale {
+            defmt::info!("the gap to the best lap is stale: {}", stale);
         }
         self.writer.checkpoint(lap)
     }
