@@ -47,13 +47,32 @@ impl Game {
             (fields[1], fields[2], fields[7], fields[29]) =
                 (((fields[1] + 0.02) * 50.0).round() / 50.0, fields[2] + 0.5, 25.0, 0.5);
             (fields[3], fields[6]) = (fields[2] / fields[61], fields[2]);
-            if (3.0 * fields[3]).floor().min(2.0) > fields[48] {
+            if (3.0 * fields[3].fract()).floor() > fields[48] {
                 fields[49 + fields[48] as usize] = fields[1] - fields[49];
                 fields[48] += 1.0;
             }
             self.send();
         }
         self
+    }
+
+    /// Drives on, while nobody hears the packets.
+    fn drive_unheard(&mut self, progress: f32) -> &mut Self {
+        let heard = self.packets.len();
+        self.drive(progress).packets.truncate(heard);
+        self
+    }
+
+    /// The clock and the sectors begin again, and the progress counts on.
+    fn next_lap(&mut self) -> &mut Self {
+        let time = self.fields[1];
+        self.set(62, time).set(1, 0.0).set(48, 0.0).set(49, 0.0).set(50, 0.0)
+    }
+
+    fn record(&self) -> Work {
+        let work = Work::new();
+        record(&work, &self.packets.iter().map(Vec::as_slice).collect::<Vec<_>>());
+        work
     }
 
     fn pause(&mut self) -> &mut Self {
@@ -108,4 +127,44 @@ fn runs_are_timed_by_the_game_through_pauses_restarts_and_other_stages() {
             .collect::<std::collections::BTreeSet<_>>()
     };
     assert_eq!(sorted("again"), sorted("Telemetry"));
+}
+
+#[test]
+fn a_race_whose_progress_counts_on_has_only_its_whole_laps() {
+    // The lap count rises with the clock's reset, or a packet later.
+    for lag in [0.0, 0.001] {
+        let mut game = Game { fields: [0.0; 66], packets: Vec::new() };
+        game.start(600.0, 0.0).set(60, 3.0);
+        for lap in [1.0, 2.0, 3.0] {
+            game.drive(lap - 0.4).pause().drive(lap).next_lap().drive(lap + lag).set(59, lap);
+            game.drive(lap + lag + 0.0005).send();
+        }
+        game.drive(3.3).pause();
+        let work = game.record();
+        assert_near(&work.times("Telemetry"), &[24.0; 3], 1e-3);
+        assert_eq!(lapgate::store::by_gates(work.laps("Telemetry")).len(), 1);
+    }
+}
+
+#[test]
+fn reverse_is_gear_minus_one_in_every_game() {
+    let mut game = Game { fields: [0.0; 66], packets: Vec::new() };
+    game.start(600.0, 0.0).set(33, 10.0).drive(0.1).set(33, -1.0).drive(0.2);
+    let work = game.record();
+    let lap = work.driven("Telemetry").pop().unwrap();
+    let gear = lap.rows().unwrap().channels().iter().position(|channel| channel.name() == "GEAR").unwrap();
+    assert!(rows(&lap).len() > 200 && rows(&lap).iter().all(|row| row.values[gear] == -1.0));
+}
+
+#[test]
+fn a_run_whose_start_was_missed_joins_only_the_stage_whose_road_it_is_on() {
+    let mut game = Game { fields: [0.0; 66], packets: Vec::new() };
+    game.start(600.0, 0.0).drive(1.0);
+    for x in [5000.0, 0.0, 9000.0] {
+        game.start(600.0, x).drive_unheard(0.2).drive(1.0);
+    }
+    let work = game.record();
+    let mut runs: Vec<_> = lapgate::store::by_gates(work.driven("Telemetry")).iter().map(Vec::len).collect();
+    runs.sort_unstable();
+    assert_eq!(runs, [1, 1, 2]);
 }

@@ -1,11 +1,12 @@
 //! DiRT Rally, DiRT Rally 2.0 and DiRT 4, by the game's own clock and sectors.
 
-use lapgate_core::Signal;
+use lapgate_core::{Signal, Vector};
 
 use super::Game;
 use super::clock::StageClock;
+use super::stages::{Sighting, Stages};
 use crate::Result;
-use crate::model::{Channel, Gate, Place, Reading, Track};
+use crate::model::{Channel, Place, Reading};
 use crate::source::{Description, Item, Output};
 
 const FIELDS: usize = 66;
@@ -19,9 +20,13 @@ mod field {
     pub const X: usize = 4;
     pub const Z: usize = 6;
     pub const SPEED: usize = 7;
+    pub const VELOCITY_X: usize = 8;
+    pub const VELOCITY_Z: usize = 10;
+    pub const GEAR: usize = 33;
     pub const SECTOR: usize = 48;
     pub const SECTOR_TIMES: [usize; 2] = [49, 50];
     pub const LAPS_DONE: usize = 59;
+    pub const LAPS: usize = 60;
     pub const LENGTH: usize = 61;
     pub const LAST_LAP: usize = 62;
 }
@@ -50,8 +55,12 @@ const CHANNELS: [(usize, &str, &str, f64); 17] = [
 /// A clock that goes back by fewer seconds than this is a packet out of order, and one that gains more than the
 /// game's own time is a penalty.
 const SLACK: f64 = 0.5;
-/// A run that is first seen within these metres of its start shows where that is.
-const AT_START: f64 = 20.0;
+/// For this many seconds a lap has only just begun, and the other fields may still tell of the lap before.
+const JUST_BEGUN: f64 = 1.0;
+/// A progress within this of the finish is at it.
+const AT_FINISH: f64 = 1e-4;
+/// The gear that DiRT Rally sends for reverse, where the later games send -1.
+const OLD_REVERSE: f64 = 10.0;
 
 type Packet = [f64; FIELDS];
 
@@ -59,12 +68,13 @@ type Packet = [f64; FIELDS];
 #[derive(Debug, Default)]
 pub struct Dirt {
     clock: StageClock,
-    /// The stage's length, and its start where that was seen.
-    stage: Option<(f64, Option<Place>)>,
+    stages: Stages,
     /// The latest packet of the run, which is kept after the finish until the clock goes back.
     last: Option<Packet>,
     /// Whether that packet was within a step of the finish.
     is_at_finish: bool,
+    /// The progress at which the run ends. In a race of several laps it counts on past 1.
+    finish: f64,
     sector: usize,
     has_warned: bool,
 }
@@ -84,7 +94,10 @@ impl Game for Dirt {
             }
             return Ok(());
         };
-        let now: Packet = words.map(|word| f32::from_le_bytes(word).into());
+        let mut now: Packet = words.map(|word| f32::from_le_bytes(word).into());
+        if now[field::GEAR] == OLD_REVERSE {
+            now[field::GEAR] = -1.0;
+        }
         if !(now[field::LENGTH] > 0.0 && now[field::LENGTH] < 1e7 && (0.0..1e6).contains(&now[field::CLOCK])) {
             return self.finish_if_there(out);
         }
@@ -93,7 +106,9 @@ impl Game for Dirt {
             let back = last[field::CLOCK] - now[field::CLOCK];
             let is_over =
                 back > SLACK || (back > 0.0 && now[field::CLOCK] == 0.0) || now[field::LENGTH] != last[field::LENGTH];
-            if now[field::LAPS_DONE] > last[field::LAPS_DONE] && now[field::LENGTH] == last[field::LENGTH] {
+            let is_counted =
+                now[field::LAPS_DONE] > last[field::LAPS_DONE] && now[field::LENGTH] == last[field::LENGTH];
+            if is_counted && last[field::CLOCK] > JUST_BEGUN {
                 let told = Some(now[field::LAST_LAP]).filter(|&time| (last[field::CLOCK] - SLACK..1e6).contains(&time));
                 self.clock.end(Some(told.unwrap_or(last[field::CLOCK].max(now[field::CLOCK]))), out)?;
             } else if is_over || back == 0.0 {
@@ -105,6 +120,10 @@ impl Game for Dirt {
             } else if back >= 0.0 || !self.clock.is_running() {
                 return Ok(());
             }
+        }
+        if now[field::LAPS] > 1.0 && now[field::LAPS_DONE] >= now[field::LAPS] {
+            // The race is over, though the car rolls on.
+            return self.clock.end(None, out);
         }
         if now[field::CLOCK] > 0.0 { self.drive(&now, out) } else { Ok(()) }
     }
@@ -128,8 +147,7 @@ impl Dirt {
         let clock = now[field::CLOCK];
         let before = self.last.replace(*now);
         match before {
-            None if now[field::DISTANCE] < AT_START => self.begin(now, place, out)?,
-            None => self.begin(now, None, out)?,
+            None => self.begin(now, out)?,
             Some(before) => {
                 let gained =
                     (clock - before[field::CLOCK]) - (now[field::GAME_TIME] - before[field::GAME_TIME]).max(0.0);
@@ -138,6 +156,7 @@ impl Dirt {
                 }
             }
         }
+        self.stages.follow(&sighting(now));
         let step = before.map_or(f64::INFINITY, |before| clock - before[field::CLOCK]);
         while (self.sector as f64) < now[field::SECTOR].min(crate::MAX_SECTORS as f64) {
             self.sector += 1;
@@ -152,26 +171,37 @@ impl Dirt {
         let values: Vec<_> = channels().map(|(index, _, _, factor)| now[index] * factor).collect();
         let reading = Reading::new(self.clock.time(clock), &values);
         out.take(Item::Reading(&Reading { place, speed: Some(now[field::SPEED] as f32), ..reading }))?;
-        let left = (1.0 - now[field::PROGRESS]) * now[field::LENGTH];
-        self.is_at_finish = now[field::PROGRESS] > 0.9999 || left < now[field::SPEED] * step.min(0.05);
+        let left = self.finish - now[field::PROGRESS];
+        self.is_at_finish = left < AT_FINISH || left * now[field::LENGTH] < now[field::SPEED] * step.min(0.05);
         Ok(())
     }
 
-    fn begin(&mut self, now: &Packet, start: Option<Place>, out: &mut dyn Output) -> Result<()> {
-        let length = now[field::LENGTH];
-        let is_same = |&(known_length, known_start): &(f64, Option<Place>)| {
-            let is_near = |start: Place| known_start.is_some_and(|known| Gate::at(known).is_near(&Gate::at(start)));
-            known_length == length && start.is_none_or(is_near)
-        };
-        if !self.stage.as_ref().is_some_and(is_same) {
-            self.stage = Some((length, start));
-            let track =
-                Track::clocked(&format!("DiRT stage of {length:.1} m"), start.map(Gate::at).into_iter().collect());
+    fn begin(&mut self, now: &Packet, out: &mut dyn Output) -> Result<()> {
+        let progress = now[field::PROGRESS].max(0.0);
+        let has_just_begun = now[field::CLOCK] < JUST_BEGUN;
+        let laps_behind = if has_just_begun { progress.round() } else { progress.floor() };
+        self.finish = laps_behind + 1.0;
+
+        // A race's later laps begin at the line, which may be far from its grid.
+        let is_later_lap = laps_behind > 0.0 || (now[field::LAPS] > 1.0 && now[field::LAPS_DONE] > 0.0);
+        let goes_on = has_just_begun && is_later_lap && self.stages.is_on_one_of(now[field::LENGTH]);
+        if !goes_on && let Some(track) = self.stages.enter(self.name(), &sighting(now)) {
             let channels = channels().map(|(_, name, unit, _)| Channel::new(name, unit)).collect();
             out.take(Item::Begin(Description { channels, track: Some(track), ..Description::default() }))?;
         }
         self.sector = 0;
         self.clock.start(out)
+    }
+}
+
+fn sighting(now: &Packet) -> Sighting {
+    let vector = |x: usize, z: usize| Vector::new(now[x] as f32, now[z] as f32);
+    Sighting {
+        length: now[field::LENGTH],
+        // It may count on from lap to lap, as progress does.
+        distance: now[field::DISTANCE] % now[field::LENGTH],
+        position: vector(field::X, field::Z),
+        velocity: vector(field::VELOCITY_X, field::VELOCITY_Z),
     }
 }
 

@@ -2,6 +2,7 @@
 
 pub(crate) mod clock;
 mod dirt;
+mod stages;
 
 use std::io;
 use std::net::UdpSocket;
