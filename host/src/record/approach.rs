@@ -37,10 +37,10 @@ impl Approach {
             }
             Some((squared, direction)) => log::warn!(
                 "no lap was found: the car came within {:.0} m of the start gate, on heading {:.0}. \
-                 The gate is {} m wide, on heading {}",
+                 The gate is {} m wide, on heading {:.0}",
                 squared.sqrt(),
                 heading_of(direction),
-                start.width,
+                (start.width * 10.0).round() / 10.0,
                 start.heading.unwrap_or_default()
             ),
             None => log::warn!("no lap was found: no moving car was recorded"),

@@ -33,6 +33,7 @@ pub use self::lap::Lap;
 pub use self::metadata::{Metadata, Seam, indented_json};
 pub(crate) use self::playhead::Playhead;
 pub(crate) use self::rulings::Rulings;
+pub use self::shelf::check_writable;
 pub(crate) use self::shelf::{Habits, Shelf};
 pub use self::tracks::{TrackLaps, by_gates, by_track};
 pub use crate::table::Rows;

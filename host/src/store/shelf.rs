@@ -38,6 +38,12 @@ struct Replacement {
     is_needless: bool,
 }
 
+/// Fails unless laps can be written into this folder, or it can be made. Leaves nothing behind.
+pub fn check_writable(directory: &Path) -> Result<()> {
+    let nearest = directory.ancestors().find(|path| path.symlink_metadata().is_ok()).unwrap_or(Path::new("."));
+    tempfile::tempfile_in(nearest).map(drop).at(|| Location::LapFolder(directory.into()))
+}
+
 impl Shelf {
     /// Opens a folder, and finishes what dead programs left in it.
     pub fn open(directory: &Path) -> Result<Self> {

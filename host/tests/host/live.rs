@@ -33,6 +33,7 @@ fn ctrl_c_and_sigterm_save_the_unfinished_and_the_ideal_lap() {
         signal(&child, name);
         let outcome = finish(child);
         assert!(outcome.code == Some(0) && outcome.out.contains("unfinished"), "{}", outcome.err);
+        assert!(outcome.err.contains("cut the recording short: the rest of standard input was not read"));
         assert_eq!(work.words("Telemetry"), ["outlap", "", "unfinished", "ideal"]);
         assert!(work.laps("Telemetry")[2].metadata.total_time < 99.0, "half a line was taken for a row");
     }
@@ -88,7 +89,20 @@ fn a_port_is_waited_for_and_picked_up_again_with_nmea_or_a_lap_stream() {
             std::fs::remove_file(work.path("port")).unwrap();
         }
         signal(&child, "TERM");
-        assert!(finish(child).err.contains("waiting for port"));
+        let messages = finish(child).err;
+        assert!(messages.contains("waiting for port") && !messages.contains("cut the recording short"));
         assert!(work.files("Telemetry") == work.files("direct"));
+    }
+}
+
+#[test]
+fn a_folder_that_takes_no_laps_is_reported_before_the_source_says_anything() {
+    let work = Work::new();
+    work.write("file", "");
+    for source in ["-", "serial:port", "dirt://127.0.0.1:0"] {
+        let mut child = work.start(&format!("record {source} -o file/laps"));
+        let _silent = child.stdin.take();
+        let outcome = finish(child);
+        assert!(outcome.code == Some(1) && outcome.err.contains("cannot write laps into file/laps"), "{}", outcome.err);
     }
 }

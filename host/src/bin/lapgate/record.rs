@@ -9,7 +9,7 @@ use lapgate::analysis::Sheet;
 use lapgate::record::{Feed, Listener, Options, Recording};
 use lapgate::relay::{self, Address, Publisher, Uplink, UplinkOptions};
 use lapgate::source::Context;
-use lapgate::{Lap, LapFolder, Sampling, Session, Subject, Track, demo};
+use lapgate::{Lap, LapFolder, Sampling, Session, Subject, Track, demo, store};
 
 use crate::messages::{self, WrongCall};
 use crate::{args, print, stop_on_signal};
@@ -29,6 +29,8 @@ pub fn demo(args: &args::Demo) -> Result<()> {
 }
 
 pub fn record(args: args::Record) -> Result<()> {
+    // A live source may say nothing until the driver has set off.
+    store::check_writable(&args.folder.output)?;
     let publishing = UplinkOptions { name: args.driver.clone(), sends_laps: true, ..UplinkOptions::default() };
     let uplink = args.publish.map(|relay| Uplink::start(relay, publishing, |_, _| {}));
     let options = Options {
@@ -68,16 +70,32 @@ fn record_feeds(sources: &[PathBuf], options: Options, folder: &args::Folder) ->
     let feeds = Feed::parse_all(sources, &options.context)?;
     let mut recording = Recording::new(options);
     let mut outcome = Ok(());
-    for feed in feeds.iter().take_while(|_| !stop.is_requested()) {
+    for (index, feed) in feeds.iter().enumerate() {
         // One bad log does not keep the others from being timed.
         if let Err(error) = recording.read_next(feed)
             && let Err(earlier) = std::mem::replace(&mut outcome, Err(error.into()))
         {
             messages::report(&earlier);
         }
+        if stop.is_requested() {
+            tell_of_stop(feed, feeds.len() - index - 1);
+            break;
+        }
     }
     let finished = recording.finish().map_err(Into::into).and_then(|laps| report(laps, folder));
     outcome.and(finished)
+}
+
+/// A port or a game has no other end than a signal, so there nothing is cut short.
+fn tell_of_stop(feed: &Feed, unread: usize) {
+    match feed {
+        Feed::Source(source) if source.is_endless() => {}
+        Feed::Source(source) => log::warn!("a signal cut the recording short: the rest of {source} was not read"),
+        Feed::Laps(_) => log::warn!("a signal cut the recording short: some lap files may not have been read"),
+    }
+    if unread > 0 {
+        log::warn!("sources that were not read at all: {unread}");
+    }
 }
 
 pub fn report(laps: Vec<Lap>, folder: &args::Folder) -> Result<()> {
