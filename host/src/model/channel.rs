@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use lapgate_core::csv::{DECIMALS, FIXED_CHANNELS};
 
-use super::Interpolation;
+use super::{Interpolation, Role, unit};
 use crate::error::{Limit, Result};
 use crate::{MAX_CHANNELS, text};
 
@@ -14,6 +14,15 @@ pub struct Channel {
     name: String,
     unit: String,
     decimals: u8,
+}
+
+/// The channel of another lap that measures the same.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Counterpart {
+    /// Its place among that lap's channels.
+    pub index: usize,
+    /// Turns its values into the unit of the channel that was asked about.
+    pub factor: f64,
 }
 
 impl Channel {
@@ -57,6 +66,35 @@ impl Channel {
     /// Whether two laps' channels are one: they agree in name and unit.
     pub(crate) fn is_like(&self, other: &Self) -> bool {
         self.name == other.name && self.unit == other.unit
+    }
+
+    /// The one with this name, or else the best with this role, whose unit converts to this one's.
+    pub(crate) fn counterpart(&self, others: &[Self]) -> Option<Counterpart> {
+        let converted = |index: usize| {
+            let other = &others[index];
+            let factor = if other.is_like(self) { 1.0 } else { unit::factor(other.meant_unit(), self.meant_unit())? };
+            Some(Counterpart { index, factor })
+        };
+        find(others, &self.name).and_then(converted).or_else(|| {
+            let (role, _) = Role::claimed_by(self)?;
+            // Two loggers' bare numbers may have any scale.
+            if self.meant_unit().is_empty() && role != Role::Gear {
+                return None;
+            }
+            role.candidates(others).into_iter().find_map(converted)
+        })
+    }
+
+    /// The unit, also where only the name gives it.
+    fn meant_unit(&self) -> &str {
+        if !self.unit.is_empty() {
+            return &self.unit;
+        }
+        match Role::claimed_by(self) {
+            Some((Role::Rpm, _)) => "rpm",
+            Some((Role::LateralG | Role::LongitudinalG, _)) if self.name.ends_with('G') => "g",
+            _ => "",
+        }
     }
 
     pub(crate) fn borrowed(&self) -> lapgate_core::Channel<'_> {
@@ -107,6 +145,33 @@ pub(crate) fn find(channels: &[Channel], name: &str) -> Option<usize> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn channels_meet_by_name_or_role_where_their_units_convert() {
+        for (ours, our_unit, theirs, their_unit, expected) in [
+            ("Speed", "km/h", "Speed", "m/s", Some(3.6)),
+            ("GPS LatAcc", "g", "Lateral acceleration *calc", "G", Some(1.0)),
+            ("LatAccel", "m/s^2", "LATERALG", "", Some(9.80665)),
+            ("LonAcc", "G", "LINEALG", "", Some(1.0)),
+            ("Brake", "%", "Brake position *obd", "Pct", Some(1.0)),
+            ("BrakePressure", "bar", "brake_pressure_1-canbus", "kPa", Some(0.01)),
+            ("Engine", "rpm", "RPM", "", Some(1.0)),
+            ("Gear", "", "gear-canbus", "", Some(1.0)),
+            ("Brake", "%", "BrakePressure", "bar", None),
+            ("Brake", "%", "Brake", "", None),
+            ("BrakePos", "", "Brake", "", None),
+            ("Brake", "%", "Brake (calculated)", "%", None),
+            ("LatAcc", "g", "LatAccel", "", None),
+            ("LatAcc", "g", "LonAcc", "g", None),
+            ("Oil", "°C", "Oil", "F", None),
+            ("Delay", "ms", "Delay", "km/h", None),
+        ] {
+            let others = [Channel::new("Other", their_unit), Channel::new(theirs, their_unit)];
+            let found = Channel::new(ours, our_unit).counterpart(&others);
+            let found = found.map(|found| (found.index, (found.factor * 1e6).round() / 1e6));
+            assert_eq!(found, expected.map(|factor| (1, factor)), "{ours} and {theirs}");
+        }
+    }
 
     #[test]
     fn names_and_units_stay_text() {

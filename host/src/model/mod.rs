@@ -15,6 +15,7 @@ pub(crate) mod smooth;
 mod stop;
 mod timed;
 pub mod track;
+mod unit;
 
 pub use self::channel::Channel;
 pub(crate) use self::id::{Ingredients, is_prefix};

@@ -46,20 +46,39 @@ const OWN_NAMES: [(Role, &str); 8] = [
 /// The names that sources give the others, best first and without their underscores.
 const USUAL_NAMES: [(Role, &[&str]); 14] = [
     (Role::Throttle, &["THROTTLE", "ACCELERATORPOSITION", "ACCELERATORPOS", "THROTTLEPOSITION", "THROTTLEPOS", "TPS"]),
-    (Role::Brake, &["BRAKE", "BRAKEINPUT", "BRAKEPRESSURE", "BRAKEPOSITION", "BRAKEPOS", "BRAKEPRESS"]),
+    (Role::Brake, &["BRAKE", "BRAKEINPUT", "BRAKEPRESSURE", "BRAKEPOSITION", "BRAKEPOS", "BRAKEPRESS", "BRAKEPEDAL"]),
     (Role::Clutch, &["CLUTCHINPUT", "CLUTCH"]),
     (Role::Handbrake, &["HANDBRAKEINPUT", "HANDBRAKE"]),
-    (Role::Steering, &["STEERING", "STEERINGINPUT", "STEERINGANGLE", "STEEREDANGLE"]),
+    (
+        Role::Steering,
+        &["STEERING", "STEERINGINPUT", "STEERINGANGLE", "STEEREDANGLE", "STEERINGWHEELANGLE", "STEERANGLE", "STEER"],
+    ),
     (Role::Gear, &["GEAR"]),
-    (Role::Rpm, &["RPM", "ENGINERPM", "ENGINESPEED"]),
-    (Role::LateralG, &["LATERALG"]),
-    (Role::LongitudinalG, &["LONGITUDINALG"]),
+    (Role::Rpm, &["RPM", "ENGINERPM", "ENGINESPEED", "RPMS"]),
+    (Role::LateralG, &["LATERALG", "LATERALACCELERATION", "LATERALACC", "LATACC", "LATACCEL", "GFORCELAT", "GLAT"]),
+    (
+        Role::LongitudinalG,
+        &[
+            "LONGITUDINALG",
+            "LONGITUDINALACCELERATION",
+            "LONGITUDINALACC",
+            "LONGACC",
+            "LONACC",
+            "LONGACCEL",
+            "LINEALG",
+            "GFORCELONG",
+            "GLON",
+        ],
+    ),
     (Role::FrontBrakeTemperature, &["TEMPERATUREFRONT", "BRAKETEMPFL"]),
     (Role::RearBrakeTemperature, &["TEMPERATUREBACK", "BRAKETEMPRL"]),
     (Role::Abs, &["ABSTRIGGERED"]),
     (Role::TractionControl, &["TCSTRIGGERED"]),
     (Role::StabilityControl, &["ESPTRIGGERED"]),
 ];
+
+/// Words that say where a value comes from, and not what it is.
+const ORIGINS: [&str; 4] = ["GPS", "CALC", "OBD", "CANBUS"];
 
 /// A channel with one of these as a word of its name is a direction, if its unit is an angle's or is missing.
 const DIRECTIONS: [&str; 8] =
@@ -68,16 +87,45 @@ const DIRECTIONS: [&str; 8] =
 const COUNTS: [&str; 10] =
     ["GEAR", "AUTOMATICGEAR", "LAP", "SECTOR", "SATELLITES", "SATS", "NSAT", "FIX", "STATUS", "UPDATE"];
 
+/// How well a name suits a role. The least is the best.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Rank {
+    has_additions: bool,
+    /// Its place among the role's usual names.
+    name: usize,
+}
+
 impl Role {
     /// The place of the channel that has this role.
     pub fn among(self, channels: &[Channel]) -> Option<usize> {
+        self.candidates(channels).first().copied()
+    }
+
+    /// The places of all the channels that could have it, best first.
+    pub(super) fn candidates(self, channels: &[Channel]) -> Vec<usize> {
         if let Some((_, name)) = OWN_NAMES.iter().find(|(role, _)| *role == self) {
-            return super::channel::find(channels, name);
+            return super::channel::find(channels, name).into_iter().collect();
         }
-        let (_, names) = USUAL_NAMES.iter().find(|(role, _)| *role == self)?;
-        let is_called =
-            |channel: &Channel, name: &str| channel.name().bytes().filter(|&byte| byte != b'_').eq(name.bytes());
-        names.iter().find_map(|name| channels.iter().position(|channel| is_called(channel, name)))
+        let claim = |(index, channel)| {
+            let (role, rank) = Self::claimed_by(channel)?;
+            (role == self).then_some((rank, index))
+        };
+        let mut claims: Vec<_> = channels.iter().enumerate().filter_map(claim).collect();
+        claims.sort_unstable();
+        claims.into_iter().map(|(_, index)| index).collect()
+    }
+
+    /// The role that a channel's name is usual for, and how well.
+    pub(super) fn claimed_by(channel: &Channel) -> Option<(Self, Rank)> {
+        let is_addition = |word: &&str| ORIGINS.contains(word) || word.parse::<u8>().is_ok();
+        let words = || channel.name().split('_');
+        let stem: String = words().filter(|word| !is_addition(word)).collect();
+        // Kart Racing Pro's name for it says too little without the unit.
+        let stem = if stem == "ENGINE" && channel.unit().eq_ignore_ascii_case("rpm") { "ENGINERPM" } else { &stem };
+        USUAL_NAMES.iter().find_map(|(role, names)| {
+            let name = names.iter().position(|name| *name == stem)?;
+            Some((*role, Rank { has_additions: words().any(|word| is_addition(&word)), name }))
+        })
     }
 
     /// Every role.

@@ -1,13 +1,14 @@
 //! Joins sectors of several laps into one, with its clock and distance running on across the seams.
 
 use std::collections::hash_map::{Entry, HashMap};
+use std::collections::{BTreeSet, HashSet};
 
 use lapgate_core::Duration;
 use lapgate_core::csv::{Fixed, Marker};
 
 use crate::error::{Locate, Result};
 use crate::model::row::{Formatter, PlaceColumns, distance_parts, metres};
-use crate::model::{Channel, LapResult, Place, Role, Sector, Subject, Verdict, channel};
+use crate::model::{Channel, LapResult, Place, Role, Sector, Subject, Verdict};
 use crate::store::{Draft, Lap, Metadata, Outline, Playhead, Seam, Shelf};
 
 /// TIME is written to this step, and must grow from row to row.
@@ -42,20 +43,21 @@ pub fn join(origins: &[&Lap], shelf: &Shelf) -> Result<(Draft, Metadata)> {
     Ok((joined.draft, metadata))
 }
 
-/// The channels that agree in name and unit, in the first lap's order.
+/// The first lap's channels that have a counterpart in every other.
 fn shared_channels(laps: &[&[Channel]]) -> Vec<Channel> {
-    let mut counts = HashMap::new();
-    for channel in laps.iter().copied().flatten() {
-        *counts.entry((channel.name(), channel.unit())).or_insert(0) += 1;
+    let is_shared = |channel: &&Channel| laps.iter().all(|lap| channel.counterpart(lap).is_some());
+    let shared: Vec<_> = laps[0].iter().filter(is_shared).cloned().collect();
+    let mut left_out = BTreeSet::new();
+    for lap in laps {
+        let used: HashSet<_> = shared.iter().filter_map(|channel| Some(channel.counterpart(lap)?.index)).collect();
+        let unused = lap.iter().enumerate().filter(|(index, _)| !used.contains(index));
+        left_out.extend(unused.map(|(_, channel)| channel.name()));
     }
-    let mut left_out: Vec<_> =
-        counts.iter().filter(|(_, count)| **count < laps.len()).map(|((name, _), _)| *name).collect();
-    left_out.sort_unstable();
-    left_out.dedup();
     if !left_out.is_empty() {
-        log::warn!("the ideal lap leaves out the channels that its laps do not share: {}", left_out.join(", "));
+        let names = Vec::from_iter(left_out).join(", ");
+        log::warn!("the ideal lap leaves out the channels that its laps do not share: {names}");
     }
-    laps[0].iter().filter(|channel| counts[&(channel.name(), channel.unit())] == laps.len()).cloned().collect()
+    shared
 }
 
 fn describe(origins: &[&Lap], joined: &JoinedLap) -> Metadata {
@@ -109,7 +111,7 @@ impl JoinedLap {
             None => Outline::of(&mut lap.rows()?)?.starts().get(sector).copied().flatten().unwrap_or_default(),
         };
         let columns: Vec<_> =
-            self.channels.iter().filter_map(|wanted| channel::find(playhead.channels(), wanted.name())).collect();
+            self.channels.iter().filter_map(|wanted| wanted.counterpart(playhead.channels())).collect();
 
         let entry = Moment::at(start, playhead)?;
         if let Some(exit) = &self.exit {
@@ -137,7 +139,7 @@ impl JoinedLap {
             }
             let fixed = Fixed { frame: source.frame, time: self.at.time + (source.time - start), distance, ..self.at };
             values.clear();
-            values.extend(columns.iter().map(|&column| playhead.next().values[column]));
+            values.extend(columns.iter().map(|column| playhead.next().values[column.index] * column.factor));
             self.write(fixed, &values)?;
             playhead.advance()?;
         }
