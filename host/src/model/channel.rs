@@ -76,7 +76,7 @@ impl Channel {
             Some(Counterpart { index, factor })
         };
         find(others, &self.name).and_then(converted).or_else(|| {
-            let (role, _) = Role::claimed_by(self)?;
+            let role = Role::of(self)?;
             // Two loggers' bare numbers may have any scale.
             if self.meant_unit().is_empty() && role != Role::Gear {
                 return None;
@@ -90,9 +90,9 @@ impl Channel {
         if !self.unit.is_empty() {
             return &self.unit;
         }
-        match Role::claimed_by(self) {
-            Some((Role::Rpm, _)) => "rpm",
-            Some((Role::LateralG | Role::LongitudinalG, _)) if self.name.ends_with('G') => "g",
+        match Role::of(self) {
+            Some(Role::Rpm) => "rpm",
+            Some(Role::LateralG | Role::LongitudinalG) if self.name.ends_with('G') => "g",
             _ => "",
         }
     }

@@ -89,7 +89,7 @@ const COUNTS: [&str; 10] =
 
 /// How well a name suits a role. The least is the best.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Rank {
+struct Rank {
     has_additions: bool,
     /// Its place among the role's usual names.
     name: usize,
@@ -115,8 +115,13 @@ impl Role {
         claims.into_iter().map(|(_, index)| index).collect()
     }
 
-    /// The role that a channel's name is usual for, and how well.
-    pub(super) fn claimed_by(channel: &Channel) -> Option<(Self, Rank)> {
+    /// The role that a channel's name is usual for. The roles that times depend on have no usual names.
+    pub(crate) fn of(channel: &Channel) -> Option<Self> {
+        Self::claimed_by(channel).map(|(role, _)| role)
+    }
+
+    /// The same, and how well the name suits it.
+    fn claimed_by(channel: &Channel) -> Option<(Self, Rank)> {
         let is_addition = |word: &&str| ORIGINS.contains(word) || word.parse::<u8>().is_ok();
         let words = || channel.name().split('_');
         let stem: String = words().filter(|word| !is_addition(word)).collect();

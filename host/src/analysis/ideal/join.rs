@@ -6,7 +6,9 @@ use std::collections::{BTreeSet, HashSet};
 use lapgate_core::Duration;
 use lapgate_core::csv::{Fixed, Marker};
 
+use super::sides;
 use crate::error::{Locate, Result};
+use crate::model::channel::Counterpart;
 use crate::model::row::{Formatter, PlaceColumns, distance_parts, metres};
 use crate::model::{Channel, LapResult, Place, Role, Sector, Subject, Verdict};
 use crate::store::{Draft, Lap, Metadata, Outline, Playhead, Seam, Shelf};
@@ -25,6 +27,9 @@ pub fn join(origins: &[&Lap], shelf: &Shelf) -> Result<(Draft, Metadata)> {
         }
     }
     let channels = shared_channels(&origins.iter().map(|lap| playheads[&lap.path].channels()).collect::<Vec<_>>());
+    let first = (origins[0], playheads[&origins[0].path].channels());
+    let columns = origins.iter().map(|&lap| columns_of(&channels, first, (lap, playheads[&lap.path].channels())));
+    let columns = columns.collect::<Result<Vec<_>>>()?;
     let mut joined = JoinedLap {
         draft: Draft::create(shelf.directory(), &channels).at(|| shelf.location())?,
         formatter: Formatter::new(&channels),
@@ -37,7 +42,7 @@ pub fn join(origins: &[&Lap], shelf: &Shelf) -> Result<(Draft, Metadata)> {
     };
     for (sector, lap) in origins.iter().enumerate() {
         let playhead = playheads.get_mut(&lap.path).expect("each origin has one");
-        joined.add(sector, lap, playhead).inspect_err(|_| joined.draft.discard())?;
+        joined.add(sector, lap, &columns[sector], playhead).inspect_err(|_| joined.draft.discard())?;
     }
     let metadata = describe(origins, &joined);
     Ok((joined.draft, metadata))
@@ -58,6 +63,27 @@ fn shared_channels(laps: &[&[Channel]]) -> Vec<Channel> {
         log::warn!("the ideal lap leaves out the channels that its laps do not share: {names}");
     }
     shared
+}
+
+/// Where a lap has each shared channel, and the factor that gives it the first lap's unit and sign.
+fn columns_of(
+    shared: &[Channel],
+    (first, first_channels): (&Lap, &[Channel]),
+    (lap, channels): (&Lap, &[Channel]),
+) -> Result<Vec<Counterpart>> {
+    let is_other_logger = channels != first_channels;
+    let mut columns = Vec::new();
+    for wanted in shared {
+        let Some((ours, mut theirs)) = wanted.counterpart(first_channels).zip(wanted.counterpart(channels)) else {
+            continue;
+        };
+        if is_other_logger && sides::has_sides(wanted) && sides::are_opposed((first, ours.index), (lap, theirs.index))?
+        {
+            theirs.factor = -theirs.factor;
+        }
+        columns.push(theirs);
+    }
+    Ok(columns)
 }
 
 fn describe(origins: &[&Lap], joined: &JoinedLap) -> Metadata {
@@ -104,14 +130,12 @@ struct JoinedLap {
 }
 
 impl JoinedLap {
-    fn add(&mut self, sector: usize, lap: &Lap, playhead: &mut Playhead) -> Result<()> {
+    fn add(&mut self, sector: usize, lap: &Lap, columns: &[Counterpart], playhead: &mut Playhead) -> Result<()> {
         let time = lap.result.sector(sector).unwrap_or_default();
         let start = match lap.result.sectors[sector].start {
             Some(start) => start,
             None => Outline::of(&mut lap.rows()?)?.starts().get(sector).copied().flatten().unwrap_or_default(),
         };
-        let columns: Vec<_> =
-            self.channels.iter().filter_map(|wanted| wanted.counterpart(playhead.channels())).collect();
 
         let entry = Moment::at(start, playhead)?;
         if let Some(exit) = &self.exit {
