@@ -90,6 +90,8 @@ const COUNTS: [&str; 10] =
 /// How well a name suits a role. The least is the best.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct Rank {
+    /// RaceChrono writes zeros for a sensor that is not there, and the true value beside them as calculated.
+    is_uncalculated: bool,
     has_additions: bool,
     /// Its place among the role's usual names.
     name: usize,
@@ -129,7 +131,8 @@ impl Role {
         let stem = if stem == "ENGINE" && channel.unit().eq_ignore_ascii_case("rpm") { "ENGINERPM" } else { &stem };
         USUAL_NAMES.iter().find_map(|(role, names)| {
             let name = names.iter().position(|name| *name == stem)?;
-            Some((*role, Rank { has_additions: words().any(|word| is_addition(&word)), name }))
+            let is_uncalculated = words().all(|word| word != "CALC");
+            Some((*role, Rank { is_uncalculated, has_additions: words().any(|word| is_addition(&word)), name }))
         })
     }
 

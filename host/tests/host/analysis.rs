@@ -88,7 +88,7 @@ fn only_a_file_of_its_own_kind_is_replaced() {
 fn record_heading_and_gear(work: &Work) {
     let fixes: Vec<_> = drive(0, 2.2).into_iter().filter(|fix| fix.index % 7 != 3).collect();
     let row = |f: &Fix| {
-        let heading = if f.index % 2 == 0 { 1.0 } else { 359.0 };
+        let heading = if f.index.is_multiple_of(2) { 1.0 } else { 359.0 };
         let gear = if f.index % 4 < 2 { 2 } else { 4 };
         format!("{:.2},{:.3},{:.3},{:.2},{heading},{gear}", f.time, f.x, f.z, f.kmh)
     };
