@@ -153,8 +153,12 @@ pub enum InputError {
     NoFix,
     #[error("it has no track points")]
     NoTrackPoints,
-    #[error("track point {0} has no time, so this is a route and not a recording")]
+    #[error("track point {0} has no time")]
     Route(u64),
+    #[error("its rows are sorted newest first; sort them by time, oldest first")]
+    NewestFirst,
+    #[error("the cell names no hemisphere")]
+    NoHemisphere,
     #[error("the lap stream ends before its first whole header and checkpoint")]
     ShortStream,
     #[error("format version {0} needs a newer lapgate")]

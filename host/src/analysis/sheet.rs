@@ -145,7 +145,8 @@ impl Table<'_> {
 }
 
 fn heading(session: &SessionLaps<'_>) -> String {
-    let mut heading = date(session.began());
+    let zone = session.laps.first().map_or("", |lap| lap.metadata.zone());
+    let mut heading = date(session.began(), zone);
     if !session.driver.is_empty() {
         heading += &format!(", {}", session.driver);
     }
@@ -164,11 +165,11 @@ fn ideal_label(lap: &Lap) -> String {
     drivers.sort();
     drivers.dedup();
     let whose = if drivers.is_empty() { String::new() } else { format!(", of {}", drivers.join(" and ")) };
-    format!("saved {}{whose}", date(lap.metadata.time_stamp))
+    format!("saved {}{whose}", date(lap.metadata.time_stamp, lap.metadata.zone()))
 }
 
-fn date(time_stamp: i64) -> String {
-    Timestamp::from_second(time_stamp).unwrap_or_default().strftime("%Y-%m-%d %H:%M UTC").to_string()
+fn date(time_stamp: i64, zone: &str) -> String {
+    format!("{} {zone}", Timestamp::from_second(time_stamp).unwrap_or_default().strftime("%Y-%m-%d %H:%M"))
 }
 
 fn star(is_best: bool) -> char {

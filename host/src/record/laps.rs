@@ -135,6 +135,7 @@ pub(super) fn replay(run: &[Lap], track: Option<&Track>, out: &mut dyn Output) -
         track_name: first.metadata.track_name.clone(),
         driver: first.metadata.driver.clone(),
         track: track.cloned(),
+        local_time: first.metadata.local_time,
     }))?;
     if keeps_ends(first) && first.result.is_attempt() {
         out.take(Item::Signal(on_unix_clock(first).metadata.span().start, Signal::Start))?;

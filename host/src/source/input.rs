@@ -8,6 +8,7 @@ use tempfile::SpooledTempFile;
 
 use super::Context;
 use super::live::check;
+use crate::table::Pace;
 
 /// What has come through a pipe is kept in memory up to this many bytes, and beyond them in a temporary file.
 const KEPT_IN_MEMORY: usize = 8 << 20;
@@ -57,6 +58,10 @@ impl<'a> Input<'a> {
             Bytes::File(log) => Some(&log.path),
             Bytes::Stream(_) => None,
         }
+    }
+
+    pub(super) fn pace(&self) -> Pace {
+        if self.path().is_some() { Pace::Stored } else { Pace::Live }
     }
 
     /// The rest as UTF-8, to be read once. From here on, a pipe's bytes are not kept.

@@ -42,6 +42,8 @@ pub struct Description {
     pub driver: String,
     /// The track that the source's signals time.
     pub track: Option<Track>,
+    /// Whether its dates are those of a wall clock in an unknown zone, counted as if that were UTC.
+    pub local_time: bool,
 }
 
 /// What a log says about its gates.

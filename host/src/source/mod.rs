@@ -8,6 +8,7 @@ mod input;
 mod item;
 mod live;
 pub(crate) mod motion;
+mod quality;
 
 use std::fmt;
 use std::fs::File;

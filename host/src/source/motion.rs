@@ -2,6 +2,7 @@
 
 use lapgate_core::{Duration, Instant, Vector};
 
+use super::quality::QualityColumns;
 use crate::model::channel::metres_per_second;
 use crate::model::row::PlaceColumns;
 use crate::model::{Channel, Place, Reading, Role};
@@ -15,6 +16,7 @@ const KMH_FOR_MPS_SQUARED: std::ops::Range<f64> = 11.0..15.0;
 
 pub struct Motion {
     places: PlaceColumns,
+    qualities: QualityColumns,
     /// The column, and the metres a second in one of its unit.
     speed: Option<(usize, f64)>,
     heading: Option<usize>,
@@ -29,6 +31,7 @@ impl Motion {
         let has_unit = |&(x, _): &(usize, usize)| metres_per_second(channels[x].unit()) == Some(1.0);
         Self {
             places: PlaceColumns::among(channels),
+            qualities: QualityColumns::among(channels),
             speed: find(Role::Speed).and_then(|speed| Some((speed, metres_per_second(channels[speed].unit())?))),
             heading: find(Role::Heading).filter(|&heading| channels[heading].unit() != "rad"),
             velocity: find(Role::VelocityX).zip(find(Role::VelocityZ)).filter(has_unit),
@@ -54,7 +57,8 @@ impl Motion {
             self.check_speed_unit(time, place, speed);
             self.last_fix = Some((time, place));
         }
-        Reading { place, speed: speed.map(|speed| speed as f32), velocity, ..Reading::new(time, values) }
+        let quality = self.qualities.quality(values);
+        Reading { place, quality, speed: speed.map(|speed| speed as f32), velocity, ..Reading::new(time, values) }
     }
 
     /// Loggers repeat the last position on rows between fixes, but a car at rest repeats it too.

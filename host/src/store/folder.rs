@@ -82,6 +82,11 @@ impl LapFolder {
         self.epoch = Some(epoch);
     }
 
+    /// Says that the source's dates are those of a wall clock in an unknown zone.
+    pub fn set_local_time(&mut self, local_time: bool) {
+        self.template.local_time = local_time;
+    }
+
     /// What is being recorded.
     pub fn subject(&self) -> &Subject {
         &self.subject
@@ -215,6 +220,7 @@ impl LapFolder {
             time_stamp: ended.as_second(),
             recording: format!("{began:.6}"),
             dated: dates.is_some(),
+            local_time: dates.is_some() && self.template.local_time,
             session,
             ..self.template.clone()
         };

@@ -92,6 +92,7 @@ pub fn metadata(path: &Path) -> Result<Metadata> {
         completed,
         completed_sectors: starts.len().saturating_sub((!completed).into()) as f64,
         time_stamp: named.as_ref().map_or(0, |named| named.time_stamp),
+        local_time: named.as_ref().is_some_and(|named| named.local_time),
         ideal: word == "ideal",
         valid: completed && !sectors_time.contains(&None),
         outlap: word == "outlap",

@@ -81,6 +81,9 @@ pub struct Metadata {
     pub total_time: f64,
     /// Whether the dates are the source's own and not the wall clock's.
     pub dated: bool,
+    /// Whether they are a wall clock's in an unknown zone, counted as if that were UTC.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub local_time: bool,
     /// Circuit or stage.
     pub track_kind: Kind,
     /// The track's length, where it is known.
@@ -195,6 +198,11 @@ impl Metadata {
     /// The file's bytes.
     pub fn to_json(&self) -> Vec<u8> {
         indented_json(self)
+    }
+
+    /// What the lap's dates are called: `UTC` or `local`.
+    pub fn zone(&self) -> &'static str {
+        if self.local_time { super::name::LOCAL } else { super::name::UTC }
     }
 
     /// The lap time.

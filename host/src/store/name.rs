@@ -10,12 +10,16 @@ use lapgate_core::Duration;
 use super::Metadata;
 
 const DATE: &str = "%Y-%m-%d %H.%M.%S";
+const DATE_BYTES: usize = "2021-12-29 18.53.24".len();
+pub const UTC: &str = "UTC";
+pub const LOCAL: &str = "local";
 const SIDECAR: &str = ".metadata";
 
 /// What a name says about its lap.
 #[derive(Debug, PartialEq)]
 pub struct Parts {
     pub time_stamp: i64,
+    pub local_time: bool,
     pub time: Option<Duration>,
     /// `unfinished`, `ideal`, `invalid`, `outlap` or nothing.
     pub word: &'static str,
@@ -24,7 +28,8 @@ pub struct Parts {
 pub fn of(metadata: &Metadata) -> String {
     let date = Timestamp::from_second(metadata.time_stamp).unwrap_or_default().strftime(DATE);
     let (minutes, seconds, millis) = metadata.duration().clock_parts();
-    let words = format!("{date} UTC {minutes:02}.{seconds:02}.{millis:03} {}", metadata.result().verdict.word());
+    let zone = metadata.zone();
+    let words = format!("{date} {zone} {minutes:02}.{seconds:02}.{millis:03} {}", metadata.result().verdict.word());
     format!("{}.csv", words.trim_end())
 }
 
@@ -40,16 +45,15 @@ pub fn sidecar(csv: &Path) -> PathBuf {
     path.into()
 }
 
-/// The first word after the date, or nothing where the name is not a lap's.
-fn time_part(name: &str) -> &str {
-    let after_date = name.split_once(" UTC ").map_or("", |(_, rest)| rest);
-    after_date.trim_end_matches(".csv").split(' ').next().unwrap_or_default()
+pub fn parse(name: &str) -> Option<Parts> {
+    [UTC, LOCAL].into_iter().find_map(|zone| parse_in(name, zone))
 }
 
-pub fn parse(name: &str) -> Option<Parts> {
-    let (date, rest) = name.split_once(" UTC ")?;
-    let date = DateTime::strptime(DATE, date.get(date.len().checked_sub(19)?..)?).ok()?;
-    let numbers: Option<Vec<u32>> = time_part(name).split('.').map(|number| number.parse().ok()).collect();
+fn parse_in(name: &str, zone: &str) -> Option<Parts> {
+    let (date, rest) = name.split_once(&format!(" {zone} "))?;
+    let date = DateTime::strptime(DATE, date.get(date.len().checked_sub(DATE_BYTES)?..)?).ok()?;
+    let time = rest.trim_end_matches(".csv").split(' ').next().unwrap_or_default();
+    let numbers: Option<Vec<u32>> = time.split('.').map(|number| number.parse().ok()).collect();
     let millis = match numbers.as_deref() {
         Some(&[minutes, seconds, millis]) => Some([minutes, seconds, millis]),
         Some(&[seconds, millis]) => Some([0, seconds, millis]),
@@ -60,6 +64,7 @@ pub fn parse(name: &str) -> Option<Parts> {
         .map(|[minutes, seconds, millis]| (minutes * 60 + seconds) * 1000 + millis);
     Some(Parts {
         time_stamp: Offset::UTC.to_timestamp(date).ok()?.as_second(),
+        local_time: zone == LOCAL,
         time: millis.map(Duration::from_millis),
         word: ["unfinished", "ideal", "invalid", "outlap"]
             .into_iter()

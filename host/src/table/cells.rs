@@ -6,7 +6,8 @@
 
 use std::ops::Range;
 
-use super::Numbers;
+use super::notation::Notation;
+use super::{Header, Numbers, numbers};
 use crate::error::InputError;
 
 /// With up to 15 digits, the digits and the power of ten are both exact, so one division rounds correctly.
@@ -19,12 +20,18 @@ pub struct Cells {
     /// A space stands for any run of spaces.
     delimiter: u8,
     numbers: Numbers,
+    notations: Vec<Notation>,
     quoted: Option<Box<csv_core::Reader>>,
 }
 
 impl Cells {
     pub fn new(delimiter: u8, numbers: Numbers) -> Self {
-        Self { text: Vec::new(), cells: Vec::new(), delimiter, numbers, quoted: None }
+        Self { text: Vec::new(), cells: Vec::new(), delimiter, numbers, notations: Vec::new(), quoted: None }
+    }
+
+    /// Reads each column in the way that the header has found it written.
+    pub fn with_notations(self, header: &Header) -> Self {
+        Self { notations: header.notations.clone(), ..self }
     }
 
     /// The empty buffer for the next line, which [`Cells::split`] then cuts.
@@ -101,6 +108,17 @@ impl Cells {
         self.cells.first().is_some_and(|(_, value)| !value.is_nan())
     }
 
+    pub fn has_digits(&self) -> bool {
+        self.text.iter().any(u8::is_ascii_digit)
+    }
+
+    /// A row may begin with `#` too, as in a spreadsheet's `#N/A`, but then it has more cells to show for it.
+    pub fn is_comment(&self) -> bool {
+        let is_data = |cell: &[u8]| cell.starts_with(b"#") || numbers::parse(cell.trim_ascii()).is_some();
+        let first = self.get(0).trim_ascii();
+        first.starts_with(b"# ") || (first.starts_with(b"#") && !self.iter().skip(1).any(is_data))
+    }
+
     /// A cell that is not there is empty.
     #[inline]
     pub fn get(&self, column: usize) -> &[u8] {
@@ -117,9 +135,24 @@ impl Cells {
         match self.cells.get(column) {
             Some(&(_, value)) if !value.is_nan() => Ok(Some(value)),
             Some((range, _)) if !range.is_empty() => {
-                self.numbers.read(&self.text[range.start as usize..range.end as usize])
+                self.noted_number(column, range.start as usize..range.end as usize)
             }
             _ => Ok(None),
+        }
+    }
+
+    #[inline(never)]
+    fn noted_number(&mut self, column: usize, range: Range<usize>) -> Result<Option<f64>, InputError> {
+        let cell = &self.text[range];
+        let notation = self.notations.get(column).unwrap_or(&Notation::Plain);
+        if let Some(number) = notation.word(cell) {
+            return Ok(Some(number));
+        }
+        let (digits, sign) = notation.digits(cell);
+        match self.numbers.read(digits) {
+            Ok(Some(number)) => Ok(Some(sign.map_or(number, |sign| number.copysign(sign)))),
+            outcome if digits.len() == cell.len() => outcome,
+            _ => self.numbers.read(cell),
         }
     }
 }

@@ -8,7 +8,6 @@ use crate::text::key;
 
 /// Each list is in order of preference, as [`key`]s. A name may also have `gps` before it.
 const TIME: &[&str] = &[
-    "interval",
     "time",
     "timestamp",
     "sessiontime",
@@ -31,16 +30,17 @@ const Z: &[&str] = &["positionz", "posz", "worldpositionz", "zposition", "z", "p
 const ALTITUDE: &[&str] = &["altitude", "height", "alt", "elevation", "ele"];
 const SPEED: &[&str] = &["speed", "groundspeed", "velocity", "kph", "kmh", "mph", "sog", "vehiclespeed"];
 const HEADING: &[&str] = &["heading", "bearing", "course", "cog"];
-const LAP: &[&str] = &["currentlap", "lap", "lapnumber", "lapnum", "lapcount"];
+const LAP: &[&str] = &["currentlap", "lap", "lapnumber", "lapnum", "lapcount", "lapindex"];
 
 /// Units that a name may end in, as in `speed_mph`.
-const SUFFIXES: [(&str, &str); 12] = [
+const SUFFIXES: [(&str, &str); 13] = [
     ("s", "s"),
     ("sec", "s"),
     ("ms", "ms"),
     ("us", "us"),
     ("m", "m"),
     ("ft", "ft"),
+    ("feet", "ft"),
     ("deg", "deg"),
     ("mph", "mph"),
     ("kph", "km/h"),
@@ -93,10 +93,44 @@ impl ColumnNames {
     }
 }
 
+/// A logger whose tables need more than the usual names and units.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Logger {
+    #[default]
+    Other,
+    /// `Interval` is its steady clock, where elsewhere an interval is no time at all.
+    RaceCapture,
+    /// One lap, with no clock.
+    Garage61,
+    /// Harry's LapTimer, which keeps only the laps themselves, in UTC.
+    Harrys,
+    /// The same, without the rows for the line.
+    HarrysGpx,
+}
+
+impl Logger {
+    /// `is_piped` says that the titles are like `"Interval"|"ms"`.
+    pub fn of(names: &[String], is_piped: bool) -> Self {
+        let keys: Vec<_> = names.iter().map(|name| key(name)).collect();
+        let has = |name: &&str| keys.iter().any(|key| key == name);
+        if has(&"interval") && (is_piped || has(&"utc")) {
+            Self::RaceCapture
+        } else if ["lapindex", "timelap"].iter().all(has) {
+            Self::Harrys
+        } else if ["lapdistpct", "lat", "lon", "positiontype"].iter().all(has) && !TIME.iter().any(has) {
+            Self::Garage61
+        } else {
+            Self::Other
+        }
+    }
+}
+
 /// The columns that mean something for timing.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Columns {
-    pub time: usize,
+    pub logger: Logger,
+    /// Only a logger that writes its rows at a known rate has none.
+    pub time: Option<usize>,
     /// Another clock, which gives the date.
     pub utc: Option<usize>,
     pub date: Option<usize>,
@@ -110,6 +144,7 @@ pub struct Columns {
     pub heading: Option<usize>,
     /// 1 on rows with a new fix.
     pub fresh: Option<usize>,
+    /// The lap's number or, from Garage 61, the share of it that is driven.
     pub lap: Option<usize>,
     /// Names the line that the row lies on.
     pub trap: Option<usize>,
@@ -121,7 +156,7 @@ pub struct Columns {
 
 impl Columns {
     /// `None` without a time column, or without one that the user named.
-    pub fn find(names: &[String], given: &ColumnNames) -> Option<Self> {
+    pub fn find(names: &[String], given: &ColumnNames, logger: Logger) -> Option<Self> {
         let mut places = HashMap::new();
         for (column, name) in names.iter().enumerate() {
             places.entry(key(name)).or_insert(column);
@@ -140,26 +175,31 @@ impl Columns {
         let usual = |names: &[&str]| names.iter().find_map(|name| plain(&format!("gps{name}")).or_else(|| plain(name)));
         let find = |role: &str, names: &[&str]| named(role).or_else(|| usual(names));
 
-        // RaceCapture's Interval is its steady clock, but elsewhere an interval is no time at all.
-        let times = &TIME[plain("utc").is_none().into()..];
-        let time = named("time").or_else(|| times.iter().find_map(|name| plain(name))).or_else(|| usual(times))?;
+        let interval = if logger == Logger::RaceCapture { plain("interval") } else { None };
+        let time = named("time").or(interval).or_else(|| TIME.iter().find_map(|name| plain(name)));
+        let time = time.or_else(|| usual(TIME));
+        if time.is_none() && logger != Logger::Garage61 {
+            return None;
+        }
+        let is_utc = time.is_some_and(|time| key(&names[time]).starts_with("utc"));
         // Bare X, Y and Z are as likely accelerations, and do not say which is up.
         let is_vague =
             named("x").is_none() && usual(&X[..X.len() - 1]).is_none() && plain("y").is_some() && plain("z").is_some();
         Some(Self {
+            logger,
             time,
-            utc: usual(UTC).filter(|&utc| utc != time),
-            date: plain("date"),
+            utc: usual(UTC).filter(|&utc| Some(utc) != time),
+            date: usual(if is_utc { &["utcdate", "date"] } else { &["date", "localdate"] }),
             frame: plain("frame"),
-            globe: find("lat", LAT).zip(find("lon", LON)).filter(|_| named("x").is_none()),
-            plane: find("x", X).zip(find("z", Z)).filter(|_| !is_vague),
+            globe: if named("x").is_some() { None } else { find("lat", LAT).zip(find("lon", LON)) },
+            plane: if is_vague { None } else { find("x", X).zip(find("z", Z)) },
             altitude: find("altitude", ALTITUDE),
             speed: find("speed", SPEED),
             heading: find("heading", HEADING),
             fresh: plain("gpsupdate"),
-            lap: find("lap", LAP),
+            lap: if logger == Logger::Garage61 { plain("lapdistpct") } else { find("lap", LAP) },
             trap: plain("trapname"),
-            polls_receiver: plain("interval") == Some(time) && plain("utc").is_some(),
+            polls_receiver: interval.is_some() && interval == time && plain("utc").is_some(),
             is_lap_file: given.0.is_empty()
                 && ["time", "totaltime", "segmentnum", "sector"].into_iter().all(|name| plain(name).is_some()),
         })

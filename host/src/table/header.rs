@@ -2,7 +2,8 @@
 
 use std::collections::HashSet;
 
-use super::columns::{ColumnNames, Columns, split_title};
+use super::columns::{ColumnNames, Columns, Logger, split_title};
+use super::notation::Notation;
 use super::time::written_time;
 use super::{Cells, Numbers, is_number};
 use crate::error::{InputError, Limit, Result};
@@ -11,6 +12,17 @@ use crate::{MAX_CHANNELS, MAX_TEXT, text};
 
 /// A file that shows no header within this many lines of text has none.
 const MOST_LINES: usize = 2000;
+
+/// The units that Garage 61 leaves out.
+const GARAGE_61_UNITS: [(&str, &str); 7] = [
+    ("speed", "m/s"),
+    ("steeringwheelangle", "rad"),
+    ("lataccel", "m/s²"),
+    ("longaccel", "m/s²"),
+    ("vertaccel", "m/s²"),
+    ("yaw", "rad"),
+    ("yawrate", "rad/s"),
+];
 
 /// A table up to its first rows.
 #[derive(Clone, Debug, Default)]
@@ -27,6 +39,14 @@ pub struct Header {
     pub first_rows: Vec<u8>,
     pub first_line: u64,
     pub first_cells: Vec<String>,
+    /// The cells of a log's first rows.
+    pub(super) early_rows: Vec<Vec<String>>,
+    pub(super) notations: Vec<Notation>,
+    pub(super) text_columns: Vec<usize>,
+    /// A row with fewer cells is torn.
+    pub(super) least_width: usize,
+    /// The column of a coordinate, and the one that names its hemisphere.
+    pub hemispheres: Vec<(usize, usize)>,
     /// The sensor behind each column, which tells columns of one name apart.
     sensors: Vec<String>,
 }
@@ -41,7 +61,24 @@ impl Header {
             header.units.push(unit);
             header.sensors.push(sensor);
         }
-        Some(Self { columns: Columns::find(&header.names, given)?, ..header })
+        let logger = Logger::of(&header.names, titles[0].contains('|'));
+        if logger == Logger::Garage61 {
+            header.assume_units(&GARAGE_61_UNITS);
+        }
+        Some(Self { columns: Columns::find(&header.names, given, logger)?, ..header })
+    }
+
+    /// Gives the columns with these keys their units, unless they have their own.
+    pub fn assume_units(&mut self, units: &[(&str, &str)]) {
+        for (name, unit) in self.names.iter().zip(&mut self.units).filter(|(_, unit)| unit.is_empty()) {
+            let key = text::key(name);
+            unit.extend(units.iter().find(|(known, _)| *known == key).map(|(_, unit)| *unit));
+        }
+    }
+
+    /// A column's cells in a log's first rows.
+    pub fn early_cells(&self, column: Option<usize>) -> impl Iterator<Item = &str> {
+        self.early_rows.iter().filter_map(move |row| row.get(column?)).map(String::as_str)
     }
 
     /// Applies the user's units, tells columns of one name apart, and checks the limit.
@@ -60,15 +97,12 @@ impl Header {
         Ok(self)
     }
 
-    /// Whether a column begins with text, and so is no channel. It warns where that text looks like a damaged number.
+    /// Whether a column holds text, and so is no channel.
     pub fn is_text(&self, column: usize) -> bool {
-        let Some(cell) = self.first_cells.get(column) else { return false };
-        let is_text = super::Numbers::default().read(cell.as_bytes()).is_err() && !super::is_number(cell);
-        if is_text && (cell.starts_with('#') || cell.contains(char::is_numeric) && !cell.contains([':', '/'])) {
-            let [name, cell] = [&self.names[column], cell].map(|text| crate::text::label(text));
-            log::warn!("left out the column {name}, whose first cell \"{cell}\" is not a number");
-        }
-        is_text
+        let is_written_date = || self.early_cells(Some(column)).any(|cell| !cell.is_empty() && !is_number(cell));
+        self.text_columns.contains(&column)
+            || self.hemispheres.iter().any(|&(_, letters)| letters == column)
+            || (self.columns.date == Some(column) && is_written_date())
     }
 
     /// A column as a channel. A lap file's keeps any decimals beyond five.
@@ -89,17 +123,22 @@ impl Header {
 
     fn is_data(&self, cells: &[String]) -> bool {
         let numbers = cells.iter().filter(|cell| is_number(cell)).count();
-        let has_time = cells.get(self.columns.time).is_some_and(|cell| is_number(cell) || written_time(cell).is_some());
+        let time = self.columns.time.and_then(|time| cells.get(time));
+        let has_time = time.is_some_and(|cell| is_number(cell) || written_time(cell).is_some());
         let filled = cells.iter().filter(|cell| !cell.is_empty()).count();
         if self.is_certain() { has_time || 2 * numbers > filled } else { has_time && 2 * numbers >= filled }
     }
 }
 
-fn split(line: &str, delimiter: u8) -> Vec<String> {
+fn cut(line: &str, delimiter: u8) -> Cells {
     let mut cells = Cells::new(delimiter, Numbers::default());
     cells.begin().extend(line.as_bytes());
     cells.split();
-    cells.iter().map(|cell| text::decode(cell).trim().into()).collect()
+    cells
+}
+
+fn split(line: &str, delimiter: u8) -> Vec<String> {
+    cut(line, delimiter).iter().map(|cell| text::decode(cell).trim().into()).collect()
 }
 
 /// Takes a file's lines until it is sure of the header.
@@ -135,11 +174,13 @@ impl Finder {
         let text = text::decode(line).trim_end_matches(['\r', '\n']).trim_start_matches('\0').to_owned();
         if let Some((header, _)) = &mut self.candidate {
             let cells = split(&text, header.delimiter);
-            if header.is_data(&cells) && !text.starts_with('#') {
+            if header.is_data(&cells) && !cut(&text, header.delimiter).is_comment() {
                 if !header.first_rows.is_empty() {
                     return Ok(true);
                 }
-                (header.first_rows, header.first_line, header.first_cells) = (line.to_vec(), self.line, cells);
+                header.first_rows = line.to_vec();
+                header.first_line = self.line;
+                header.first_cells = cells;
                 self.texts.push(text);
                 return Ok(header.is_certain());
             }
@@ -167,7 +208,9 @@ impl Finder {
         };
         if let Some(header) = best.filter(is_better) {
             self.candidate = Some((header, self.texts.len()));
-        } else if let Some((header, _)) = self.candidate.as_mut().filter(|_| !text.starts_with('#')) {
+        } else if let Some((header, _)) = &mut self.candidate
+            && !text.starts_with('#')
+        {
             let cells = split(text, header.delimiter);
             header.starts.extend(cells.first().cloned());
             let row = match header.starts.len() {

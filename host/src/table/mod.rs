@@ -2,19 +2,24 @@
 
 mod cells;
 mod columns;
+pub mod dates;
 mod header;
+mod notation;
 mod numbers;
+mod preview;
 mod rows;
 mod time;
 
 use std::io::{self, BufRead, BufReader, Chain, Cursor, Read};
 
 pub use self::cells::Cells;
-pub use self::columns::{ColumnNames, Columns};
+pub use self::columns::{ColumnNames, Columns, Logger};
 pub use self::header::{Finder, Header};
+pub use self::notation::hemisphere;
 pub use self::numbers::{Numbers, is_number};
+pub use self::preview::{Pace, Preview, look_ahead};
 pub use self::rows::Rows;
-pub use self::time::{Clock, midnight, written_time};
+pub use self::time::{Clock, has_zone, time_of_day};
 use crate::error::{InputError, Limit, Locate, Location, Result};
 use crate::{MAX_TEXT, text};
 
@@ -55,14 +60,21 @@ pub fn check_length(line: &[u8], number: u64) -> Result<()> {
     Ok(())
 }
 
-/// Reads up to the first row of data.
-pub fn open<R: BufRead>(mut input: R, given: &ColumnNames) -> Result<(Header, Table<R>)> {
+/// Says that a column of numbers has text in it. Once is enough.
+#[cold]
+pub fn report_text(location: &Location, column: &str, misfit: &InputError) {
+    log::warn!("{location}: {}: {misfit}, so it and others like it in that column are NaN", text::label(column));
+}
+
+/// Reads the header, and judges the columns.
+pub fn open<R: BufRead>(mut input: R, given: &ColumnNames, pace: Pace) -> Result<(Header, Table<R>)> {
     let mut finder = Finder::new(given.clone());
     let mut line = Vec::new();
     while take_line(&mut input, &mut line)? && !finder.take(&line)? {
         line.clear();
     }
-    let header = finder.finish()?;
+    let mut header = finder.finish()?;
+    look_ahead(&mut header, &mut input, pace)?;
     let table = Table::new(&header, input);
     Ok((header, table))
 }
@@ -72,6 +84,8 @@ pub fn open<R: BufRead>(mut input: R, given: &ColumnNames) -> Result<(Header, Ta
 pub enum Content {
     Row,
     Comment,
+    /// A row that has lost cells, or has run into another.
+    Torn,
 }
 
 /// The rows after a header.
@@ -82,7 +96,9 @@ pub struct Table<R> {
     names: Vec<String>,
     /// The first cells of the header's lines, which come again where two logs were joined.
     header_starts: Vec<String>,
-    usual_width: usize,
+    least_width: usize,
+    /// The width of the last short row, and its line.
+    last_short: Option<(usize, u64)>,
     line: u64,
 }
 
@@ -90,10 +106,11 @@ impl<R: BufRead> Table<R> {
     pub fn new(header: &Header, rest: R) -> Self {
         Self {
             input: Cursor::new(header.first_rows.clone()).chain(rest),
-            cells: Cells::new(header.delimiter, Numbers::like(&header.first_cells)),
+            cells: Cells::new(header.delimiter, Numbers::like(&header.first_cells)).with_notations(header),
             names: header.names.clone(),
             header_starts: header.starts.clone(),
-            usual_width: header.first_cells.len().min(header.names.len()),
+            least_width: header.least_width,
+            last_short: None,
             line: header.first_line.saturating_sub(1),
         }
     }
@@ -118,13 +135,13 @@ impl<R: BufRead> Table<R> {
             if self.cells.len() == self.names.len() && self.cells.begins_with_number() {
                 return Ok(Some(Content::Row));
             }
-            if let Some(line) = self.classify(has_ending)? {
+            if let Some(line) = self.classify(has_ending) {
                 return Ok(Some(line));
             }
         }
     }
 
-    fn classify(&self, has_ending: bool) -> Result<Option<Content>> {
+    fn classify(&mut self, has_ending: bool) -> Option<Content> {
         // Cards pad a file with zeros or ones, and DOS ends one with 0x1A.
         let is_blank =
             |cell: &[u8]| cell.iter().all(|byte| byte.is_ascii_whitespace() || matches!(byte, 0 | 0x1A | 0xFF));
@@ -134,44 +151,32 @@ impl<R: BufRead> Table<R> {
                 && !self.cells.iter().any(|cell| numbers::is_number(&text::decode(cell)))
         };
         if self.cells.iter().all(is_blank) || repeats_header() {
-            return Ok(None);
+            return None;
         }
-        if first.starts_with(b"#") {
-            return Ok(Some(Content::Comment));
+        if self.cells.is_comment() {
+            return Some(Content::Comment);
         }
-        if self.cells.len() < self.usual_width && !has_ending {
-            log::warn!("line {} is cut short, and is left out", self.line);
-            return Ok(None);
+        let width = self.cells.len();
+        if width < self.least_width {
+            if !has_ending {
+                log::warn!("line {} is cut short, and is left out", self.line);
+                return None;
+            }
+            // Rows that stay as short are not torn: their last sensors have gone silent.
+            let stays_short = self.last_short.replace((width, self.line)) == Some((width, self.line - 1));
+            return Some(if stays_short { Content::Row } else { Content::Torn });
         }
-        if !self.cells.iter().skip(self.names.len()).all(is_blank) {
-            return self.wrong_width();
-        }
-        Ok(Some(Content::Row))
+        let is_too_wide = !self.cells.iter().skip(self.names.len()).all(is_blank);
+        Some(if is_too_wide { Content::Torn } else { Content::Row })
+    }
+
+    /// The name of a column.
+    pub fn name(&self, column: usize) -> &str {
+        &self.names[column]
     }
 
     pub fn wrong_width<T>(&self) -> Result<T> {
         Err(InputError::WrongWidth { cells: self.cells.len(), columns: self.names.len() })
             .at(|| Location::Line(self.line))
-    }
-
-    /// Reads the next row's numbers from these columns. An empty cell or a missing column changes nothing.
-    #[inline]
-    pub fn next_numbers(&mut self, columns: &[Option<usize>], values: &mut [f64]) -> Result<bool> {
-        loop {
-            match self.next()? {
-                Some(Content::Row) if self.cells.len() < self.usual_width => return self.wrong_width(),
-                Some(Content::Row) => break,
-                Some(Content::Comment) => {}
-                None => return Ok(false),
-            }
-        }
-        for (value, column) in values.iter_mut().zip(columns) {
-            let Some(column) = *column else { continue };
-            let number = self.cells.number(column).at(|| Location::Column(self.names[column].clone()));
-            if let Some(number) = number.at(|| Location::Line(self.line))? {
-                *value = number;
-            }
-        }
-        Ok(true)
     }
 }

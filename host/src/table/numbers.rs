@@ -15,6 +15,7 @@ impl Numbers {
     pub fn like(row: &[String]) -> Self {
         let has = |mark| {
             row.iter()
+                .map(|cell| cell.trim_end_matches(|letter: char| !letter.is_ascii_digit()))
                 .any(|cell| is_number(cell) && cell.rfind(['.', ',']).is_some_and(|at| cell[at..].starts_with(mark)))
         };
         Self { has_points: has('.'), has_commas: has(',') && !has('.') }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use lapgate_core::csv::FIXED_CHANNELS;
 
-use super::{ColumnNames, Header, Table};
+use super::{ColumnNames, Content, Header, Pace, Table};
 use crate::error::{InputError, Locate, Location, Result};
 use crate::model::row::fixed_from;
 use crate::model::{Channel, Row, channel};
@@ -23,6 +23,8 @@ pub struct Rows<R = Box<dyn BufRead>> {
     /// The file's column for each fixed column and then for each channel.
     columns: Vec<Option<usize>>,
     numbers: Vec<f64>,
+    /// The columns whose text has been reported.
+    with_text: Vec<usize>,
 }
 
 impl Rows {
@@ -30,7 +32,7 @@ impl Rows {
     pub fn open(path: &Path) -> Result<Self> {
         let open = || {
             let text: Box<dyn BufRead> = Box::new(super::decoded(File::open(path)?));
-            let (header, table) = super::open(text, &ColumnNames::default())?;
+            let (header, table) = super::open(text, &ColumnNames::default(), Pace::Stored)?;
             Self::of(&header, table)
         };
         Ok(Self { path: Some(path.into()), ..open().at(|| Location::File(path.into()))? })
@@ -52,7 +54,7 @@ impl<R: BufRead> Rows<R> {
         // A fixed column that is missing reads 0, and a channel is unknown until its first cell.
         let mut numbers = vec![0.0; FIXED_CHANNELS.len()];
         numbers.resize(columns.len(), f64::NAN);
-        Ok(Self { path: None, table, channels, numbers, columns })
+        Ok(Self { path: None, table, channels, numbers, columns, with_text: Vec::new() })
     }
 
     /// The columns after the fixed ones.
@@ -62,7 +64,7 @@ impl<R: BufRead> Rows<R> {
 
     /// Reads the next row into `row`, or says that there is none.
     pub fn next_into(&mut self, row: &mut Row) -> Result<bool> {
-        let found = self.table.next_numbers(&self.columns, &mut self.numbers);
+        let found = self.next_numbers();
         let found = match &self.path {
             Some(path) => found.at(|| Location::File(path.clone()))?,
             None => found?,
@@ -73,6 +75,39 @@ impl<R: BufRead> Rows<R> {
             row.values.extend_from_slice(values);
         }
         Ok(found)
+    }
+
+    /// A damaged row is an error here, since a lap that is timed again is written anew without what was skipped.
+    #[inline]
+    fn next_numbers(&mut self) -> Result<bool> {
+        let table = &mut self.table;
+        loop {
+            match table.next()? {
+                Some(Content::Row) => break,
+                Some(Content::Torn) => return table.wrong_width(),
+                Some(Content::Comment) => {}
+                None => return Ok(false),
+            }
+        }
+        let line = table.line();
+        for (slot, (value, column)) in self.numbers.iter_mut().zip(&self.columns).enumerate() {
+            let Some(column) = *column else { continue };
+            match table.cells.number(column) {
+                Ok(Some(number)) => *value = number,
+                Ok(None) => {}
+                Err(misfit @ InputError::NotANumber(_)) if slot >= FIXED_CHANNELS.len() => {
+                    *value = f64::NAN;
+                    if !self.with_text.contains(&column) {
+                        self.with_text.push(column);
+                        super::report_text(&Location::Line(line), table.name(column), &misfit);
+                    }
+                }
+                Err(misfit) => {
+                    return Err(misfit).at(|| Location::Column(table.name(column).into())).at(|| Location::Line(line));
+                }
+            }
+        }
+        Ok(true)
     }
 
     /// Visits the remaining rows.

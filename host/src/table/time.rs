@@ -1,12 +1,14 @@
 //! A table's time column, in whichever way it is written.
 
-use jiff::civil::{Date, DateTime};
+use jiff::Timestamp;
+use jiff::civil::DateTime;
 use jiff::tz::Offset;
-use jiff::{Timestamp, civil};
 use lapgate_core::{Duration, Instant};
 
+use super::dates::{self, Calendar, Order};
 use super::{Cells, numbers};
 use crate::error::InputError;
+use crate::model::EARLIEST_DATE;
 use crate::text;
 
 const DAY: f64 = 86_400.0;
@@ -22,6 +24,8 @@ pub struct Clock {
     is_packed: bool,
     /// The first cell, while whole numbers without a unit leave it open whether they are seconds.
     doubted: Option<f64>,
+    calendar: Calendar,
+    /// The seconds of the days that a time of day has left behind.
     days: f64,
     last: f64,
 }
@@ -36,7 +40,31 @@ impl Clock {
             "min" | "minutes" => Some(60.0),
             _ => None,
         };
-        Self { unit: seconds, is_packed: unit == "hhmmss", doubted: None, days: 0.0, last: 0.0 }
+        Self {
+            unit: seconds,
+            is_packed: unit == "hhmmss",
+            doubted: None,
+            calendar: Calendar::default(),
+            days: 0.0,
+            last: 0.0,
+        }
+    }
+
+    /// Says how to read a date in the cells.
+    pub fn with_order(self, order: Order) -> Self {
+        Self { calendar: Calendar::new(order), ..self }
+    }
+
+    /// The times of day that follow count from so many seconds after the first midnight.
+    pub fn begin_day(&mut self, seconds: f64) {
+        self.days = seconds;
+        self.last = 0.0;
+    }
+
+    /// Whether a first cell is a number that counts from 1970.
+    pub fn is_unix_time(mut self, cell: &str) -> bool {
+        let seconds = numbers::parse(cell.as_bytes()).and_then(|number| Some(number * self.unit_of(number).ok()?));
+        seconds.is_some_and(|seconds| seconds > (EARLIEST_DATE - Instant::default()).secs_f64())
     }
 
     #[inline]
@@ -58,7 +86,7 @@ impl Clock {
                 number * self.unit_of(number)?
             }
             Err(ambiguous @ InputError::AmbiguousNumber(_)) => return Err(ambiguous),
-            _ => written_time(&text::decode(cell)).ok_or_else(|| InputError::NotATime(shown()))?,
+            _ => read_written(&text::decode(cell), &mut self.calendar).ok_or_else(|| InputError::NotATime(shown()))?,
         };
         if seconds.is_nan() || seconds.abs() >= LATEST {
             return Err(InputError::NotATime(shown()));
@@ -89,13 +117,42 @@ impl Clock {
     }
 }
 
-/// Seconds from `12:34:56.7` or `34:56.7`, or Unix seconds from ISO 8601, which is UTC unless it says otherwise.
+/// Seconds from `12:34:56.7` or `34:56.7`, or Unix seconds where a date comes first. No zone counts as UTC.
 pub fn written_time(text: &str) -> Option<f64> {
+    read_written(text, &mut Calendar::default())
+}
+
+/// Whether a date and time says which zone it is in.
+pub fn has_zone(text: &str) -> bool {
+    text.trim().parse::<Timestamp>().is_ok() || without_utc(text).len() < text.trim().len()
+}
+
+fn without_utc(text: &str) -> &str {
+    let text = text.trim();
+    ["UTC", "GMT", "Z"].iter().find_map(|zone| text.strip_suffix(zone)).unwrap_or(text).trim_end()
+}
+
+fn read_written(text: &str, calendar: &mut Calendar) -> Option<f64> {
     let text = text.trim();
     if text.as_bytes().get(4) == Some(&b'-') {
         let civil = || Offset::UTC.to_timestamp(text.parse::<DateTime>().ok()?).ok();
-        return Some(text.parse::<Timestamp>().ok().or_else(civil)?.as_microsecond() as f64 / 1e6);
+        if let Some(moment) = text.parse::<Timestamp>().ok().or_else(civil) {
+            return Some(moment.as_microsecond() as f64 / 1e6);
+        }
     }
+    match dates::split_off_time(without_utc(text)) {
+        ("", clock) => clock_seconds(clock),
+        (date, clock) => Some(time_of_day(clock)? + calendar.midnight(date)? as f64),
+    }
+}
+
+/// Seconds since midnight, where two numbers are hours and minutes.
+pub fn time_of_day(text: &str) -> Option<f64> {
+    let lacks_seconds = text.matches(':').count() == 1 && !text.contains(' ');
+    clock_seconds(text).map(|seconds| if lacks_seconds { seconds * 60.0 } else { seconds })
+}
+
+fn clock_seconds(text: &str) -> Option<f64> {
     let (clock, half_day) = match text.rsplit_once(' ') {
         Some((clock, half)) if half.eq_ignore_ascii_case("am") => (clock, Some(0.0)),
         Some((clock, half)) if half.eq_ignore_ascii_case("pm") => (clock, Some(DAY / 2.0)),
@@ -105,15 +162,4 @@ pub fn written_time(text: &str) -> Option<f64> {
     let sum = clock.split(':').try_fold(0.0, |sum, part| Some(sum * 60.0 + numbers::parse(part.as_bytes())?))?;
     let seconds = half_day.map_or(sum, |half| (if parts == 2 { sum * 60.0 } else { sum }) % (DAY / 2.0) + half);
     (2..=3).contains(&parts).then_some(seconds)
-}
-
-/// The start of a written date, taking the day before the month where both could be.
-pub fn midnight(text: &str) -> Option<Instant> {
-    let formats =
-        ["%Y-%m-%d", "%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y", "%Y/%m/%d", "%A, %B %d, %Y", "%B %d, %Y", "%d %B %Y"];
-    let date =
-        formats.iter().find_map(|format| Date::strptime(format, text.trim()).ok().filter(|date| date.year() > 1990))?;
-    Some(Instant::from_micros(
-        Offset::UTC.to_timestamp(date.to_datetime(civil::Time::midnight())).ok()?.as_microsecond(),
-    ))
 }

@@ -76,6 +76,7 @@ fn replace(laps: &[Lap], directory: &Path, is_superseded: impl Fn(&Lap, &Metadat
     let newest = driven().max_by_key(|lap| lap.time_stamp).unwrap_or(&origins[0].metadata);
     metadata.time_stamp = newest.time_stamp;
     metadata.dated = newest.dated;
+    metadata.local_time = newest.local_time;
     metadata.session = newest.session;
     metadata.ideal_sessions = driven().map(|lap| lap.session).collect::<BTreeSet<_>>().into_iter().collect();
     metadata.identify();

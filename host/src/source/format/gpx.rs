@@ -5,29 +5,42 @@ use std::io::{self, BufReader, Read};
 use quick_xml::events::{BytesStart, Event};
 
 use super::log::Interpreter;
+use super::log::damage::Damage;
 use super::log::preamble::{Preamble, role};
 use super::{Format, contains};
 use crate::error::{InputError, Limit, Locate, Location, Result};
 use crate::model::Place;
 use crate::source::{Context, Hint, Input, Item, Output};
-use crate::table::{Cells, ColumnNames, Header, Numbers};
+use crate::table::{Cells, ColumnNames, Header, Logger, Numbers, Preview};
 use crate::{MAX_CHANNELS, MAX_TEXT, text};
 
 /// The columns are those that show in this many points, since the first often has no speed yet.
 const POINTS_TO_LEARN_FROM: usize = 20;
 const BUFFER_BYTES: usize = 1 << 16;
 const DEEPEST: usize = 64;
+/// The columns that every point has, and the place of its time among them.
+const OWN_COLUMNS: [&str; 3] = ["lat", "lon", "time"];
+const TIME: usize = 2;
+/// The column that numbers the segments, where each is a lap.
+const LAP: &str = "lap";
+const UNITS: [(&str, &str); 2] = [("speed", "m/s"), ("ele", "m")];
 
 struct Points<'a> {
     out: &'a mut dyn Output,
     names: Vec<String>,
     /// The cells of the point being read.
     cells: Vec<String>,
-    early: Vec<Vec<String>>,
+    /// The first points, with their numbers.
+    early: Vec<(u64, Vec<String>)>,
     preamble: Preamble,
     interpreter: Option<Interpreter>,
     record: Cells,
     count: u64,
+    damage: Damage,
+    /// The segments so far, where each is a lap.
+    laps: Option<u64>,
+    /// The elements that came too late to be columns.
+    late: Vec<String>,
 }
 
 pub struct Gpx;
@@ -50,18 +63,40 @@ fn syntax(error: impl std::error::Error) -> InputError {
 fn read(input: impl Read, out: &mut dyn Output) -> Result<()> {
     let mut xml =
         quick_xml::Reader::from_reader(BufReader::with_capacity(BUFFER_BYTES, Bounded { input, unmarked: 0 }));
-    let names = ["lat", "lon", "time"].map(String::from).to_vec();
-    let (cells, early, preamble, record) =
-        (vec![String::new(); 3], Vec::new(), Preamble::default(), Cells::new(b',', Numbers::default()));
-    let mut points = Points { out, names, cells, early, preamble, interpreter: None, record, count: 0 };
+    let mut points = Points {
+        out,
+        names: OWN_COLUMNS.map(String::from).to_vec(),
+        cells: vec![String::new(); OWN_COLUMNS.len()],
+        early: Vec::new(),
+        preamble: Preamble { is_utc: true, ..Preamble::default() },
+        interpreter: None,
+        record: Cells::new(b',', Numbers::default()),
+        count: 0,
+        damage: Damage::new("track point"),
+        laps: None,
+        late: Vec::new(),
+    };
     let outcome = walk(&mut xml, &mut points);
     // The points before a fault are kept, even where they are too few to have been passed on yet.
-    outcome.and(points.start())
+    outcome.and(points.finish())
+}
+
+/// Harry's LapTimer makes a segment of each lap. Others begin one wherever they lost the signal.
+fn is_by_harrys(root: &BytesStart<'_>) -> bool {
+    root.attributes().flatten().any(|attribute| {
+        attribute.key.as_ref() == "creator"
+            && attribute.value.starts_with("Harry")
+            && attribute.value.contains("LapTimer")
+    })
 }
 
 fn walk(xml: &mut quick_xml::Reader<BufReader<Bounded<impl Read>>>, points: &mut Points<'_>) -> Result<()> {
-    let (mut buffer, mut content, mut depth) = (Vec::new(), String::new(), 0);
-    let (mut in_point, mut waypoint, mut in_track) = (false, None, false);
+    let mut buffer = Vec::new();
+    let mut content = String::new();
+    let mut depth = 0;
+    let mut in_point = false;
+    let mut in_track = false;
+    let mut waypoint = None;
     loop {
         buffer.clear();
         xml.get_mut().get_mut().unmarked = 0;
@@ -75,6 +110,8 @@ fn walk(xml: &mut quick_xml::Reader<BufReader<Bounded<impl Read>>>, points: &mut
                 match tag.local_name().as_ref() {
                     "trkpt" => in_point = points.open(&tag)?,
                     "wpt" => waypoint = points.open(&tag).map(|_| points.place())?,
+                    "gpx" if is_by_harrys(&tag) => points.laps = Some(0),
+                    "trkseg" => points.laps = points.laps.map(|laps| laps + 1),
                     "trk" => in_track = true,
                     _ => {}
                 }
@@ -123,6 +160,13 @@ impl Points<'_> {
                 self.names.push(name.into());
                 self.cells.push(value.into());
             }
+            None if !value.is_empty()
+                && self.late.len() < MAX_CHANNELS
+                && !self.late.iter().any(|late| late == name) =>
+            {
+                log::warn!("left out {}, which the first track points do not have", text::label(name));
+                self.late.push(name.into());
+            }
             None => {}
         }
     }
@@ -142,13 +186,17 @@ impl Points<'_> {
 
     fn close(&mut self) -> Result<bool> {
         self.count += 1;
-        if self.cells[2].is_empty() {
-            return Err(InputError::Route(self.count).into());
+        if self.cells[TIME].is_empty() {
+            self.damage.skip(InputError::Route(self.count).into())?;
+            return Ok(false);
+        }
+        if let Some(lap) = self.laps {
+            self.set(LAP, &lap.to_string());
         }
         if self.interpreter.is_some() {
-            self.pass_on()?;
+            self.pass_on(self.count)?;
         } else {
-            self.early.push(self.cells.clone());
+            self.early.push((self.count, self.cells.clone()));
             if self.early.len() == POINTS_TO_LEARN_FROM {
                 self.start()?;
             }
@@ -157,36 +205,53 @@ impl Points<'_> {
     }
 
     fn start(&mut self) -> Result<()> {
-        if self.interpreter.is_none() {
-            if self.early.is_empty() {
-                return Err(InputError::NoTrackPoints.into());
-            }
-            let given = ColumnNames::default();
-            let mut header = Header::from_titles(&self.names, b',', &given).ok_or(InputError::NoTime)?;
-            for (name, unit) in header.names.iter().zip(&mut header.units) {
-                *unit = [("speed", "m/s"), ("ele", "m")]
-                    .iter()
-                    .find(|(known, _)| known == name)
-                    .map_or("", |(_, unit)| unit)
-                    .into();
-            }
-            header.first_cells = self.early.last().cloned().unwrap_or_default();
-            self.interpreter =
-                Some(Interpreter::begin(&header.completed(&given)?, std::mem::take(&mut self.preamble), self.out)?);
-            for mut cells in std::mem::take(&mut self.early) {
-                cells.resize(self.names.len(), String::new());
-                self.cells = cells;
-                self.pass_on()?;
-            }
+        let early = std::mem::take(&mut self.early);
+        let given = ColumnNames::default();
+        let mut header = Header::from_titles(&self.names, b',', &given).ok_or(InputError::NoTime)?.completed(&given)?;
+        header.assume_units(&UNITS);
+        if self.laps.is_some() {
+            header.columns.logger = Logger::HarrysGpx;
+        }
+        let mut preview = Preview::new(&mut header);
+        for (_, cells) in &early {
+            self.record.set(cells.iter().map(String::as_bytes));
+            preview.take(&mut self.record);
+        }
+        preview.finish()?;
+
+        self.record = Cells::new(b',', Numbers::default()).with_notations(&header);
+        self.interpreter = Some(Interpreter::begin(&header, std::mem::take(&mut self.preamble), self.out)?);
+        for (number, cells) in early {
+            self.cells = cells;
+            self.cells.resize(self.names.len(), String::new());
+            self.pass_on(number)?;
         }
         Ok(())
     }
 
-    fn pass_on(&mut self) -> Result<()> {
+    fn pass_on(&mut self, number: u64) -> Result<()> {
         let Some(interpreter) = &mut self.interpreter else { return Ok(()) };
         self.record.set(self.cells.iter().map(String::as_bytes));
-        let step = interpreter.row(&mut self.record).at(|| Location::TrackPoint(self.count))?;
-        interpreter.tell(step, self.out)
+        match interpreter.row(&mut self.record, || Location::TrackPoint(number)) {
+            Ok(step) => {
+                self.damage.count_sound();
+                interpreter.tell(step, self.out)
+            }
+            Err(fault) => self.damage.skip(fault),
+        }
+    }
+
+    fn finish(mut self) -> Result<()> {
+        if self.count == 0 {
+            return Err(InputError::NoTrackPoints.into());
+        }
+        if !self.early.is_empty() {
+            self.start()?;
+        }
+        if let Some(interpreter) = &self.interpreter {
+            interpreter.finish(self.out)?;
+        }
+        self.damage.report()
     }
 }
 

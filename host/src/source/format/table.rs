@@ -11,7 +11,8 @@ pub struct AnyTable;
 
 impl Format for AnyTable {
     fn read(&self, input: &mut Input<'_>, context: &Context, out: &mut dyn Output) -> Result<()> {
-        let (header, table) = table::open(input.text(), &context.columns)?;
+        let pace = input.pace();
+        let (header, table) = table::open(input.text(), &context.columns, pace)?;
         if !header.columns.is_lap_file {
             return log::read_rows(&header, Preamble::of(&header.preamble), table, out);
         }

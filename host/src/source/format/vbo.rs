@@ -9,7 +9,8 @@ use crate::error::{InputError, Limit, Result};
 use crate::model::Place;
 use crate::model::channel::metres_per_second;
 use crate::source::{Context, Hint, Input, Output};
-use crate::table::{self, ColumnNames, Header, Numbers, Table};
+use crate::table::dates::{self, Order};
+use crate::table::{self, ColumnNames, Header, Numbers, Pace, Table};
 use crate::{MAX_TEXT, text};
 
 /// The columns of the receiver itself, with their units. `[channel units]` lists those of all the others.
@@ -47,15 +48,20 @@ impl Format for Vbo {
     }
 
     fn read(&self, input: &mut Input<'_>, context: &Context, out: &mut dyn Output) -> Result<()> {
-        read(input.text(), &context.columns, out)
+        let pace = input.pace();
+        read(input.text(), &context.columns, pace, out)
     }
 }
 
-fn read(mut input: impl BufRead, given: &ColumnNames, out: &mut dyn Output) -> Result<()> {
-    let (mut sections, mut section) = (Sections::new(), String::new());
-    let (mut bytes, mut number, mut size) = (Vec::new(), 0, 0);
+fn read(mut input: impl BufRead, given: &ColumnNames, pace: Pace, out: &mut dyn Output) -> Result<()> {
+    let mut sections = Sections::new();
+    let mut section = String::new();
+    let mut bytes = Vec::new();
+    let mut number = 0;
+    let mut size = 0;
     while table::take_line(&mut input, &mut bytes)? {
-        (number, size) = (number + 1, size + bytes.len());
+        number += 1;
+        size += bytes.len();
         table::check_length(&bytes, number)?;
         if size > 4 * MAX_TEXT {
             return Err(Limit::Preamble.into());
@@ -74,7 +80,9 @@ fn read(mut input: impl BufRead, given: &ColumnNames, out: &mut dyn Output) -> R
     let mut header = header(&sections, given)?;
     header.first_cells = text::decode(&bytes).split_whitespace().map(Into::into).collect();
     header.delimiter = if bytes.contains(&b'\t') { b'\t' } else { b' ' };
-    (header.first_rows, header.first_line) = (bytes, number);
+    header.first_rows = bytes;
+    header.first_line = number;
+    table::look_ahead(&mut header, &mut input, pace)?;
     super::log::read_rows(&header, preamble(&sections), Table::new(&header, input), out)
 }
 
@@ -95,7 +103,7 @@ fn header(sections: &Sections, given: &ColumnNames) -> Result<Header> {
     let titles: Vec<_> = lines(sections, "header").collect();
     let titled = |column: usize| {
         let word = titles.get(column).filter(|_| titles.len() == names.len())?.rsplit_once(' ')?.1;
-        (word == "g" || metres_per_second(word).is_some()).then(|| word.replace("kmh", "km/h"))
+        (["g", "ft", "feet"].contains(&word) || metres_per_second(word).is_some()).then(|| word.replace("kmh", "km/h"))
     };
     for (column, (name, unit)) in names.iter().zip(&mut header.units).enumerate() {
         let own = standard(name).map(Into::into).or_else(|| listed.as_mut()?.next());
@@ -114,10 +122,13 @@ fn preamble(sections: &Sections) -> Preamble {
         lines(sections, "comments").find_map(value)
     };
     let session = lines(sections, "session data").find_map(|line| line.strip_prefix("name ")).map(text::label);
+    let is_date = |word: &&str| dates::midnight(word, Order::DayFirst).is_some();
     Preamble {
         track: session.or_else(|| noted(&["venue", "track", "circuit"])).unwrap_or_default(),
         driver: noted(&["driver"]).unwrap_or_default(),
-        date: lines(sections, "").flat_map(str::split_whitespace).find_map(table::midnight),
+        date: lines(sections, "").flat_map(str::split_whitespace).find(is_date).unwrap_or_default().into(),
+        order: Some(Order::DayFirst),
+        is_utc: true,
         marks: lines(sections, "laptiming").filter_map(gate).collect(),
         in_minutes: true,
         ..Preamble::default()

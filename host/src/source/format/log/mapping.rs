@@ -6,12 +6,14 @@ use crate::model::channel::metres_per_second;
 use crate::table::Header;
 use crate::text;
 
+const FOOT: f64 = 0.3048;
+
 /// How a cell becomes a channel's value.
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Conversion {
     None,
-    /// Metres in a simulator.
-    Plane,
+    /// To metres in a simulator, by a factor.
+    Plane(f64),
     /// To degrees by a factor, and up to a limit.
     Globe(f64, f64),
     /// To metres by a factor.
@@ -34,7 +36,7 @@ impl Column {
     #[inline]
     pub fn convert(&self, number: f64) -> Result<f64, InputError> {
         Ok(match self.conversion {
-            Conversion::None | Conversion::Plane => number,
+            Conversion::None => number,
             Conversion::Globe(factor, limit) => {
                 let degrees = number * factor;
                 if degrees.abs() > limit {
@@ -42,7 +44,7 @@ impl Column {
                 }
                 degrees
             }
-            Conversion::Altitude(factor) | Conversion::Speed(factor) => number * factor,
+            Conversion::Plane(factor) | Conversion::Altitude(factor) | Conversion::Speed(factor) => number * factor,
             // Phones write -1 where they do not know.
             Conversion::Heading(_) if number == -1.0 => f64::NAN,
             Conversion::Heading(factor) => number * factor + if number < 0.0 { 360.0 } else { 0.0 },
@@ -50,7 +52,7 @@ impl Column {
     }
 
     pub fn is_coordinate(&self) -> bool {
-        matches!(self.conversion, Conversion::Plane | Conversion::Globe(..))
+        matches!(self.conversion, Conversion::Plane(_) | Conversion::Globe(..))
     }
 
     /// Whether lap times depend on it.
@@ -62,6 +64,8 @@ impl Column {
 pub struct Mapping {
     pub channels: Vec<Channel>,
     pub cells: Vec<Column>,
+    /// The slot of a coordinate, and the column that names its hemisphere.
+    pub hemispheres: Vec<(usize, usize)>,
     /// A row with fewer cells lacks something that timing needs.
     pub needed_width: usize,
 }
@@ -82,9 +86,10 @@ impl Mapping {
         let mut known = Vec::new();
         if let Some((lat, lon)) = columns.globe {
             let (north, east) = if in_minutes { (1.0 / 60.0, -1.0 / 60.0) } else { (degrees(lat), degrees(lon)) };
-            let altitude = columns
-                .altitude
-                .map(|up| (up, Conversion::Altitude(if unit(up).starts_with('f') { 0.3048 } else { 1.0 })));
+            // Beside miles an hour, a height without a unit is as likely in feet, and stays the channel that it is.
+            let is_imperial = columns.speed.is_some_and(|speed| unit(speed) == "mph");
+            let altitude = columns.altitude.filter(|&up| !(is_imperial && unit(up).is_empty()));
+            let altitude = altitude.and_then(|up| Some((up, Conversion::Altitude(metres_in(&unit(up))?))));
             known.push((None, "POSITIONX", "m"));
             known.extend(altitude.map(|altitude| (Some(altitude), "POSITIONY", "m")));
             known.push((None, "POSITIONZ", "m"));
@@ -96,11 +101,12 @@ impl Mapping {
             );
         } else {
             let plane = columns.plane.into_iter().flat_map(|(x, z)| [(x, "POSITIONX"), (z, "POSITIONZ")]);
-            known.extend(plane.map(|(column, name)| (Some((column, Conversion::Plane)), name, "m")).chain(speed));
+            let in_metres = |column: usize| Conversion::Plane(metres_in(&unit(column)).unwrap_or(1.0));
+            known.extend(plane.map(|(column, name)| (Some((column, in_metres(column))), name, "m")).chain(speed));
         }
 
         let is_taken = |column: usize| {
-            [Some(columns.time), columns.frame, columns.trap].contains(&Some(column))
+            [columns.time, columns.frame, columns.trap].contains(&Some(column))
                 || known.iter().any(|(from, ..)| from.is_some_and(|(from, _)| from == column))
         };
         let others = (0..header.names.len()).filter(|&column| !is_taken(column) && !header.is_text(column));
@@ -115,8 +121,26 @@ impl Mapping {
             from.map(|(index, conversion)| Column { index, slot, has_text: false, conversion })
         };
         let cells: Vec<_> = all.iter().enumerate().filter_map(column).collect();
-        let needed =
-            cells.iter().filter(|column| column.is_needed()).map(|column| column.index).fold(columns.time, usize::max);
-        Self { channels: all.into_iter().map(|(_, channel)| channel).collect(), cells, needed_width: needed + 1 }
+        let needed = cells.iter().filter(|column| column.is_needed()).map(|column| column.index).chain(columns.time);
+        let slot = |index: usize| cells.iter().find(|column| column.index == index).map(|column| column.slot);
+        let hemispheres = header.hemispheres.iter().filter_map(|&(degrees, letters)| Some((slot(degrees)?, letters)));
+        Self {
+            channels: all.into_iter().map(|(_, channel)| channel).collect(),
+            hemispheres: hemispheres.collect(),
+            needed_width: needed.max().map_or(0, |last| last + 1),
+            cells,
+        }
+    }
+}
+
+/// The metres in a unit of length, given as a key.
+fn metres_in(unit: &str) -> Option<f64> {
+    match unit {
+        "ft" | "feet" | "foot" => Some(FOOT),
+        "km" => Some(1e3),
+        "cm" => Some(1e-2),
+        "mm" => Some(1e-3),
+        "" | "m" | "meter" | "meters" | "metre" | "metres" => Some(1.0),
+        _ => None,
     }
 }

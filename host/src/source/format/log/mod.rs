@@ -1,27 +1,30 @@
 //! Other loggers' files. Each format becomes rows of cells, and one interpreter reads them all.
 
+pub mod damage;
 mod mapping;
+mod passes;
 pub mod preamble;
+mod stints;
+mod timeline;
 
-use std::collections::VecDeque;
 use std::io::BufRead;
 
-use lapgate_core::{Duration, Instant, Signal};
+use lapgate_core::{Duration, Instant};
 
+use self::damage::Damage;
 use self::mapping::Mapping;
+use self::passes::{Marks, Passes};
 use self::preamble::Preamble;
+use self::timeline::Timeline;
 use crate::error::{InputError, Locate, Location, Result};
-use crate::model::{EARLIEST_DATE, Place, Reading, Track};
+use crate::model::{Place, Track};
 use crate::source::motion::Motion;
-use crate::source::{Boundary, Description, Hint, Item, Output};
-use crate::table::{self, Cells, Clock, Columns, Content, Header, Table};
+use crate::source::{Description, Item, Output};
+use crate::table::{self, Cells, Columns, Content, Header, Table};
 use crate::text;
 
 /// Times are judged too coarse once this many fixes, and most of all so far, share theirs with the one before.
 const COARSE_FIXES: u64 = 50;
-
-/// The drift between two clocks is averaged over this many fixes.
-const DRIFT_FIXES: f64 = 3000.0;
 
 pub fn read_rows(
     header: &Header,
@@ -30,24 +33,33 @@ pub fn read_rows(
     out: &mut dyn Output,
 ) -> Result<()> {
     let mut interpreter = Interpreter::begin(header, preamble, out)?;
-    while let Some(line) = table.next()? {
-        if line == Content::Comment {
-            let cells: Vec<_> = table.cells.iter().map(|cell| text::decode(cell).into_owned()).collect();
-            preamble::gate(&cells).map_or(Ok(()), |mark| out.take(Item::Hint(mark)))?;
-        } else if table.cells.len() < interpreter.mapping.needed_width {
-            return table.wrong_width();
-        } else {
-            let reading = interpreter.row(&mut table.cells).at(|| Location::Line(table.line()))?;
-            if let Some(misfit) = interpreter.misfit.take() {
-                log::warn!(
-                    "line {}: {misfit}, so it and others like it in that column are written as NaN",
-                    table.line()
-                );
+    let mut damage = Damage::new("damaged row");
+    while let Some(content) = table.next()? {
+        let line = table.line();
+        let step = match content {
+            Content::Comment => {
+                let cells: Vec<_> = table.cells.iter().map(|cell| text::decode(cell).into_owned()).collect();
+                preamble::gate(&cells).map_or(Ok(()), |mark| out.take(Item::Hint(mark)))?;
+                continue;
             }
-            interpreter.tell(reading, out)?;
+            Content::Row if table.cells.len() >= interpreter.mapping.needed_width => {
+                interpreter.row(&mut table.cells, || Location::Line(line))
+            }
+            Content::Row | Content::Torn => {
+                interpreter.timeline.skip_row();
+                table.wrong_width()
+            }
+        };
+        match step {
+            Ok(step) => {
+                damage.count_sound();
+                interpreter.tell(step, out)?;
+            }
+            Err(fault) => damage.skip(fault)?,
         }
     }
-    Ok(())
+    interpreter.finish(out)?;
+    damage.report()
 }
 
 /// What a row says beside its values.
@@ -56,8 +68,7 @@ pub struct Step {
     frame: Option<i64>,
     is_fix: Option<bool>,
     fix_age: Duration,
-    lap: Option<f64>,
-    trap: Option<String>,
+    marks: Marks,
     epoch: Option<Duration>,
 }
 
@@ -65,58 +76,71 @@ pub struct Interpreter {
     mapping: Mapping,
     names: Vec<String>,
     columns: Columns,
-    clock: Clock,
-    utc_clock: Clock,
-    preamble: Preamble,
-    is_dated: bool,
-    /// How many seconds the receiver's clock is usually ahead of the logger's, and over how many fixes.
-    usual_lead: (f64, f64),
-    beacons: VecDeque<Instant>,
+    timeline: Timeline,
+    passes: Passes,
     motion: Motion,
     values: Vec<f64>,
-    last: Option<(Instant, Option<f64>)>,
+    last_time: Option<Instant>,
     last_place: Option<Place>,
-    /// Fixes in all, and those that moved while their time did not.
-    fixes: (u64, u64),
-    /// The first text in a column of numbers, until it has been reported.
-    misfit: Option<String>,
+    /// The fixes that moved, and those of them whose time did not.
+    moves: u64,
+    timeless_moves: u64,
 }
 
 impl Interpreter {
-    pub fn begin(header: &Header, mut preamble: Preamble, out: &mut dyn Output) -> Result<Self> {
-        let (mapping, mut columns) = (Mapping::of(header, preamble.in_minutes), header.columns.clone());
-        columns.lap = columns.lap.filter(|_| preamble.beacons.is_empty());
-        let has_marks = columns.lap.is_some() || !preamble.beacons.is_empty();
-        if !columns.has_position() && !has_marks {
+    pub fn begin(header: &Header, preamble: Preamble, out: &mut dyn Output) -> Result<Self> {
+        let mapping = Mapping::of(header, preamble.in_minutes);
+        let passes = Passes::new(header, &preamble);
+        let has_position = header.columns.has_position();
+        if !has_position && !passes.marks_laps() {
             return Err(InputError::NoPosition(text::label(&header.names.join(", "))).into());
         }
-        let (track_name, driver) = (preamble.track.clone(), preamble.driver.clone());
-        let track = (!columns.has_position()).then(|| Track { name: track_name.clone(), ..Track::default() });
-        out.take(Item::Begin(Description { channels: mapping.channels.clone(), track_name, driver, track }))?;
-        preamble.marks.drain(..).try_for_each(|mark| out.take(Item::Hint(mark)))?;
+        let timeline = Timeline::new(header, &preamble);
+        out.take(Item::Begin(Description {
+            channels: mapping.channels.clone(),
+            track: (!has_position).then(|| Track { name: preamble.track.clone(), ..Track::default() }),
+            track_name: preamble.track,
+            driver: preamble.driver,
+            local_time: timeline.is_local,
+        }))?;
+        preamble.marks.into_iter().try_for_each(|mark| out.take(Item::Hint(mark)))?;
         Ok(Self {
             names: header.names.clone(),
-            clock: Clock::new(&header.units[columns.time]),
-            utc_clock: Clock::new(columns.utc.map_or("", |utc| &header.units[utc])),
-            is_dated: false,
-            usual_lead: (0.0, 0.0),
-            beacons: std::mem::take(&mut preamble.beacons).into(),
+            columns: header.columns.clone(),
             motion: Motion::among(&mapping.channels),
             values: vec![f64::NAN; mapping.channels.len()],
-            last: None,
+            last_time: None,
             last_place: None,
-            fixes: (0, 0),
-            misfit: None,
-            preamble,
-            columns,
+            moves: 0,
+            timeless_moves: 0,
+            timeline,
+            passes,
             mapping,
         })
     }
 
     #[inline]
-    pub fn row(&mut self, cells: &mut Cells) -> Result<Step> {
+    pub fn row(&mut self, cells: &mut Cells, location: impl Fn() -> Location) -> Result<Step> {
+        let time_name = || Location::Column(self.names[self.columns.time.unwrap_or_default()].clone());
+        let time = self.timeline.time(cells).at(time_name).at(&location)?;
+        let coordinates = self.read_values(cells, &location).at(&location)?;
+
+        let mut number = |column: Option<usize>| cells.number(column?).ok().flatten();
+        let is_fix = coordinates == 2 && number(self.columns.fresh) != Some(0.0);
+        Ok(Step {
+            time,
+            frame: number(self.columns.frame).map(|frame| frame as i64),
+            is_fix: (self.columns.fresh.is_some() || !is_fix).then_some(is_fix),
+            marks: self.passes.marks(cells),
+            fix_age: if is_fix { self.timeline.fix_age(time, cells).unwrap_or_default() } else { Duration::ZERO },
+            epoch: self.timeline.epoch(time, cells),
+        })
+    }
+
+    /// Says how many coordinates the row has.
+    #[inline]
+    fn read_values(&mut self, cells: &mut Cells, location: impl Fn() -> Location) -> Result<u8> {
         let name = |column: usize| Location::Column(self.names[column].clone());
-        let time = self.clock.read(cells, self.columns.time).at(|| name(self.columns.time))?;
         let mut coordinates = 0;
         for column in &mut self.mapping.cells {
             match cells.number(column.index) {
@@ -125,95 +149,47 @@ impl Interpreter {
                     coordinates += u8::from(column.is_coordinate());
                 }
                 Ok(None) => {}
-                Err(misfit @ InputError::NotANumber(_)) if !column.is_needed() => {
+                Err(misfit @ InputError::NotANumber(_)) if !column.is_coordinate() => {
                     self.values[column.slot] = f64::NAN;
                     if !std::mem::replace(&mut column.has_text, true) {
-                        self.misfit = Some(format!("{}: {misfit}", self.names[column.index]));
+                        table::report_text(&location(), &self.names[column.index], &misfit);
                     }
                 }
                 Err(misfit) => return Err(misfit).at(|| name(column.index)),
             }
         }
-
-        // An empty lap number is no news, but in a log with traps it is outside any lap.
-        let lap = self.columns.lap.filter(|&lap| self.columns.trap.is_some() || !cells.get(lap).is_empty());
-        let mut number = |column: Option<usize>| cells.number(column?).ok().flatten();
-        let is_fix = coordinates == 2 && number(self.columns.fresh) != Some(0.0);
-        Ok(Step {
-            time,
-            frame: number(self.columns.frame).map(|frame| frame as i64),
-            is_fix: (self.columns.fresh.is_some() || !is_fix).then_some(is_fix),
-            lap: lap.map(|lap| number(Some(lap)).unwrap_or(0.0)),
-            trap: self
-                .columns
-                .trap
-                .map(|trap| cells.get(trap))
-                .filter(|name| !name.is_empty())
-                .map(|name| text::label(&text::decode(name))),
-            fix_age: if is_fix && self.columns.polls_receiver {
-                self.fix_age(time, cells).unwrap_or_default()
-            } else {
-                Duration::ZERO
-            },
-            epoch: if self.is_dated { None } else { self.epoch(time, cells) },
-        })
-    }
-
-    /// A logger that polls its receiver gets fixes of any age. The receiver's clock shows the age, once its slow drift
-    /// against the logger's is taken out.
-    fn fix_age(&mut self, time: Instant, cells: &mut Cells) -> Option<Duration> {
-        let lead = (self.utc_clock.read(cells, self.columns.utc?).ok()? - time).secs_f64();
-        let (usual, fixes) = &mut self.usual_lead;
-        *fixes = if (lead - *usual).abs() < 1.0 { (*fixes + 1.0).min(DRIFT_FIXES) } else { 1.0 };
-        *usual += (lead - *usual) / *fixes;
-        Some(Duration::from_secs_f64(*usual - lead))
-    }
-
-    /// The date comes from the clock itself, from another column, or from the preamble.
-    fn epoch(&mut self, time: Instant, cells: &mut Cells) -> Option<Duration> {
-        let utc = self.columns.utc.and_then(|utc| self.utc_clock.clone().read(cells, utc).ok());
-        let utc = [Some(time), utc].into_iter().flatten().find(|&utc| utc > EARLIEST_DATE);
-        let date =
-            || table::midnight(&text::decode(cells.get(self.columns.date?))).map(|date| date - Instant::default());
-        let epoch = utc.map(|utc| utc - time).or_else(date).or_else(|| self.preamble.epoch(time));
-        // A receiver may learn the date later.
-        self.is_dated = epoch.is_some() || self.columns.utc.is_none();
-        epoch
+        for &(slot, column) in &self.mapping.hemispheres {
+            match table::hemisphere(cells.get(column)) {
+                Some(sign) => self.values[slot] = self.values[slot].copysign(sign),
+                None if coordinates < 2 => {}
+                None => return Err(InputError::NoHemisphere).at(|| name(column)),
+            }
+        }
+        Ok(coordinates)
     }
 
     #[inline]
     pub fn tell(&mut self, step: Step, out: &mut dyn Output) -> Result<()> {
-        let has_position = self.columns.has_position();
         step.epoch.map_or(Ok(()), |epoch| out.take(Item::Epoch(epoch)))?;
-        let mut passed = |role: Boundary, time: Instant| match role {
-            _ if has_position => out.take(Item::Hint(Hint::Passed(role, time))),
-            Boundary::Start => out.take(Item::Signal(time, Signal::Start)),
-            Boundary::Finish => out.take(Item::Signal(time, Signal::Finish)),
-            Boundary::Split(_) => Ok(()),
-        };
-        while let Some(beacon) = self.beacons.pop_front_if(|beacon| *beacon <= step.time) {
-            passed(Boundary::Start, beacon)?;
-        }
-        let last = self.last.replace((step.time, step.lap.or(self.last.and_then(|(_, lap)| lap))));
-        if let (Some((before, Some(old))), Some(new)) = (last, step.lap)
-            && old != new
-        {
-            if new > 0.0 { passed(Boundary::Start, step.time) } else { passed(Boundary::Finish, before) }?;
-        }
-        step.trap.map_or(Ok(()), |name| passed(Boundary::Split(name), step.time))?;
+        let mut reading = self.motion.reading(step.time, &self.values, step.is_fix);
+        reading.frame = step.frame;
+        reading.place_age = step.fix_age;
+        self.passes.tell(step.marks, &reading, out)?;
 
-        let reading = self.motion.reading(step.time, &self.values, step.is_fix);
-        if reading.place.is_some() {
-            let has_moved = std::mem::replace(&mut self.last_place, reading.place) != reading.place;
-            let (all, coarse) = &mut self.fixes;
-            (*all, *coarse) = (
-                *all + u64::from(has_moved),
-                *coarse + u64::from(has_moved && last.is_some_and(|(before, _)| before == step.time)),
-            );
-            if *coarse >= COARSE_FIXES && 2 * *coarse >= *all {
+        let last_time = self.last_time.replace(step.time);
+        if reading.place.is_some() && reading.place != self.last_place {
+            self.last_place = reading.place;
+            self.moves += 1;
+            self.timeless_moves += u64::from(last_time == Some(step.time));
+            if self.timeless_moves >= COARSE_FIXES && 2 * self.timeless_moves >= self.moves {
                 return Err(InputError::CoarseTimes.into());
             }
         }
-        out.take(Item::Reading(&Reading { frame: step.frame, place_age: step.fix_age, ..reading }))
+        out.take(Item::Reading(&reading))
+    }
+
+    /// Tells what follows the last row.
+    pub fn finish(&self, out: &mut dyn Output) -> Result<()> {
+        self.passes.finish(out)
     }
 }

@@ -4,11 +4,12 @@ use lapgate_core::{Duration, Instant};
 
 use crate::model::Place;
 use crate::source::{Boundary, Hint};
+use crate::table::dates::{self, Order};
 use crate::table::{self, Numbers};
 use crate::text;
 
 const TRACK: [&str; 6] = ["trackname", "track", "venue", "circuit", "course", "session"];
-const DRIVER: [&str; 4] = ["drivername", "driver", "racer", "rider"];
+const DRIVER: [&str; 5] = ["drivername", "driver", "racer", "rider", "user"];
 const DATE: [&str; 3] = ["created", "logdate", "date"];
 const TIME: [&str; 2] = ["logtime", "time"];
 
@@ -16,8 +17,12 @@ const TIME: [&str; 2] = ["logtime", "time"];
 pub struct Preamble {
     pub track: String,
     pub driver: String,
-    /// The midnight before the log, and the time of day at which it began.
-    pub date: Option<Instant>,
+    /// Whether the date has its day or its month first, where the logger settles that.
+    pub order: Option<Order>,
+    /// Whether the logger's times are known to be UTC.
+    pub is_utc: bool,
+    /// The date as it is written, and the time of day at which the log began.
+    pub date: String,
     pub time_of_day: Option<Duration>,
     pub beacons: Vec<Instant>,
     pub marks: Vec<Hint>,
@@ -43,31 +48,38 @@ impl Preamble {
         };
         let value = |keys: &[&str]| values(keys).first().map_or(String::new(), |value| text::label(value));
 
-        // A time of day without seconds is hours and minutes.
-        let clock = values(&DATE).get(1).filter(|clock| clock.contains(':')).cloned().unwrap_or_else(|| value(&TIME));
-        let clock = if clock.matches(':').count() == 1 && !clock.contains(' ') { clock + ":00" } else { clock };
+        let date = value(&DATE);
+        let beside_date = values(&DATE).get(1).map_or("", String::as_str);
+        let clocks = [beside_date, &value(&TIME), dates::split_off_time(&date).1];
+        let time_of_day = clocks.into_iter().find_map(table::time_of_day).map(Duration::from_secs_f64);
+
+        let format = value(&["format"]).to_lowercase();
+        let is_racechrono = rows.iter().flatten().any(|cell| text::key(cell).contains("usingracechrono"));
+        let order = if format.starts_with("piboso") {
+            Some(Order::MonthFirst)
+        } else {
+            is_racechrono.then_some(Order::DayFirst)
+        };
+
         let beacons = values(&["beaconmarkers"]).iter().flat_map(|cell| cell.split_whitespace());
+        let beacons = beacons.map(|beacon| beacon.trim_end_matches([',', ';']));
         let mut beacons: Vec<_> =
             beacons.filter_map(|beacon| Numbers::default().read(beacon.as_bytes()).ok()?).collect();
         // AiM's last marker is the end of the file.
-        if value(&["format"]).to_lowercase().starts_with("aim") {
+        if format.starts_with("aim") {
             beacons.pop();
         }
         Self {
             track: format!("{} {}", value(&["shortname"]), value(&TRACK)).trim().into(),
             driver: value(&DRIVER),
-            date: table::midnight(&value(&DATE)),
-            time_of_day: table::written_time(&clock).map(Duration::from_secs_f64),
+            order,
+            is_utc: is_racechrono,
+            date,
+            time_of_day,
             beacons: beacons.into_iter().map(|seconds| Instant::default() + Duration::from_secs_f64(seconds)).collect(),
             marks: rows.iter().filter_map(|row| gate(row)).collect(),
             in_minutes: false,
         }
-    }
-
-    /// What makes Unix time of a clock whose first reading is `first`: it counts from the log's start or from midnight.
-    pub fn epoch(&self, first: Instant) -> Option<Duration> {
-        let counts_from_start = first - Instant::default() < Duration::from_secs(60) && !self.in_minutes;
-        Some(self.date? + self.time_of_day.filter(|_| counts_from_start).unwrap_or_default() - Instant::default())
     }
 }
 
