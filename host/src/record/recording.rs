@@ -256,7 +256,9 @@ impl Recording {
         let track = track.unwrap_or_else(|| Track { name: description.track_name.clone(), ..Track::default() });
         let subject = Subject { track, channels: description.channels.clone(), driver: description.driver.clone() };
         let listener = if is_heard { self.options.listener.clone() } else { None };
-        let session = Session::with_listener(self.folder(subject)?, &self.options.sampling, listener)?;
+        let mut folder = self.folder(subject)?;
+        folder.set_local_time(description.local_time);
+        let session = Session::with_listener(folder, &self.options.sampling, listener)?;
         Ok(Timing::new(session, takes_signals, starts_at_once))
     }
 
