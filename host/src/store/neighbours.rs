@@ -62,9 +62,17 @@ impl Neighbours {
             time.clock_parts() == lap.duration().clock_parts() || (can_overlap && overlaps)
         });
 
+        // An older lapgate may have found no date in the same log, and then the names show nothing either.
+        let is_undated = |old: &Lap| !old.metadata.dated && old.metadata.has_steady_clock();
+        let may_gain_date = lap.dated && is_thorough && self.read.iter().any(is_undated);
+        if may_gain_date {
+            self.load(|_| true);
+        }
+
         let span = lap.span();
         let mut rivals = Vec::new();
         for old in &self.read {
+            let old = if may_gain_date && is_undated(old) { &on_clock_of(lap, old) } else { old };
             let theirs = &old.metadata;
             let may_be_same = || can_overlap && theirs.has_steady_clock() && theirs.dated == lap.dated;
             if theirs.id == lap.id {
@@ -91,6 +99,14 @@ impl Neighbours {
             }
         }
     }
+}
+
+/// An undated lap as if it were of a dated one's recording.
+fn on_clock_of(dated: &Metadata, old: &Lap) -> Lap {
+    let mut old = old.clone();
+    old.metadata.dated = true;
+    old.metadata.recording.clone_from(&dated.recording);
+    old
 }
 
 /// Whether the car was in the same place at each moment that both laps have a row for, if there is any.
