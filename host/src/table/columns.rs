@@ -54,7 +54,8 @@ pub fn split_title(cell: &str) -> [String; 3] {
     let mut fields = cell.split('|').map(|field| field.trim().trim_matches('"'));
     let (title, piped_unit) = (fields.next().unwrap_or_default(), fields.next());
     let (title, sensor) = title.split_once(" *").unwrap_or((title, ""));
-    let bracketed = title.trim_end().strip_suffix([')', ']']).and_then(|title| title.rsplit_once(['(', '[']));
+    let bracketed =
+        title.trim_end().strip_suffix([')', ']', '）']).and_then(|title| title.rsplit_once(['(', '[', '（']));
     let (name, unit) = bracketed.unwrap_or((title, piped_unit.unwrap_or_default()));
     let last_word = name.rsplit(['_', ' ']).next().unwrap_or_default().to_lowercase();
     let implied = match last_word.as_str() {

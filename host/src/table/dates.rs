@@ -8,6 +8,10 @@ const MONTHS: [&str; 12] = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "au
 const FIRST_YEAR: i16 = 1991;
 /// A year of two digits from this one on is of the last century.
 const PIVOT_YEAR: i16 = 70;
+/// A spreadsheet may write a date as its number of days: these are the years 1991 to 2099.
+const SERIAL_DAYS: std::ops::Range<i64> = 33_239..73_051;
+const SERIAL_OF_1970: i64 = 25_569;
+const DAY_SECONDS: i64 = 86_400;
 
 /// Which comes first in `03/04/2026`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -90,6 +94,9 @@ fn read(text: &str, order: Order) -> Option<i64> {
     let numbers: Vec<_> = words().filter(is_number).map(|word| word.trim_end_matches(char::is_alphabetic)).collect();
     let number = |index: usize| numbers[index].parse::<i16>().ok();
 
+    if let Ok(day) = text.parse::<i64>() {
+        return SERIAL_DAYS.contains(&day).then(|| (day - SERIAL_OF_1970) * DAY_SECONDS);
+    }
     let is_year_first = numbers.first()?.len() == 4;
     // Nobody puts the month first between points.
     let is_month_first = order == Order::MonthFirst && !text.contains('.');
@@ -119,7 +126,8 @@ mod tests {
 
     #[test]
     fn a_date_is_read_however_it_is_written() {
-        let forms = "2016-08-14|14-AUG-16|8/14/16|14/08/2016|14.08.16|2016/8/14|Sunday, August 14, 2016|14th Aug 2016";
+        let forms =
+            "2016-08-14|42596|14-AUG-16|8/14/16|14/08/2016|14.08.16|2016/8/14|Sunday, August 14, 2016|14th Aug 2016";
         for date in forms.split('|') {
             assert_eq!(midnight(date, Order::DayFirst), Some(1_471_132_800), "{date}");
             assert!(!is_ambiguous(date), "{date}");

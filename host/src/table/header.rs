@@ -2,6 +2,8 @@
 
 use std::collections::HashSet;
 
+use lapgate_core::csv::FIXED_CHANNELS;
+
 use super::columns::{ColumnNames, Columns, Logger, split_title};
 use super::notation::Notation;
 use super::time::written_time;
@@ -12,6 +14,9 @@ use crate::{MAX_CHANNELS, MAX_TEXT, text};
 
 /// A file that shows no header within this many lines of text has none.
 const MOST_LINES: usize = 2000;
+
+/// More decimals than these are the noise of a float that a spreadsheet wrote out.
+const MOST_DECIMALS: usize = 9;
 
 /// The units that Garage 61 leaves out.
 const GARAGE_61_UNITS: [(&str, &str); 7] = [
@@ -83,7 +88,7 @@ impl Header {
 
     /// Applies the user's units, tells columns of one name apart, and checks the limit.
     pub fn completed(mut self, given: &ColumnNames) -> Result<Self> {
-        let fixed = if self.columns.is_lap_file { 10 } else { 1 };
+        let fixed = if self.columns.is_lap_file { FIXED_CHANNELS.len() } else { 1 };
         if self.names.len() > MAX_CHANNELS + fixed {
             return Err(Limit::Channels(self.names.len()).into());
         }
@@ -108,12 +113,11 @@ impl Header {
     /// A column as a channel. A lap file's keeps any decimals beyond five.
     pub fn channel(&self, column: usize) -> Channel {
         let cell = self.first_cells.get(column).filter(|_| self.columns.is_lap_file);
-        let decimals = cell.and_then(|cell| cell.rsplit_once(['.', ','])).map_or(0, |(_, decimals)| decimals.len());
-        Channel::new(&self.names[column], &self.units[column]).with_decimals(if decimals <= 9 {
-            decimals as u8
-        } else {
-            0
-        })
+        let decimals = cell
+            .and_then(|cell| cell.rsplit_once(['.', ',']))
+            .map_or(0, |(_, rest)| rest.bytes().take_while(u8::is_ascii_digit).count());
+        let decimals = if decimals <= MOST_DECIMALS { decimals as u8 } else { 0 };
+        Channel::new(&self.names[column], &self.units[column]).with_decimals(decimals)
     }
 
     /// A position makes a row of titles a header beyond doubt. A time alone could be any line of a preamble.
@@ -128,6 +132,10 @@ impl Header {
         let filled = cells.iter().filter(|cell| !cell.is_empty()).count();
         if self.is_certain() { has_time || 2 * numbers > filled } else { has_time && 2 * numbers >= filled }
     }
+}
+
+fn is_dashes(cell: &str) -> bool {
+    cell.chars().all(|letter| letter == '-')
 }
 
 fn cut(line: &str, delimiter: u8) -> Cells {
@@ -212,6 +220,10 @@ impl Finder {
             && !text.starts_with('#')
         {
             let cells = split(text, header.delimiter);
+            // A rule under the names, or dashes for no units.
+            if cells.iter().all(|cell| is_dashes(cell)) {
+                return;
+            }
             header.starts.extend(cells.first().cloned());
             let row = match header.starts.len() {
                 2 => &mut header.units,
@@ -219,7 +231,7 @@ impl Finder {
                 _ if header.is_certain() => return,
                 _ => return self.candidate = None,
             };
-            for (entry, cell) in row.iter_mut().zip(cells).filter(|(_, cell)| !cell.is_empty()) {
+            for (entry, cell) in row.iter_mut().zip(cells).filter(|(_, cell)| !is_dashes(cell)) {
                 *entry = cell.trim_matches(['(', ')', '[', ']']).into();
             }
         }

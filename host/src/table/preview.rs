@@ -76,6 +76,14 @@ impl<'a> Preview<'a> {
         for column in [columns.time, columns.date, columns.trap].into_iter().flatten() {
             shown[column] = Shown::Number;
         }
+        if let Some((lat, lon)) = columns.globe {
+            for (coordinate, title) in [(lat, "ns"), (lon, "ew")] {
+                if let Some(column) = header.names.iter().position(|name| text::key(name) == title) {
+                    header.hemispheres.push((coordinate, column));
+                    shown[column] = Shown::Number;
+                }
+            }
+        }
         let clock = Clock::new(columns.time.map_or("", |time| &header.units[time]));
         Self { header, shown, widths: Vec::new(), clock, times: Vec::new() }
     }
@@ -124,8 +132,8 @@ impl<'a> Preview<'a> {
         {
             let is_latitude = matches!(cell.trim_ascii()[0].to_ascii_uppercase(), b'N' | b'S');
             let coordinate = if is_latitude { lat } else { lon };
-            let name = text::key(&header.names[column]);
-            if column == coordinate + 1 || ["ns", "ew"].contains(&name.as_str()) || name.contains("hemi") {
+            let follows_size = column == coordinate + 1 && !cells.get(coordinate).starts_with(b"-");
+            if follows_size || text::key(&header.names[column]).contains("hemi") {
                 header.hemispheres.push((coordinate, column));
                 return Shown::Number;
             }

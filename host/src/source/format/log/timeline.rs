@@ -154,17 +154,23 @@ impl<'a> DateSource<'a> {
         };
         for clock in [columns.time, columns.utc] {
             let dates = dates_in(clock);
-            if !dates.is_empty() {
+            if !dates.is_empty() && header.early_cells(clock).any(|cell| cell.contains(':')) {
                 return Self { dates, is_utc: says_utc(clock) || header.early_cells(clock).any(table::has_zone) };
             }
             let unit = clock.map_or("", |at| &header.units[at]);
             if header.early_cells(clock).any(|cell| Clock::new(unit).is_unix_time(cell)) {
-                return Self { dates, is_utc: true };
+                return Self { dates: Vec::new(), is_utc: true };
             }
         }
         let mut dates = dates_in(columns.date);
         if dates.is_empty() && dates::midnight(&preamble.date, Order::DayFirst).is_some() {
             dates.push(&preamble.date);
+        }
+        let mut written = header.early_cells(columns.date).chain([preamble.date.as_str()]);
+        if dates.is_empty()
+            && let Some(date) = written.find(|date| !date.is_empty())
+        {
+            log::warn!("\"{}\" is no date that lapgate can read", text::label(date));
         }
         Self { is_utc: dates.is_empty() || says_utc(columns.time) || says_utc(columns.date), dates }
     }
