@@ -16,20 +16,27 @@ fn with_line_700(line: &str) -> Work {
 }
 
 #[test]
-fn a_bad_row_is_named_and_the_laps_before_it_are_kept() {
+fn a_damaged_row_is_skipped_and_named() {
     for (line, cause) in [
-        ("69.8,oops,1,2,3", "log.csv: line 700: POSITIONX: \"oops\" is not a number"),
-        ("soon,1,1,2,3", "log.csv: line 700: TIME: \"soon\" is not a time"),
-        ("69.8,1", "log.csv: line 700: the row has 2 cells, but the header has 5"),
-        ("69,8,1,5,2,5,3,5", "log.csv: line 700: the row has 8 cells"),
+        ("69.8,oops,1,2,3", "line 700: POSITIONX: \"oops\" is not a number"),
+        ("soon,1,1,2,3", "line 700: TIME: \"soon\" is not a time"),
+        ("69.8,1", "line 700: the row has 2 cells, but the header has 5"),
+        ("69,8,1,5,2,5,3,5", "line 700: the row has 8 cells"),
         ("69.8,\"1,234\",1,2,3", "line 700: POSITIONX: \"1,234\" is ambiguous"),
         ("1.77532E+12,1,1,2,3", "line 700: TIME: \"1.77532E+12\" has lost its last digits"),
-        (&"7".repeat((1 << 20) + 1), "line 700: a line is over the limit of 1 MiB"),
     ] {
         let work = with_line_700(line);
-        work.fails("record log.csv --track track.toml", 1, cause);
-        assert_eq!(work.words("Telemetry"), ["outlap", "", "unfinished", "ideal"], "{cause}");
+        let said = work.run("record log.csv --track track.toml").err;
+        assert!(said.contains("skipped 1 damaged row") && said.contains(cause), "{said}");
+        assert_eq!(work.words("Telemetry"), ["outlap", "", "", "unfinished", "ideal"], "{cause}");
     }
+}
+
+#[test]
+fn a_line_past_the_limit_ends_the_log_and_the_laps_before_it_are_kept() {
+    let work = with_line_700(&"7".repeat((1 << 20) + 1));
+    work.fails("record log.csv --track track.toml", 1, "log.csv: line 700: a line is over the limit of 1 MiB");
+    assert_eq!(work.words("Telemetry"), ["outlap", "", "unfinished", "ideal"]);
 }
 
 #[test]

@@ -19,4 +19,5 @@ mod rulings;
 mod standings;
 mod stream;
 mod support;
+mod tables;
 mod tracks;

@@ -152,7 +152,7 @@ pub struct Laps {
     /// Only the tracks with this in their name, or with this id
     #[arg(long, value_name = "NAME")]
     pub track: Option<String>,
-    /// Only this year, month or day in UTC, or a range such as 2026-05..2026-06-14
+    /// Only this year, month or day, or a range such as 2026-05..2026-06-14
     #[arg(long, value_name = "DATE")]
     pub date: Option<Days>,
 }
