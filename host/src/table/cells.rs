@@ -45,7 +45,8 @@ impl Cells {
     #[inline]
     pub fn split(&mut self) {
         while self.text.pop_if(|byte| matches!(byte, b'\n' | b'\r')).is_some() {}
-        let (text, delimiter) = (self.text.as_slice(), self.delimiter);
+        let text = self.text.as_slice();
+        let delimiter = self.delimiter;
         let mark = self.numbers.mark();
         if mark == delimiter {
             return self.split_quoted();
@@ -53,15 +54,18 @@ impl Cells {
         let mut start = 0;
         while let Some(rest) = text.get(start..) {
             let ends_cell = |after: &[u8]| after.first().is_none_or(|&byte| byte == delimiter);
-            let (mut quotes, (mut value, mut len)) = (0, short_decimal(rest, mark));
+            let mut quotes = 0;
+            let (mut value, mut len) = short_decimal(rest, mark);
             if !ends_cell(&rest[len..]) {
                 if let Some(inner) = rest.strip_prefix(b"\"") {
-                    (quotes, (value, len)) = (1, short_decimal(inner, mark));
+                    quotes = 1;
+                    (value, len) = short_decimal(inner, mark);
                     if !inner[len..].strip_prefix(b"\"").is_some_and(ends_cell) {
                         return self.split_quoted();
                     }
                 } else {
-                    (value, len) = (f64::NAN, rest.iter().position(|&byte| byte == delimiter).unwrap_or(rest.len()));
+                    value = f64::NAN;
+                    len = rest.iter().position(|&byte| byte == delimiter).unwrap_or(rest.len());
                 }
             }
             if len > 0 || delimiter != b' ' {
@@ -77,7 +81,8 @@ impl Cells {
             .quoted
             .get_or_insert_with(|| Box::new(csv_core::ReaderBuilder::new().delimiter(self.delimiter).build()));
         reader.reset();
-        let (mut plain, mut ends) = (vec![0; self.text.len() + 1], vec![0; self.text.len() + 2]);
+        let mut plain = vec![0; self.text.len() + 1];
+        let mut ends = vec![0; self.text.len() + 2];
         let (_, _, len, count) = reader.read_record(&self.text, &mut plain, &mut ends);
         let (.., last) = reader.read_record(&[], &mut plain[len..], &mut ends[count..]);
         let starts = [0].into_iter().chain(ends.iter().copied());
@@ -94,7 +99,8 @@ impl Cells {
     pub fn set<'a>(&mut self, cells: impl Iterator<Item = &'a [u8]>) {
         self.begin();
         for cell in cells {
-            let (start, (value, len)) = (self.text.len(), short_decimal(cell, self.numbers.mark()));
+            let start = self.text.len();
+            let (value, len) = short_decimal(cell, self.numbers.mark());
             self.text.extend_from_slice(cell);
             self.cells.push((start as u32..self.text.len() as u32, if len == cell.len() { value } else { f64::NAN }));
         }
@@ -168,11 +174,13 @@ fn short_decimal(text: &[u8], mark: u8) -> (f64, usize) {
     let mut take_digits = |rest: &mut &[u8]| {
         let before = rest.len();
         while let [digit @ b'0'..=b'9', after @ ..] = *rest {
-            (digits, *rest) = (digits.wrapping_mul(10).wrapping_add((digit - b'0').into()), after);
+            digits = digits.wrapping_mul(10).wrapping_add((digit - b'0').into());
+            *rest = after;
         }
         before - rest.len()
     };
-    let (whole, mut places) = (take_digits(&mut rest), 0);
+    let whole = take_digits(&mut rest);
+    let mut places = 0;
     if let Some(after) = rest.strip_prefix(&[mark]) {
         rest = after;
         places = take_digits(&mut rest);

@@ -52,7 +52,8 @@ const SUFFIXES: [(&str, &str); 13] = [
 /// Splits a header cell into name, unit and sensor: `Speed (m/s) *obd`, `Speed [m/s]`, `"Speed"|"MPH"|0|150|10`.
 pub fn split_title(cell: &str) -> [String; 3] {
     let mut fields = cell.split('|').map(|field| field.trim().trim_matches('"'));
-    let (title, piped_unit) = (fields.next().unwrap_or_default(), fields.next());
+    let title = fields.next().unwrap_or_default();
+    let piped_unit = fields.next();
     let (title, sensor) = title.split_once(" *").unwrap_or((title, ""));
     let bracketed =
         title.trim_end().strip_suffix([')', ']', '）']).and_then(|title| title.rsplit_once(['(', '[', '（']));

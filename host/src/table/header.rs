@@ -112,7 +112,7 @@ impl Header {
 
     /// A column as a channel. A lap file's keeps any decimals beyond five.
     pub fn channel(&self, column: usize) -> Channel {
-        let cell = self.first_cells.get(column).filter(|_| self.columns.is_lap_file);
+        let cell = if self.columns.is_lap_file { self.first_cells.get(column) } else { None };
         let decimals = cell
             .and_then(|cell| cell.rsplit_once(['.', ',']))
             .map_or(0, |(_, rest)| rest.bytes().take_while(u8::is_ascii_digit).count());

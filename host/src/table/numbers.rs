@@ -64,7 +64,8 @@ pub fn parse(cell: &[u8]) -> Option<f64> {
     }
     let Some(comma) = memchr::memrchr(b',', cell) else { return fast_float2::parse(cell).ok() };
     let thousands = if cell[comma..].contains(&b'.') { b',' } else { b'.' };
-    let (mut plain, mut len) = ([0; 64], 0);
+    let mut plain = [0; 64];
+    let mut len = 0;
     for (index, &byte) in cell.iter().enumerate() {
         if byte != thousands {
             *plain.get_mut(len)? = if byte == b',' { b'.' } else { byte };

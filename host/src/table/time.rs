@@ -62,7 +62,7 @@ impl Clock {
     }
 
     /// Whether a first cell is a number that counts from 1970.
-    pub fn is_unix_time(mut self, cell: &str) -> bool {
+    pub fn is_unix_time(&mut self, cell: &str) -> bool {
         let seconds = numbers::parse(cell.as_bytes()).and_then(|number| Some(number * self.unit_of(number).ok()?));
         seconds.is_some_and(|seconds| seconds > (EARLIEST_DATE - Instant::default()).secs_f64())
     }

@@ -102,7 +102,12 @@ fn each_kind_of_damage_is_counted_with_its_first_line() {
 fn a_gpx_point_without_a_time_is_skipped_and_counted() {
     let work = with_log("<gpx><trk><trkseg>\n", |f| {
         let time = format!("<time>2026-06-01T12:{:02}:{:05.2}Z</time>", (f.time / 60.0) as u32, f.time % 60.0);
-        format!("<trkpt lat='{}' lon='{}'>{}</trkpt>", f.lat, f.lon, if f.index % 400 == 399 { "" } else { &time })
+        let rest = match f.index {
+            399 => "></trkpt>".into(),
+            799 => "/>".into(),
+            _ => format!(">{time}</trkpt>"),
+        };
+        format!("<trkpt lat='{}' lon='{}'{rest}", f.lat, f.lon)
     });
     assert!(work.run(TIMED).err.contains("skipped 2 track points; the first: track point 400 has no time"));
     assert_eq!(work.times("Telemetry").len(), 2);

@@ -116,6 +116,10 @@ fn walk(xml: &mut quick_xml::Reader<BufReader<Bounded<impl Read>>>, points: &mut
                     _ => {}
                 }
             }
+            Event::Empty(tag) if tag.local_name().as_ref() == "trkpt" => {
+                points.open(&tag)?;
+                in_point = points.close()?;
+            }
             Event::Text(text) if content.is_empty() => content.push_str(text.trim_start()),
             Event::Text(text) if content.len() < MAX_TEXT => content.push_str(&text),
             Event::GeneralRef(name) if content.len() < MAX_TEXT => {

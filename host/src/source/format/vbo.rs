@@ -102,7 +102,10 @@ fn header(sections: &Sections, given: &ColumnNames) -> Result<Header> {
     // `[header]` has a line for each column, which may end in its unit.
     let titles: Vec<_> = lines(sections, "header").collect();
     let titled = |column: usize| {
-        let word = titles.get(column).filter(|_| titles.len() == names.len())?.rsplit_once(' ')?.1;
+        if titles.len() != names.len() {
+            return None;
+        }
+        let word = titles[column].rsplit_once(' ')?.1;
         (["g", "ft", "feet"].contains(&word) || metres_per_second(word).is_some()).then(|| word.replace("kmh", "km/h"))
     };
     for (column, (name, unit)) in names.iter().zip(&mut header.units).enumerate() {

@@ -6,7 +6,10 @@ use crate::model::channel::metres_per_second;
 use crate::table::Header;
 use crate::text;
 
+/// In metres.
 const FOOT: f64 = 0.3048;
+/// In degrees.
+const MINUTE_OF_ARC: f64 = 1.0 / 60.0;
 
 /// How a cell becomes a channel's value.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -85,7 +88,8 @@ impl Mapping {
 
         let mut known = Vec::new();
         if let Some((lat, lon)) = columns.globe {
-            let (north, east) = if in_minutes { (1.0 / 60.0, -1.0 / 60.0) } else { (degrees(lat), degrees(lon)) };
+            let north = if in_minutes { MINUTE_OF_ARC } else { degrees(lat) };
+            let east = if in_minutes { -MINUTE_OF_ARC } else { degrees(lon) };
             // Beside miles an hour, a height without a unit is as likely in feet, and stays the channel that it is.
             let is_imperial = columns.speed.is_some_and(|speed| unit(speed) == "mph");
             let altitude = columns.altitude.filter(|&up| !(is_imperial && unit(up).is_empty()));
