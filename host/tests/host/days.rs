@@ -95,6 +95,25 @@ fn a_session_that_goes_on_in_the_next_file_loses_no_lap() {
 }
 
 #[test]
+fn stints_that_are_logged_from_line_to_line_keep_their_first_and_last_laps() {
+    let work = Work::new();
+    let circuit = Circuit::new(5, 1.0, 47.0);
+    let speed = circuit.length() / 60.0;
+    let mut text = "Harry's GPS LapTimer\nLAPINDEX,TIME,TIME_LAP,LATITUDE,LONGITUDE,SPEED_KPH\n".to_owned();
+    for (lap, began) in [(1, 0.0), (2, 60.0), (3, 3600.0)] {
+        let mut log = Log::new();
+        log.drive(&circuit, 0.0..1.001, speed);
+        for (step, row) in log.text.lines().skip(1).enumerate().step_by(10) {
+            let place: Vec<_> = row.split(',').collect();
+            let seconds = step as f64 / 10.0;
+            text += &format!("{lap},{},{seconds},{},{},{}\n", NOON + began + seconds, place[1], place[2], speed * 3.6);
+        }
+    }
+    work.write("log", text).run("record log");
+    assert_near(&valid_times(&work), &[60.0; 3], 0.01);
+}
+
+#[test]
 fn another_logger_is_timed_on_the_known_track() {
     let work = Work::new();
     let circuit = Circuit::new(4, 1.0, 47.0);

@@ -135,15 +135,20 @@ fn perrinns_real_files_are_listed_joined_and_compared() {
 #[test]
 fn logs_without_a_track_file_give_their_devices_laps_and_dates() {
     let Some(logs) = real_logs("logs without a track file") else { return };
-    let alike = [("willow-harrys-gpx", "willow-harrys-csv")];
-    let own = ["willow-harrys-csv", "essay-kart-racing-pro", "singapore-aim-b"].map(|name| (name, name));
-    for (name, times_of) in own.into_iter().chain(alike) {
+    for name in ["willow-harrys-csv", "essay-kart-racing-pro", "singapore-aim-b"] {
         let work = record(&logs.join(name), false, "");
-        let expected = Expected::of(&logs.join(times_of));
+        let expected = Expected::of(&logs.join(name));
         expected.check(&work);
         let first = work.laps("Telemetry").remove(0);
         assert!(expected.date.is_none_or(|date| first.name().starts_with(&date)), "{}", first.name());
     }
+    // The GPX of the same day has no point on the line, which costs most where a lap begins at a walking pace.
+    let mut times = record(&logs.join("willow-harrys-gpx"), false, "").times("Telemetry");
+    // Its part lap comes round to the line through the paddock.
+    times.retain(|&time| time > 60.0);
+    let mut devices = Expected::of(&logs.join("willow-harrys-csv")).laps;
+    assert_near(&[times.remove(3)], &[devices.remove(3)], 1.0);
+    assert_near(&times, &devices, 0.15);
     for (name, laps) in [("kart-polar-gpx", 7), ("ridge-racecapture", 35), ("atlanta-garage61", 1)] {
         assert_eq!(record(&logs.join(name), false, "").times("Telemetry").len(), laps, "{name}");
     }

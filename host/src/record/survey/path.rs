@@ -10,6 +10,7 @@ use crate::model::polyline::Foot;
 use crate::model::row::metres;
 use crate::model::track::Gate;
 use crate::model::{Polyline, Road};
+use crate::record::edge::LONGEST_REACH;
 use crate::{Place, Reading, Track};
 
 const SPACING: f32 = 4.0;
@@ -20,7 +21,7 @@ pub const SURROUNDINGS: f32 = 50.0;
 /// A step of more metres than this was not driven, nor was one beyond the surroundings that took more seconds.
 const LONGEST_STEP: f32 = 1000.0;
 const LONGEST_SILENCE: f32 = 30.0;
-/// Where a logger cuts its log at the line, the path is run on by these metres, so that it passes the line.
+/// Where a logger cuts its log at the line, the path is run on by at least these metres, so that it passes the line.
 const RUN_ON: f32 = 12.0;
 
 #[derive(Clone, Copy)]
@@ -125,9 +126,10 @@ impl Path {
     /// Where and when the step between two points leads.
     fn beyond(&self, from: &Point, to: &Point) -> Option<Point> {
         let step = to.fix.position - from.fix.position;
-        let steps = RUN_ON / step.length().max(SPACING / 2.0);
+        let seconds = (to.fix.time - from.fix.time).secs_f64() as f32;
+        let steps = (RUN_ON / step.length().max(SPACING / 2.0)).max(LONGEST_REACH / seconds.abs().max(0.01));
         let position = to.fix.position + step * steps;
-        let time = to.fix.time + Duration::from_secs_f64((to.fix.time - from.fix.time).secs_f64() * f64::from(steps));
+        let time = to.fix.time + Duration::from_secs_f64((seconds * steps).into());
         Some(Point { fix: Fix { time, position, ..to.fix }, place: self.place(position)?, follows_gap: false, ..*to })
     }
 
