@@ -10,11 +10,19 @@ pub struct Gate {
     axis: Vector,
 }
 
-/// A passage between a gate's ends.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// A passage over a gate's line, between its ends or beyond them.
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Crossing {
     pub time: Instant,
     pub forward: bool,
+    /// How far to the right of the middle, with the ends at ±1.
+    sideways: f32,
+}
+
+impl Crossing {
+    pub fn is_within_gate(&self) -> bool {
+        self.sideways.abs() <= 1.0
+    }
 }
 
 impl Gate {
@@ -47,7 +55,14 @@ impl Gate {
 
     /// When the path between two fixes goes through the gate in its direction, if it does.
     pub fn passed(&self, from: &Fix, to: &Fix) -> Option<Instant> {
-        self.crossing(from, to).filter(|crossing| crossing.forward).map(|crossing| crossing.time)
+        self.crossing(from, to)
+            .filter(|crossing| crossing.forward && crossing.is_within_gate())
+            .map(|crossing| crossing.time)
+    }
+
+    /// The metres by which a crossing lies to the right of the middle.
+    pub(crate) fn aside(&self, crossing: &Crossing) -> f32 {
+        crossing.sideways / self.axis.length()
     }
 
     /// A quick test that is true of every step that crosses the gate, and of few others.
@@ -58,10 +73,10 @@ impl Gate {
     pub(crate) fn crossing(&self, from: &Fix, to: &Fix) -> Option<Crossing> {
         let before = self.axis.dot(from.position - self.centre);
         let after = self.axis.dot(to.position - self.centre);
-        if (before < 0.0) == (after < 0.0) { None } else { self.interpolate(from, to, before, after) }
+        if (before < 0.0) == (after < 0.0) { None } else { Some(self.interpolate(from, to, before, after)) }
     }
 
-    fn interpolate(&self, from: &Fix, to: &Fix, before: f32, after: f32) -> Option<Crossing> {
+    fn interpolate(&self, from: &Fix, to: &Fix, before: f32, after: f32) -> Crossing {
         let span = to.time - from.time;
         let chord = to.position - from.position;
         let rise = after - before;
@@ -82,7 +97,7 @@ impl Gate {
         }
 
         let sideways = self.axis.cross(from.position - self.centre + chord * share + bulge);
-        (sideways.abs() <= 1.0).then(|| Crossing { time: from.time + span.share(share), forward: before < 0.0 })
+        Crossing { time: from.time + span.share(share), forward: before < 0.0, sideways }
     }
 }
 

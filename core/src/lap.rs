@@ -34,7 +34,7 @@ pub enum Fault {
     RepeatedGate,
     /// The only gate was crossed backwards twice.
     WrongWay,
-    /// The fixes stopped for a while.
+    /// The good fixes stopped for a while, where the car may have passed a line.
     Hole,
     /// The position moved further than a car can.
     Jump,
@@ -44,6 +44,12 @@ pub enum Fault {
     ShortCut,
     /// [`Signal::Invalidate`](crate::Signal::Invalidate) said so.
     Signalled,
+    /// The lap ended in the pit lane.
+    IntoPits,
+    /// The lap began in the pit lane.
+    OutOfPits,
+    /// The car took a pit lane that passes beside the start gate, so that two laps are one.
+    ThroughPits,
 }
 
 impl Fault {
@@ -57,6 +63,9 @@ impl Fault {
         Self::TooQuick,
         Self::ShortCut,
         Self::Signalled,
+        Self::IntoPits,
+        Self::OutOfPits,
+        Self::ThroughPits,
     ];
 }
 
@@ -71,6 +80,9 @@ impl fmt::Display for Fault {
             Self::TooQuick => "quicker than min_lap",
             Self::ShortCut => "a short cut",
             Self::Signalled => "invalidated by a signal",
+            Self::IntoPits => "into the pits",
+            Self::OutOfPits => "out of the pits",
+            Self::ThroughPits => "through the pits",
         })
     }
 }
@@ -145,8 +157,9 @@ impl<const N: usize> Splits<N> {
         }
     }
 
-    pub(crate) fn void(&mut self) {
-        for end in &mut self.ends {
+    /// The first so many `sectors` do not count.
+    pub(crate) fn void(&mut self, sectors: usize) {
+        for end in self.ends.iter_mut().take(sectors) {
             *end = -end.wrapping_abs();
         }
     }

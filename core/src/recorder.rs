@@ -125,7 +125,7 @@ impl<const N: usize> Recorder<N> {
         }
 
         let checkpoint_stored = match self.ledger.next_checkpoint {
-            Some(due) if sample.time < due => Ok(()),
+            Some(due) if self.timer.now() < due => Ok(()),
             _ => self.checkpoint(sink),
         };
         let fixed = self.fixed(sample);
@@ -171,7 +171,7 @@ impl<const N: usize> Recorder<N> {
         &self.timer
     }
 
-    /// How many samples came during a pause, or with a time that repeated or went back.
+    /// How many samples came during a pause, or with a time that repeated, went back or was in doubt.
     pub fn dropped_samples(&self) -> u64 {
         self.ledger.dropped_samples
     }
@@ -190,7 +190,7 @@ impl<const N: usize> Recorder<N> {
             frame: sample.frame.unwrap_or(self.ledger.samples - 1),
             time: self.timer.lap_time(),
             distance: self.timer.lap_distance(),
-            total_time: sample.time - self.ledger.recording,
+            total_time: self.timer.now() - self.ledger.recording,
             total_distance: self.timer.total_distance(),
             lap: self.timer.lap_number(),
             sector: self.timer.splits().len() as u8,

@@ -99,7 +99,7 @@ impl<const N: usize> Track<N> {
         Self { min_lap_millis: divide(min_lap.micros().max(0) as u64, 3).0.min(u32::MAX.into()) as u32, ..self }
     }
 
-    /// Gives the length in metres. A lap more than a tenth shorter took a short cut.
+    /// Gives the length in metres. A lap more than a tenth shorter took a short cut, and a far longer one missed the line.
     #[must_use]
     pub fn with_length(self, length: f32) -> Self {
         Self { length, ..self }

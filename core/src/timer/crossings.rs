@@ -1,6 +1,7 @@
 //! From a fix to the gates that were crossed on the way to it.
 
 use super::path::{Step, Trust};
+use super::pits::{FURTHEST_PIT_LANE, Passage};
 use super::{Flow, Listener, Timer};
 use crate::lap::Fault;
 use crate::{Fix, Gate, Instant};
@@ -8,26 +9,46 @@ use crate::{Fix, Gate, Instant};
 /// Within these metres, a recording's first fix is on the start line.
 const ON_LINE: f32 = 0.02;
 
-/// A crossing of one of the track's lines. They sort by time, and then by line.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+/// A crossing of one of the track's lines.
+#[derive(Clone, Copy, Debug)]
 struct LineCrossing {
     time: Instant,
     line: usize,
-    forward: bool,
+    course: Course,
+    /// Metres to the right of the gate's middle.
+    aside: f32,
+}
+
+#[derive(Clone, Copy, Debug)]
+enum Course {
+    Forward,
+    Backward,
+    /// Forward past the end of the start gate, where a pit lane may be.
+    Beside,
+}
+
+impl LineCrossing {
+    fn is_before(&self, other: &Self) -> bool {
+        (self.time, self.line) < (other.time, other.line)
+    }
 }
 
 impl<const N: usize> Timer<N> {
-    /// The last moment at which the way to this fix passes a gate. It changes nothing, so a caller that holds
+    /// The last moment, on the source's clock, at which the way to this fix passes a gate. It changes nothing, so a caller that holds
     /// rows back between slow fixes can give the fix to the first row after the line.
     pub fn next_crossing(&self, fix: &Fix) -> Option<Instant> {
         let last = self.path.last()?;
-        self.track.gates().filter_map(|gate| gate.passed(last, fix)).max()
+        let last = Fix { time: last.time - self.clock.shift, ..*last };
+        self.track.gates().filter_map(|gate| gate.passed(&last, fix)).max()
     }
 
     pub(super) fn take_fix(&mut self, fix: &Fix, listener: Listener<'_, N>) {
+        if self.path.is_stale(fix) {
+            return;
+        }
         self.settle_suspect(Some(fix), listener);
         match self.path.judge_fix(fix) {
-            Trust::Believed => self.drive_to(fix, listener),
+            Trust::Believed => self.drive_to(fix, Trust::Believed, listener),
             Trust::Suspect => self.path.hold_suspect(fix),
         }
     }
@@ -35,33 +56,56 @@ impl<const N: usize> Timer<N> {
     /// Times the fix that was held back, if there is one, unless `next` shows it to be a spike.
     pub(super) fn settle_suspect(&mut self, next: Option<&Fix>, listener: Listener<'_, N>) {
         if let Some(fix) = self.path.release_suspect(next) {
-            self.drive_to(&fix, listener);
+            self.drive_to(&fix, Trust::Suspect, listener);
         }
     }
 
-    fn drive_to(&mut self, to: &Fix, listener: Listener<'_, N>) {
-        let step = self.path.measure_step(to);
-        if step == Step::Jump {
-            self.odometer.jump_to(to.position);
-        } else {
-            self.odometer.drive_to(to.position);
-        }
-
+    fn drive_to(&mut self, to: &Fix, trust: Trust, listener: Listener<'_, N>) {
+        let step = self.path.judge_step(to, trust);
         let is_excused = self.flow == Flow::Excused;
         self.flow = Flow::Running;
+        // Where signals time the laps, a gate inside a bad step is missed, and no other sector suffers.
+        let is_judged = !is_excused && step != Step::Driven && !self.is_timed_by_signals();
+        if is_judged && step == Step::Hole && self.may_hide_line(to) {
+            self.spoil(Fault::Hole);
+        }
+        self.measure_way(to, step);
+        self.path.learn(to, step);
+
         match step {
             Step::First => self.start_if_on_line(to, listener),
-            Step::Driven if self.may_cross_gate(to) => self.cross_gates(to, None, listener),
-            Step::Driven => {}
-            Step::Hole if is_excused => self.cross_gates(to, None, listener),
-            Step::Jump if is_excused => {}
-            // A gate inside such a step is missed, and no other sector suffers.
-            Step::Hole | Step::Jump if self.is_timed_by_signals() => {}
-            Step::Hole => self.cross_gates(to, Some(Fault::Hole), listener),
-            Step::Jump => self.spoil(Fault::Jump),
+            Step::Jump if is_judged => self.spoil(Fault::Jump),
+            Step::Jump => {}
+            _ if !self.may_cross_gate(to) => {}
+            Step::Hole if is_judged => self.cross_gates(to, Some(Fault::Hole), listener),
+            Step::Hole if !is_excused => {}
+            Step::Lurch if is_judged => self.cross_gates(to, Some(Fault::Jump), listener),
+            Step::Driven | Step::Lurch | Step::Hole => self.cross_gates(to, None, listener),
         }
         self.path.arrive(to);
-        self.note_reach(to.position);
+        self.note_distance_from_line(to.position);
+    }
+
+    fn measure_way(&mut self, to: &Fix, step: Step) {
+        if matches!(step, Step::First | Step::Jump) {
+            return self.odometer.jump_to(to.position);
+        }
+        let chord = self.odometer.drive_to(to.position);
+        // The road through a hole may bend.
+        let unseen = if step == Step::Hole { self.path.speed() * self.path.seconds_to(to.time) } else { 0.0 };
+        let metres = if unseen > chord { unseen } else { chord };
+        self.lap.way += metres;
+        self.lap.last_line.drive(metres);
+    }
+
+    /// Whether the car could have passed its next line in a hole, or could not have driven the way at all.
+    fn may_hide_line(&self, to: &Fix) -> bool {
+        let Some(from) = self.path.last() else { return false };
+        let reach = self.path.reach(self.path.seconds_to(to.time));
+        let next_gate = self.track.gates().nth(self.lap.sector() + 1).or(self.track.sector_start(0));
+        let is_in_reach =
+            |gate: &Gate| (from.position - gate.centre()).length() + (to.position - gate.centre()).length() < reach;
+        (to.position - from.position).length() > reach || next_gate.is_some_and(is_in_reach)
     }
 
     fn is_timed_by_signals(&self) -> bool {
@@ -71,7 +115,7 @@ impl<const N: usize> Timer<N> {
     fn start_if_on_line(&mut self, fix: &Fix, listener: Listener<'_, N>) {
         let Some(start) = self.track.gates().next() else { return };
         if !self.lap.is_timed() && start.distance_squared(fix.position) < ON_LINE * ON_LINE {
-            self.pass_line(0, fix.time, listener);
+            self.pass_line(0, fix.time, Passage::UNSEEN, listener);
         }
     }
 
@@ -80,18 +124,20 @@ impl<const N: usize> Timer<N> {
         self.path.last().is_some_and(|from| self.track.has_gate_between(from.position, to.position))
     }
 
-    /// Takes the step's crossings in order of time. Its `fault` spoils every sector that it touches.
+    /// Takes the step's crossings in order of time. Its `fault` spoils the sectors on both sides of each.
     fn cross_gates(&mut self, to: &Fix, fault: Option<Fault>, listener: Listener<'_, N>) {
         let mut taken = None;
-        loop {
-            if let Some(fault) = fault {
-                self.spoil(fault);
-            }
-            let Some(crossing) = self.first_crossing_after(taken, to) else { return };
-            if crossing.forward {
-                self.pass_line(crossing.line, crossing.time, listener);
-            } else {
-                self.back_over_line(crossing.line);
+        while let Some(crossing) = self.first_crossing_after(taken.as_ref(), to) {
+            let speed = if fault.is_none() { self.path.speed() } else { Passage::UNSEEN.speed };
+            let passage = Passage { aside: crossing.aside, speed };
+            match crossing.course {
+                Course::Forward => {
+                    fault.into_iter().for_each(|fault| self.spoil(fault));
+                    self.pass_line(crossing.line, crossing.time, passage, listener);
+                    fault.into_iter().for_each(|fault| self.spoil(fault));
+                }
+                Course::Backward => self.back_over_line(crossing.line, crossing.aside),
+                Course::Beside => self.pass_beside_start(passage),
             }
             taken = Some(crossing);
         }
@@ -99,17 +145,26 @@ impl<const N: usize> Timer<N> {
 
     /// Not inlined, so that its large frame is off the stack by the time that a lap ends.
     #[inline(never)]
-    fn first_crossing_after(&self, taken: Option<LineCrossing>, to: &Fix) -> Option<LineCrossing> {
+    fn first_crossing_after(&self, taken: Option<&LineCrossing>, to: &Fix) -> Option<LineCrossing> {
         let from = self.path.last()?;
-        let mut first = None;
+        let mut first: Option<LineCrossing> = None;
         for (line, gate) in self.track.gates().enumerate() {
             // A step crosses a line once at most, and interpolating is costly.
             if taken.is_some_and(|taken| taken.line == line) {
                 continue;
             }
             let Some(crossing) = gate.crossing(from, to) else { continue };
-            let crossing = LineCrossing { time: crossing.time, line, forward: crossing.forward };
-            if taken.is_none_or(|taken| crossing > taken) && first.is_none_or(|first| crossing < first) {
+            let aside = gate.aside(&crossing);
+            let course = match (crossing.is_within_gate(), crossing.forward) {
+                (true, true) => Course::Forward,
+                (true, false) => Course::Backward,
+                (false, true) if line == 0 && aside.abs() < FURTHEST_PIT_LANE => Course::Beside,
+                (false, _) => continue,
+            };
+            let crossing = LineCrossing { time: crossing.time, line, course, aside };
+            if taken.is_none_or(|taken| taken.is_before(&crossing))
+                && first.is_none_or(|first| crossing.is_before(&first))
+            {
                 first = Some(crossing);
             }
         }

@@ -7,6 +7,10 @@ use crate::{Duration, Instant, Kind, Summary};
 
 /// A lap shorter than this share of the track's length took a short cut, which no racing line explains.
 const LEAST_SHARE_OF_LENGTH: f32 = 0.9;
+/// One that is longer than this share went round twice.
+const MOST_SHARE_OF_LENGTH: f32 = 1.6;
+/// Chords cut the corners, so that the true way may be this many times as long.
+const MOST_WAY_PER_CHORD: f32 = 1.1;
 
 impl<const N: usize> Timer<N> {
     /// Gives up whatever is running, and begins a lap that follows no other.
@@ -70,16 +74,30 @@ impl<const N: usize> Timer<N> {
     }
 
     fn fault_of_whole_lap(&self, finish: Instant) -> Option<Fault> {
-        let least_metres = (self.track.length() * LEAST_SHARE_OF_LENGTH) as i32;
+        let length = self.track.length();
+        let metres = self.lap_metres_at(finish);
+        let has_one_line =
+            self.track.kind() == Kind::Circuit && self.track.sectors().is_none_or(|sectors| sectors == 1);
         if finish - self.lap.start < self.track.min_lap() {
             Some(Fault::TooQuick)
-        } else if self.lap_distance_at(finish) < i64::from(least_metres) * PER_METRE {
+        } else if metres < length * LEAST_SHARE_OF_LENGTH {
             Some(Fault::ShortCut)
         } else if self.lap.last_line.has_lapped_backwards() {
             Some(Fault::WrongWay)
+        } else if has_one_line && length > 0.0 && metres > length * MOST_SHARE_OF_LENGTH {
+            Some(self.missed_start(Fault::MissedGate))
         } else {
             None
         }
+    }
+
+    /// The lap's length by its positions, or by the reported speed where they bear it out or there are none.
+    fn lap_metres_at(&self, time: Instant) -> f32 {
+        // In 1,024ths, since a small logger has no code to turn 64 bits into a float.
+        let by_speed = (self.lap_distance_at(time) >> 10) as i32 as f32 * (1024.0 / PER_METRE as f32);
+        let way = self.lap.way;
+        let is_borne_out = by_speed > way / MOST_WAY_PER_CHORD && by_speed < way * MOST_WAY_PER_CHORD;
+        if is_borne_out || self.path.last().is_none() { by_speed } else { way }
     }
 
     /// Reports the running lap or outlap, and starts an outlap.

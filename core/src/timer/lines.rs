@@ -2,7 +2,8 @@
 //!
 //! Lines are numbered in driving order, from 0 for the start.
 
-use super::last_line::{LastLine, Reach};
+use super::last_line::LastLine;
+use super::pits::Passage;
 use super::running_lap::Phase;
 use super::{Listener, Timer};
 use crate::lap::Fault;
@@ -28,20 +29,20 @@ enum Pass {
 }
 
 impl<const N: usize> Timer<N> {
-    pub(super) fn pass_line(&mut self, line: usize, time: Instant, listener: Listener<'_, N>) {
+    pub(super) fn pass_line(&mut self, line: usize, time: Instant, passage: Passage, listener: Listener<'_, N>) {
         match self.judge_pass(line, time) {
             Pass::Again => self.lap.last_line.cross_again(),
             Pass::FalseStart => self.restart_first_lap(time, listener),
             Pass::Start => {
-                self.pass_start_line(time, listener);
-                self.lap.last_line = LastLine::JUST_PASSED;
+                self.pass_start_gate(time, passage, listener);
+                self.lap.last_line = LastLine::just_passed(passage.aside);
             }
             Pass::Split => {
                 self.split_at(line, Some(time), listener);
-                self.lap.last_line = LastLine::JUST_PASSED;
+                self.lap.last_line = LastLine::just_passed(passage.aside);
             }
             Pass::Finish => self.finish_lap(time, listener),
-            Pass::Repeated => self.spoil(Fault::RepeatedGate),
+            Pass::Repeated => self.spoil(self.missed_start(Fault::RepeatedGate)),
             Pass::Ignored => {}
         }
     }
@@ -64,7 +65,7 @@ impl<const N: usize> Timer<N> {
         }
     }
 
-    fn pass_start_line(&mut self, time: Instant, listener: Listener<'_, N>) {
+    pub(super) fn pass_start_line(&mut self, time: Instant, listener: Listener<'_, N>) {
         let is_lapping = self.track.kind() == Kind::Circuit && self.lap.is_timed();
         if is_lapping && time - self.lap.start < SAME_PASS {
             return;
@@ -77,13 +78,15 @@ impl<const N: usize> Timer<N> {
     }
 
     fn restart_first_lap(&mut self, time: Instant, listener: Listener<'_, N>) {
+        let began = self.lap.began;
         self.begin_first_lap(time, listener);
-        self.lap.last_line = LastLine::JUST_PASSED;
+        self.lap.began = began;
+        self.lap.last_line = LastLine::just_passed(began.aside);
     }
 
     /// Restarts a first lap when the car moves off after standing at the start. The odometer has the speed before.
     pub(super) fn restart_on_moving_off(&mut self, speed: Option<f32>, listener: Listener<'_, N>) {
-        if self.lap.last_line.reach != Reach::At || !self.lap.lingers_at_start() {
+        if self.lap.last_line.has_left || !self.lap.lingers_at_start() {
             return;
         }
         if self.odometer.speed() == Some(0.0) {
@@ -94,34 +97,30 @@ impl<const N: usize> Timer<N> {
         }
     }
 
-    pub(super) fn back_over_line(&mut self, line: usize) {
+    pub(super) fn back_over_line(&mut self, line: usize, aside: f32) {
         if !self.lap.is_timed() || line != self.lap.sector() {
             return;
         }
         let last_line = &mut self.lap.last_line;
-        last_line.has_backed_over = true;
+        last_line.back_over(aside, self.track.length());
         if self.track.kind() == Kind::Circuit && self.track.sectors() == Some(1) {
             last_line.wrong_ways = last_line.wrong_ways.saturating_add(1);
         }
     }
 
-    /// Keeps the furthest that the car has been from the line that began its sector.
-    pub(super) fn note_reach(&mut self, position: Vector) {
-        if self.lap.last_line.reach == Reach::Far {
-            return;
+    /// Notes when the car leaves the line that began its sector.
+    pub(super) fn note_distance_from_line(&mut self, position: Vector) {
+        if !self.lap.last_line.has_left {
+            let gate = self.track.sector_start(self.lap.sector());
+            self.lap.last_line.note_distance(gate.map_or(f32::NAN, |gate| gate.distance_squared(position)));
         }
-        let reach = match self.track.sector_start(self.lap.sector()) {
-            Some(gate) => Reach::from_distance_squared(gate.distance_squared(position)),
-            None => Reach::Far,
-        };
-        self.lap.last_line.reach = self.lap.last_line.reach.max(reach);
     }
 
     pub(super) fn signal_start(&mut self, time: Instant, listener: Listener<'_, N>) {
         self.pass_start_line(time, listener);
         // If the line has a gate as well, the car is about to cross it, and that is no second lap.
         if self.lap.phase == Phase::FlyingLap {
-            self.lap.last_line.reach = Reach::At;
+            self.lap.last_line = LastLine::just_passed(0.0);
         }
     }
 

@@ -1,30 +1,31 @@
 //! The lap and sector state machine. It takes samples and signals, and reports [`Event`]s.
 //!
-//! A sample moves the clock and the odometer, here. Its fix then goes through three stages: `path` judges whether to
-//! believe it, `crossings` finds the gates on the way to it, and `lines` decides what each crossing means. Signals join
-//! at `lines`. What comes of either is done in `laps`, which begins, splits and ends the `running_lap`.
+//! A sample moves the `clock` and the odometer. Its fix then goes through three stages: `path` judges whether to believe
+//! it, `crossings` finds the gates on the way to it, and `lines` decides what each crossing means, with `pits`. Signals
+//! join at `lines`. What comes of either is done in `laps`, which begins, splits and ends the `running_lap`.
 
+mod clock;
 mod crossings;
 mod laps;
 mod last_line;
 mod lines;
 mod odometer;
 mod path;
+mod pits;
 mod running_lap;
 
+use self::clock::{Clock, ClockStep};
 use self::odometer::Odometer;
 use self::path::Path;
+use self::pits::Passage;
 use self::running_lap::{Phase, RunningLap};
 use crate::lap::{Fault, Outcome, Splits};
-use crate::{Bests, Duration, Fix, Instant, Kind, Sample, Signal, Summary, Track};
-
-/// A clock that goes back by up to this has delivered stale data. One that goes back further has restarted.
-const LONGEST_STEP_BACK: Duration = Duration::from_secs(3);
+use crate::{Bests, Duration, Fix, Instant, Kind, Quality, Sample, Signal, Summary, Track};
 
 /// Something that the timer has seen.
 #[derive(Debug, PartialEq, Eq)]
 pub enum Event<'a, const N: usize> {
-    /// A recording begins, in an outlap. The clock going back by more than 3 s begins another.
+    /// A recording begins, in an outlap. A restart of the clock, or a break of over a minute, begins another.
     Recording(Instant),
     /// The start line begins a lap.
     Started,
@@ -53,16 +54,6 @@ pub struct Split {
 /// Where a timer's events go.
 pub type Listener<'a, const N: usize> = &'a mut dyn FnMut(Event<'_, N>);
 
-/// How a sample's time stands to the timer's.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum ClockStep {
-    Forward(Duration),
-    /// The time repeats, or goes back a little.
-    Stale,
-    /// The sample is the first of a recording.
-    NewRecording,
-}
-
 /// Whether the lap's clock runs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Flow {
@@ -80,7 +71,9 @@ pub struct Timer<const N: usize> {
     path: Path,
     odometer: Odometer,
     lap: RunningLap<N>,
+    clock: Clock,
     now: Instant,
+    usual_start: Passage,
     flow: Flow,
     /// In this recording, without outlaps.
     laps_ended: u32,
@@ -99,7 +92,9 @@ impl<const N: usize> Timer<N> {
             path: Path::EMPTY,
             odometer: Odometer::ZERO,
             lap: RunningLap::IDLE,
+            clock: Clock::beginning_at(Instant::from_micros(0)),
             now: Instant::from_micros(0),
+            usual_start: Passage::UNSEEN,
             flow: Flow::Running,
             laps_ended: 0,
             lap_serial: 0,
@@ -108,41 +103,49 @@ impl<const N: usize> Timer<N> {
     }
 
     /// Times a sample. Returns the step since the one before, or `None` for a sample that is dropped: during a
-    /// pause, or because its time repeats or goes back by up to 3 s.
+    /// pause, or because its time repeats, goes back or is in doubt.
     pub fn sample(&mut self, sample: &Sample, listener: Listener<'_, N>) -> Option<Duration> {
         if self.flow == Flow::Paused {
             return None;
         }
-        let step = match self.judge_clock(sample.time) {
-            ClockStep::Forward(step) => Some(step),
-            ClockStep::Stale => None,
-            ClockStep::NewRecording => {
-                self.stop(listener);
-                self.begin_recording(sample.time, listener);
-                Some(Duration::ZERO)
-            }
+        let mut fix = usable_fix(sample);
+        let clock_step = self.judge_clock(sample.time, fix.as_ref());
+        if clock_step == ClockStep::NewRecording {
+            self.begin_recording(sample.time, listener);
+        }
+        let time = sample.time + self.clock.shift;
+        let step = match clock_step {
+            ClockStep::Forward => Some(time - self.now),
+            ClockStep::NewRecording => Some(Duration::ZERO),
+            // A fix can be new although its sample's time is not, where two sensors share a millisecond.
+            ClockStep::Dropped if self.now - time <= clock::LONGEST_STEP_BACK => None,
+            ClockStep::Dropped => return None,
         };
 
-        let fix = self.usable_fix(sample);
         if let Some(step) = step {
             let reported_speed = sample.speed.or_else(|| Some(fix?.velocity?.length()));
             let speed = reported_speed.and_then(odometer::true_speed);
             self.restart_on_moving_off(speed, listener);
             self.odometer.advance(step, speed);
-            self.now = sample.time;
+            self.now = time;
         }
-        // A fix can be new although its sample's time is not, where two sensors share a millisecond.
-        if let Some(fix) = &fix {
+        if let Some(fix) = &mut fix {
+            fix.time += self.clock.shift;
             self.take_fix(fix, listener);
+        } else if sample.quality != Quality::Good {
+            self.path.skip_fix();
         }
         step
     }
 
-    /// Takes a signal at its own time, which may be past.
+    /// Takes a signal at its own time on the source's clock, which may be past.
     pub fn signal(&mut self, time: Instant, signal: Signal, listener: Listener<'_, N>) {
-        if self.lap.phase == Phase::Idle {
+        // Without positions, signals may be all that a source sends.
+        let is_after_break = self.path.last().is_some() && self.is_after_break(time + self.clock.shift);
+        if self.lap.phase == Phase::Idle || is_after_break {
             self.begin_recording(time, listener);
         }
+        let time = time + self.clock.shift;
         match signal {
             Signal::Pause => self.pause(time),
             Signal::Resume => self.resume(time),
@@ -169,7 +172,7 @@ impl<const N: usize> Timer<N> {
         self.end_lap(self.now, self.lap.outcome_if_stopped(), listener);
         self.lap.phase = Phase::Idle;
         self.path.clear();
-        self.odometer = Odometer::ZERO;
+        self.odometer.clear();
         self.flow = Flow::Running;
         self.laps_ended = 0;
     }
@@ -182,6 +185,16 @@ impl<const N: usize> Timer<N> {
     /// The running lap's number, or 0 outside a lap.
     pub fn lap_number(&self) -> u32 {
         if self.lap.is_timed() { self.laps_ended.wrapping_add(1) } else { 0 }
+    }
+
+    /// The time of the last sample on the timer's clock, which runs on evenly where the source's steps.
+    pub fn now(&self) -> Instant {
+        self.now
+    }
+
+    /// The timer's clock less the source's. It is zero when a recording begins, and takes up every step after that.
+    pub fn clock_shift(&self) -> Duration {
+        self.clock.shift
     }
 
     /// When the clock of the running lap or outlap read zero.
@@ -202,6 +215,11 @@ impl<const N: usize> Timer<N> {
     /// The distance driven in the recording, likewise.
     pub fn total_distance(&self) -> i64 {
         self.odometer.total()
+    }
+
+    /// The same by the positions alone, whatever speed is reported.
+    pub fn path_distance(&self) -> i64 {
+        self.odometer.path_total()
     }
 
     /// The running lap's sectors so far. Their count is the running sector's number.
@@ -243,29 +261,12 @@ impl<const N: usize> Timer<N> {
         self.track = *track;
         self.bests = const { Bests::new() };
         self.sectors_seen = 1;
-    }
-
-    fn judge_clock(&self, time: Instant) -> ClockStep {
-        if self.lap.phase == Phase::Idle || self.now - time > LONGEST_STEP_BACK {
-            ClockStep::NewRecording
-        } else if time > self.now {
-            ClockStep::Forward(time - self.now)
-        } else {
-            ClockStep::Stale
-        }
-    }
-
-    /// The sample's fix if it is new and has a position, without a velocity that is no number.
-    fn usable_fix(&self, sample: &Sample) -> Option<Fix> {
-        let fix = sample.fix?;
-        if !fix.position.is_finite() || self.path.is_stale(&fix) {
-            return None;
-        }
-        let velocity = fix.velocity.filter(|velocity| velocity.is_finite());
-        Some(Fix { velocity, ..fix })
+        self.usual_start = Passage::UNSEEN;
     }
 
     fn begin_recording(&mut self, time: Instant, listener: Listener<'_, N>) {
+        self.stop(listener);
+        self.clock = Clock::beginning_at(time);
         // A microsecond back, so that a sample at this very time is not a repeat.
         self.now = time - Duration::from_micros(1);
         self.lap = RunningLap::outlap(time, 0);
@@ -296,4 +297,14 @@ impl<const N: usize> Timer<N> {
             self.flow = Flow::Excused;
         }
     }
+}
+
+/// The sample's fix if it is good and has a position, without a velocity that is no number.
+fn usable_fix(sample: &Sample) -> Option<Fix> {
+    let fix = sample.fix?;
+    if !fix.position.is_finite() || sample.quality != Quality::Good {
+        return None;
+    }
+    let velocity = fix.velocity.filter(|velocity| velocity.is_finite());
+    Some(Fix { velocity, ..fix })
 }

@@ -5,7 +5,7 @@ use crate::{Duration, Vector};
 
 /// Below this many metres a second, a receiver is reporting noise.
 const STANDING_SPEED: f32 = 0.5;
-/// Without a speed, distance is measured in chords of this many metres, which jitter does not reach.
+/// The path is measured in chords of this many metres, which jitter does not reach.
 const CHORD_METRES: f32 = 10.0;
 /// Over more seconds than this, the speeds at the ends say little about the way between.
 const LONGEST_INTEGRAL: f32 = 10.0;
@@ -15,50 +15,50 @@ const SPEED_LIFETIME: f32 = 3.0;
 #[derive(Clone, Debug)]
 pub(super) struct Odometer {
     total: i64,
-    basis: Basis,
-}
-
-/// What the distance is measured from at present.
-#[derive(Clone, Copy, Debug)]
-enum Basis {
-    None,
+    /// By the positions alone.
+    path_total: i64,
     /// The last reported speed, which holds for a while, and the seconds since.
-    Speed {
-        speed: f32,
-        age: f32,
-    },
-    /// Where the running chord began, and how much of it is in the total already.
-    Chord {
-        anchor: Vector,
-        counted: f32,
-    },
+    speed: Option<f32>,
+    speed_age: f32,
+    /// Where the running chord began, and how much of it is counted already.
+    anchor: Vector,
+    counted: f32,
 }
 
 impl Odometer {
-    pub const ZERO: Self = Self { total: 0, basis: Basis::None };
+    pub const ZERO: Self =
+        Self { total: 0, path_total: 0, speed: None, speed_age: 0.0, anchor: Vector::ZERO, counted: 0.0 };
+
+    /// The next position must be [jumped to](Self::jump_to).
+    pub fn clear(&mut self) {
+        self.total = 0;
+        self.path_total = 0;
+        self.speed = None;
+    }
 
     pub fn total(&self) -> i64 {
         self.total
     }
 
+    pub fn path_total(&self) -> i64 {
+        self.path_total
+    }
+
     /// The reported speed while it is fresh, and exactly 0 at a standstill.
     pub fn speed(&self) -> Option<f32> {
-        if let Basis::Speed { speed, .. } = self.basis { Some(speed) } else { None }
+        self.speed
     }
 
     /// Moves on by a step of the clock, given the [`true_speed`] at its end if one was reported.
     pub fn advance(&mut self, step: Duration, reported: Option<f32>) {
         let seconds = step.step_secs();
         let speed_before = self.speed();
-        if let Some(speed) = reported
-            && seconds <= LONGEST_INTEGRAL
-        {
-            self.basis = Basis::Speed { speed, age: 0.0 };
-        } else if let Basis::Speed { age, .. } = &mut self.basis {
-            *age += seconds;
-            if *age > SPEED_LIFETIME {
-                self.basis = Basis::None;
-            }
+        self.speed_age += seconds;
+        if reported.is_some() && seconds <= LONGEST_INTEGRAL {
+            self.speed = reported;
+            self.speed_age = 0.0;
+        } else if self.speed_age > SPEED_LIFETIME {
+            self.speed = None;
         }
         if let Some(speed) = self.speed() {
             let mean_speed = 0.5 * (speed_before.unwrap_or(speed) + speed);
@@ -66,25 +66,26 @@ impl Odometer {
         }
     }
 
-    /// Measures the way to a position, unless a reported speed does that already.
-    pub fn drive_to(&mut self, position: Vector) {
-        let Basis::Chord { anchor, counted } = self.basis else { return self.jump_to(position) };
-        let length = (position - anchor).length();
+    /// Gives the metres that a position adds to the path. They are the distance unless a speed is reported.
+    pub fn drive_to(&mut self, position: Vector) -> f32 {
+        let length = (position - self.anchor).length();
         // Jitter back towards the anchor takes nothing off.
-        let chord = if length > counted { length } else { counted };
-        self.add(chord - counted);
-        if chord < CHORD_METRES {
-            self.basis = Basis::Chord { anchor, counted: chord };
-        } else {
+        let metres = if length > self.counted { length - self.counted } else { 0.0 };
+        self.counted += metres;
+        if self.counted >= CHORD_METRES {
             self.jump_to(position);
         }
+        self.path_total = self.path_total.wrapping_add(from_metres(metres));
+        if self.speed.is_none() {
+            self.add(metres);
+        }
+        metres
     }
 
     /// Measures on from a position, without counting the way to it.
     pub fn jump_to(&mut self, position: Vector) {
-        if self.speed().is_none() {
-            self.basis = Basis::Chord { anchor: position, counted: 0.0 };
-        }
+        self.anchor = position;
+        self.counted = 0.0;
     }
 
     fn add(&mut self, metres: f32) {

@@ -1,24 +1,38 @@
-//! Decides which fixes are timed: spikes are dropped, and holes and jumps are named.
+//! Holds each fix against the car's motion: spikes are dropped, and holes, jumps and steps of the clock are named.
 
-use super::LONGEST_STEP_BACK;
-use crate::{Duration, Fix, Vector};
+use super::clock::LONGEST_STEP_BACK;
+use crate::{Duration, Fix, Instant, Vector};
 
-/// A step of up to this long is no hole.
-const LONGEST_STEP: Duration = Duration::from_secs(3);
+/// A step of up to this many seconds is no hole.
+const LONGEST_STEP: f32 = 3.0;
 /// Nor is one of up to this many usual steps, so that a slow receiver is not all holes.
 const MOST_USUAL_STEPS: u32 = 3;
-/// A detour or a jump of fewer metres could be real.
+/// A jump of fewer metres could be real.
 const PLAUSIBLE_METRES: f32 = 50.0;
-/// A fix within these metres of where it was expected cannot make such a detour, there and back.
-const UNSURPRISING_METRES: f32 = PLAUSIBLE_METRES / 2.0;
 /// Metres a second. Real logs have short steps that are faster, which is why [`PLAUSIBLE_METRES`] is added.
 const TOP_SPEED: f32 = 150.0;
+/// Noise puts a fix up to this many metres from where the car was heading.
+const NOISE: f32 = 3.0;
+/// Metres a second squared: the hardest that a car brakes or turns for long.
+const GRIP: f32 = 12.0;
+/// Metres a second squared that a car may be thought to gain all through a hole.
+const ACCELERATION: f32 = 4.0;
+/// A fix this many times further off than noise and grip explain is a lurch. Real logs have bursts of 12 m.
+const LURCH: f32 = 5.0;
+/// The velocity is smoothed over this many seconds, since positions and time stamps both jitter.
+const SMOOTHING: f32 = 0.4;
+/// Below this many metres a second, jitter hides the motion.
+const LEAST_TELLING_SPEED: f32 = 4.0;
+/// A clock that is out by less is jittering.
+const LEAST_CLOCK_STEP: Duration = Duration::from_millis(400);
+/// Over a step, a car keeps to its velocity within this share.
+const STEADY: f32 = 0.25;
 
 /// Whether a fix can be timed at once.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Trust {
     Believed,
-    /// It lies far from where the car was heading, and only the next fix can show whether it is a spike.
+    /// It lies off where the car was heading, and only the next fix can show whether it is a spike.
     Suspect,
 }
 
@@ -28,6 +42,8 @@ pub(super) enum Step {
     /// There is no fix before this one.
     First,
     Driven,
+    /// The position slipped, too far to time a line by.
+    Lurch,
     /// The fixes stopped for a while.
     Hole,
     /// No car could have driven it.
@@ -40,20 +56,31 @@ pub(super) struct Path {
     last: Option<Fix>,
     /// A [`Trust::Suspect`] fix that waits for the next.
     suspect: Option<Fix>,
-    /// The velocity along the last step, for fixes that report none.
-    step_velocity: Vector,
+    /// From the positions alone, since a reported speed may be wrong.
+    velocity: Vector,
     /// 0 until there has been a step.
     usual_step_micros: u32,
+    /// Whether the clock has gone back since the last fix, for no reason that the motion shows.
+    is_clock_doubtful: bool,
+    /// Whether a fix that is not good has come since the last.
+    has_skipped: bool,
 }
 
 impl Path {
-    pub const EMPTY: Self = Self { last: None, suspect: None, step_velocity: Vector::ZERO, usual_step_micros: 0 };
+    pub const EMPTY: Self = Self {
+        last: None,
+        suspect: None,
+        velocity: Vector::ZERO,
+        usual_step_micros: 0,
+        is_clock_doubtful: false,
+        has_skipped: false,
+    };
 
     /// Field by field: assigning [`Path::EMPTY`] would bring `memcpy`, nearly a kilobyte, into a small logger.
     pub fn clear(&mut self) {
         self.last = None;
         self.suspect = None;
-        self.step_velocity = Vector::ZERO;
+        self.velocity = Vector::ZERO;
         self.usual_step_micros = 0;
     }
 
@@ -61,59 +88,132 @@ impl Path {
         self.last.as_ref()
     }
 
-    /// Metres a second along the last step.
+    /// Metres a second along the last few steps.
     pub fn speed(&self) -> f32 {
-        self.step_velocity.length()
+        self.velocity.length()
+    }
+
+    pub fn usual_step(&self) -> Duration {
+        Duration::from_micros(self.usual_step_micros.into())
+    }
+
+    pub fn distrust_clock(&mut self) {
+        self.is_clock_doubtful = true;
+    }
+
+    pub fn skip_fix(&mut self) {
+        self.has_skipped = true;
     }
 
     /// Whether a fix only repeats what is known. One far in the past is news: the receiver's clock was reset.
     pub fn is_stale(&self, fix: &Fix) -> bool {
-        let newest = self.suspect.as_ref().or(self.last.as_ref());
-        newest.is_some_and(|newest| (Duration::ZERO..=LONGEST_STEP_BACK).contains(&(newest.time - fix.time)))
+        self.newest().is_some_and(|newest| (Duration::ZERO..=LONGEST_STEP_BACK).contains(&(newest.time - fix.time)))
+    }
+
+    /// How long it may take until a fix shows whether the clock has stepped, if one is likely to.
+    pub fn patience(&self, now: Instant) -> Option<Duration> {
+        let patience = self.usual_step() + LEAST_CLOCK_STEP;
+        (now - self.last.as_ref()?.time < patience && self.is_moving()).then_some(patience)
+    }
+
+    /// The true time of a fix that lies one usual step on, although its time plus `shift` says otherwise.
+    pub fn time_by_motion(&self, fix: &Fix, shift: Duration, has_just_stepped: bool) -> Option<Instant> {
+        let due = self.newest()?.time + self.usual_step();
+        let error = (fix.time + shift - due).micros();
+        // A logger that stalls stamps a fix late and the next ones early, and they must win the time back.
+        let least = if has_just_stepped { (self.usual_step_micros / 2).into() } else { LEAST_CLOCK_STEP.micros() };
+        if error.wrapping_abs() < least || !self.is_moving() {
+            return None;
+        }
+
+        let last = self.last.as_ref()?;
+        let speed = self.speed();
+        let way = speed * (due - last.time).step_secs();
+        let tolerance = 0.5 * NOISE + STEADY * way;
+        let surprise_squared = self.surprise_squared(fix.position, due);
+        let fits_motion = surprise_squared < tolerance * tolerance
+            && 4.0 * surprise_squared < self.surprise_squared(fix.position, fix.time + shift);
+
+        // A fix that is late may also be that of a car which has slowed down.
+        let could_have_stopped = speed * speed < 2.0 * GRIP * (way + tolerance);
+        let has_kept_speed = last.velocity.zip(fix.velocity).is_some_and(|(before, after)| {
+            (after - before).length_squared() < STEADY * STEADY * before.length_squared()
+        });
+        (fits_motion && (error < 0 || !could_have_stopped || has_kept_speed)).then_some(due)
     }
 
     pub fn judge_fix(&self, fix: &Fix) -> Trust {
-        if self.surprise_squared(fix) > UNSURPRISING_METRES * UNSURPRISING_METRES {
-            Trust::Suspect
-        } else {
-            Trust::Believed
-        }
+        if self.strays(fix, 1.0) { Trust::Suspect } else { Trust::Believed }
     }
 
     pub fn hold_suspect(&mut self, fix: &Fix) {
         self.suspect = Some(*fix);
     }
 
-    /// Gives up the waiting fix, to be timed. If `next` shows it to be a spike, it is dropped.
+    /// Gives up the waiting fix, to be timed. If `next` is back where the car was heading, it was a spike.
     pub fn release_suspect(&mut self, next: Option<&Fix>) -> Option<Fix> {
         let suspect = self.suspect?;
         self.suspect = None;
-        let is_spike = next.is_some_and(|next| self.is_spike(&suspect, next));
+        let surprise_squared = |fix: &Fix| self.surprise_squared(fix.position, fix.time);
+        let is_spike = next.is_some_and(|next| 2.0 * surprise_squared(next) < surprise_squared(&suspect));
         if is_spike { None } else { Some(suspect) }
     }
 
-    /// Learns the car's velocity and the receiver's rate from the step to a fix, and says what kind of step it is.
-    pub fn measure_step(&mut self, to: &Fix) -> Step {
-        let Some(from) = &self.last else { return Step::First };
-        let span = to.time - from.time;
-        let seconds = span.step_secs();
-        let chord = to.position - from.position;
-        let reach = PLAUSIBLE_METRES + TOP_SPEED * seconds;
-        if seconds <= 0.0 || chord.length_squared() > reach * reach {
-            self.step_velocity = Vector::ZERO;
-            return Step::Jump;
-        }
-        self.step_velocity = chord * (1.0 / seconds);
+    /// The furthest that the car could have driven in so many seconds after the last fix.
+    pub fn reach(&self, seconds: f32) -> f32 {
+        (self.speed() + 0.5 * ACCELERATION * seconds) * seconds
+    }
 
-        let micros = (seconds * 1e6) as u32;
-        let is_hole = span > LONGEST_STEP && micros / MOST_USUAL_STEPS > self.usual_step_micros;
-        self.learn_usual_step(micros);
-        if is_hole { Step::Hole } else { Step::Driven }
+    /// Seconds from the last fix to a moment.
+    pub fn seconds_to(&self, time: Instant) -> f32 {
+        self.last.as_ref().map_or(0.0, |last| (time - last.time).step_secs())
+    }
+
+    /// Says what kind of step leads to a fix.
+    pub fn judge_step(&self, to: &Fix, trust: Trust) -> Step {
+        let Some(from) = &self.last else { return Step::First };
+        let seconds = self.seconds_to(to.time);
+        let reach = PLAUSIBLE_METRES + TOP_SPEED * seconds;
+        // Fixes that are not good come where the sky is hidden, and the good ones beside them are hardly better.
+        let longest_step = if self.has_skipped { LONGEST_STEP / 3.0 } else { LONGEST_STEP };
+        let is_hole = seconds > longest_step && (seconds * 1e6) as u32 / MOST_USUAL_STEPS > self.usual_step_micros;
+        let is_suspect = trust == Trust::Suspect;
+        if seconds <= 0.0
+            || (to.position - from.position).length_squared() > reach * reach
+            || (self.is_clock_doubtful && (is_suspect || is_hole))
+        {
+            Step::Jump
+        } else if is_hole {
+            Step::Hole
+        } else if is_suspect && self.strays(to, LURCH) {
+            Step::Lurch
+        } else {
+            Step::Driven
+        }
+    }
+
+    /// Learns the car's velocity and the receiver's rate from the step to a fix.
+    pub fn learn(&mut self, to: &Fix, step: Step) {
+        let Some(from) = &self.last else { return };
+        if step == Step::Jump {
+            self.velocity = Vector::ZERO;
+            return;
+        }
+        let seconds = self.seconds_to(to.time);
+        let usual = self.usual_step_micros;
+        let over = if usual == 0 || seconds > SMOOTHING { seconds } else { SMOOTHING };
+        self.velocity = self.velocity + (to.position - from.position - self.velocity * seconds) * (1.0 / over);
+
+        // The usual step follows a change of rate within a few fixes, but one hole hardly moves it.
+        let micros = (seconds * 1e6 + 0.5) as u32;
+        self.usual_step_micros = if usual == 0 { micros } else { usual - usual / 2 + (micros / 2).min(usual) };
     }
 
     /// Makes a fix the last one, once the gates on the way to it are timed.
     pub fn arrive(&mut self, fix: &Fix) {
         self.last = Some(*fix);
+        self.is_clock_doubtful = false;
+        self.has_skipped = false;
     }
 
     /// Moves the past later, so that a pause leaves no hole.
@@ -126,24 +226,25 @@ impl Path {
         }
     }
 
-    /// The usual step follows a change of rate within a few fixes, but one hole hardly moves it.
-    fn learn_usual_step(&mut self, micros: u32) {
-        let usual = self.usual_step_micros;
-        self.usual_step_micros = if usual == 0 { micros } else { usual / 2 + (micros / 2).min(usual) };
+    fn newest(&self) -> Option<&Fix> {
+        self.suspect.as_ref().or(self.last.as_ref())
     }
 
-    /// The square of a fix's distance from where a steady velocity leads.
-    fn surprise_squared(&self, fix: &Fix) -> f32 {
+    fn is_moving(&self) -> bool {
+        self.velocity.length_squared() > LEAST_TELLING_SPEED * LEAST_TELLING_SPEED
+    }
+
+    /// Whether a fix is further from where the car was heading than so many `times` what noise and grip explain.
+    fn strays(&self, fix: &Fix, times: f32) -> bool {
+        let seconds = self.seconds_to(fix.time);
+        let noise = if self.usual_step_micros == 0 { PLAUSIBLE_METRES } else { NOISE };
+        let tolerance = times * (noise + GRIP * seconds * seconds);
+        self.surprise_squared(fix.position, fix.time) > tolerance * tolerance
+    }
+
+    /// The square of a position's distance from where a steady velocity leads by a time.
+    fn surprise_squared(&self, position: Vector, time: Instant) -> f32 {
         let Some(last) = &self.last else { return 0.0 };
-        let velocity = last.velocity.unwrap_or(self.step_velocity);
-        let expected = last.position + velocity * (fix.time - last.time).step_secs();
-        (fix.position - expected).length_squared()
-    }
-
-    fn is_spike(&self, suspect: &Fix, next: &Fix) -> bool {
-        let Some(last) = &self.last else { return false };
-        let apart = |a: &Fix, b: &Fix| (a.position - b.position).length();
-        let detour = apart(last, suspect) + apart(suspect, next) - apart(last, next);
-        detour > PLAUSIBLE_METRES && self.surprise_squared(suspect) > self.surprise_squared(next)
+        (position - last.position - self.velocity * self.seconds_to(time)).length_squared()
     }
 }

@@ -1,6 +1,7 @@
 //! All that is known of the running lap or outlap, and is forgotten when it ends.
 
 use super::last_line::LastLine;
+use super::pits::Passage;
 use crate::Instant;
 use crate::lap::{Fault, Outcome, Splits};
 
@@ -21,6 +22,12 @@ pub(super) struct RunningLap<const N: usize> {
     pub start: Instant,
     /// What the odometer read then.
     pub start_distance: i64,
+    /// Metres driven by the positions alone.
+    pub way: f32,
+    /// How the start gate was crossed.
+    pub began: Passage,
+    /// Whether the car has passed slowly beside the start gate.
+    pub has_crept_past_start: bool,
     pub splits: Splits<N>,
     /// The first reason why the lap is not valid.
     pub fault: Option<Fault>,
@@ -38,6 +45,9 @@ impl<const N: usize> RunningLap<N> {
             phase: Phase::Outlap,
             start,
             start_distance,
+            way: 0.0,
+            began: Passage::UNSEEN,
+            has_crept_past_start: false,
             splits: Splits::new(),
             fault: None,
             is_sector_spoiled: false,
@@ -65,9 +75,16 @@ impl<const N: usize> RunningLap<N> {
         if self.is_timed() && !self.lingers_at_start() { Outcome::Unfinished } else { Outcome::Outlap }
     }
 
+    /// Makes the lap invalid with its first sector, which may be over.
+    pub fn void_first_sector(&mut self, fault: Fault) {
+        self.splits.void(1);
+        self.is_sector_spoiled |= self.splits.is_empty();
+        self.fault.get_or_insert(fault);
+    }
+
     /// Makes the lap invalid with all of its sectors so far, the running one included.
     pub fn void(&mut self, fault: Fault) {
-        self.splits.void();
+        self.splits.void(N);
         self.is_sector_spoiled = true;
         self.fault.get_or_insert(fault);
     }

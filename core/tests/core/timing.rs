@@ -142,9 +142,9 @@ fn a_lap_a_tenth_shorter_than_the_track_took_a_short_cut() {
 }
 
 #[test]
-fn a_hole_spoils_the_sectors_it_touches() {
+fn a_hole_spoils_only_the_sectors_beside_a_line_in_it() {
     let laps = drive(circuit()).to(400.0).unseen_to(480.0).laps(2).result();
-    assert_eq!(laps, ["outlap", "40.000 [12.000 - 12.000] Hole", CLEAN, JUST_BEGUN]);
+    assert_eq!(laps, ["outlap", CLEAN, CLEAN, JUST_BEGUN]);
     let laps = drive(circuit()).to(960.0).unseen_to(1040.0).laps(3).result();
     assert_eq!(laps[1..4], ["40.000 [12.000 16.000 -] Hole", "40.000 [- 16.000 12.000] Hole", CLEAN]);
     assert_eq!(drive(circuit()).to(400.0).unseen_to(470.0).laps(1).result()[1], CLEAN);
@@ -169,8 +169,8 @@ fn a_time_that_repeats_or_goes_back_a_little_is_dropped_and_counted() {
 }
 
 #[test]
-fn a_clock_that_goes_back_further_starts_afresh() {
-    let car = drive(circuit()).to(400.0).with(|car| car.time = 0.0).laps(2).stop();
+fn a_clock_that_goes_back_with_the_car_elsewhere_starts_afresh() {
+    let car = drive(circuit()).to(400.0).with(|car| car.time = 0.0).with(|car| car.along = 599.0).laps(2).stop();
     assert_ne!(car.sink.laps[1].recording, car.sink.laps[2].recording);
     assert_eq!(car.sink.laps[3].number, 1);
     assert_eq!(car.result(), ["outlap", "unfinished [12.000 - -]", "outlap", CLEAN, JUST_BEGUN]);
@@ -290,5 +290,5 @@ fn a_track_is_refused_where_it_cannot_be_timed() {
 
 #[test]
 fn the_state_for_eight_sectors_is_small() {
-    assert!(size_of::<Timer<8>>() <= 512, "{} bytes", size_of::<Timer<8>>());
+    assert!(size_of::<Timer<8>>() <= 768, "{} bytes", size_of::<Timer<8>>());
 }

@@ -2,12 +2,22 @@
 
 use std::sync::Arc;
 
-use lapgate_core::{Instant, Signal, Timer};
+use lapgate_core::lap::PER_METRE;
+
+use lapgate_core::{Duration, Instant, Quality, Signal, Timer};
 
 use super::{Sampling, Stopwatch};
-use crate::model::{Reading, Timed, TimedOutput};
+use crate::model::{EARLIEST_DATE, Reading, Timed, TimedOutput};
 use crate::store::{Lap, LapFolder};
 use crate::{MAX_SECTORS, Result, text};
+
+/// The reported speed is held against the path from these metres on, or from the fewer when the session closes.
+const TELLING_METRES: i64 = 3000;
+const LEAST_TELLING_METRES: i64 = 300;
+/// The distance by a true speed, as a share of the path's. Knots for miles an hour is just outside.
+const TRUE_SPEED_SHARES: std::ops::Range<f64> = 0.88..1.14;
+/// A clock that steps by up to this was corrected. One that needs an epoch and steps further has wrapped.
+const LONGEST_CORRECTION: Duration = Duration::from_secs(60);
 
 /// What becomes of a recording.
 #[derive(Clone, Copy, Debug)]
@@ -25,6 +35,9 @@ pub type Listener = Arc<dyn Fn(News<'_>) + Send + Sync>;
 pub struct Session {
     stopwatch: Stopwatch,
     pub(super) writer: Writer,
+    has_doubted_speed: bool,
+    /// How many fixes were not good.
+    poor_fixes: u64,
 }
 
 impl Session {
@@ -41,18 +54,26 @@ impl Session {
         let stopwatch = Stopwatch::new(&folder.subject().track, &folder.subject().channels, sampling)?;
         let stopwatch = if folder.is_live() { stopwatch } else { stopwatch.not_live() };
         folder.set_channels(stopwatch.channels().to_vec());
-        Ok(Self { stopwatch, writer: Writer::new(folder, listener) })
+        Ok(Self { stopwatch, writer: Writer::new(folder, listener), has_doubted_speed: false, poor_fixes: 0 })
     }
 
     /// Times a reading and writes its row. After an error from the disk, recording may go on.
     #[inline]
     pub fn record(&mut self, reading: &Reading<'_>) -> Result<()> {
-        self.stopwatch.record(reading, &mut self.writer)
+        let recorded = self.stopwatch.record(reading, &mut self.writer);
+        self.writer.dates.shift = self.timer().clock_shift();
+        if reading.place.is_some() && reading.quality != Quality::Good {
+            self.poor_fixes += 1;
+        }
+        self.check_speed(TELLING_METRES);
+        recorded
     }
 
     /// Takes a signal at its own time, which may be past.
     pub fn signal(&mut self, time: Instant, signal: Signal) -> Result<()> {
-        self.stopwatch.signal(time, signal, &mut self.writer)
+        let taken = self.stopwatch.signal(time, signal, &mut self.writer);
+        self.writer.dates.shift = self.timer().clock_shift();
+        taken
     }
 
     /// Puts the rows so far on disk, as when a live source has gone quiet.
@@ -78,12 +99,61 @@ impl Session {
 
     /// Saves the running lap as unfinished, and gives all the laps.
     pub fn close(mut self) -> Result<Vec<Lap>> {
+        self.check_speed(LEAST_TELLING_METRES);
+        if self.poor_fixes > 0 {
+            log::info!(
+                "timed nothing by {} that the receiver called poor or estimated",
+                text::counted(self.poor_fixes, "position")
+            );
+        }
         let stopped = self.stopwatch.stop(&mut self.writer);
         let dropped = self.stopwatch.dropped_samples();
         if dropped > 0 && !self.writer.folder.subject().track.clocked {
             log::info!("dropped {} whose time repeated or went back", text::counted(dropped, "sample"));
         }
         stopped.and(self.writer.close())
+    }
+
+    /// Remarks once on a speed that the path contradicts.
+    #[inline]
+    fn check_speed(&mut self, least_metres: i64) {
+        let path = self.timer().path_distance();
+        if self.has_doubted_speed || path < least_metres * PER_METRE {
+            return;
+        }
+        let share = self.timer().total_distance() as f64 / path as f64;
+        if !TRUE_SPEED_SHARES.contains(&share) {
+            self.has_doubted_speed = true;
+            log::warn!(
+                "the speed is {share:.2} times what the positions show, so its unit may be wrong; \
+                 laps are timed by the positions, but DISTANCE follows the speed"
+            );
+        }
+    }
+}
+
+/// Dates laps by the source's latest clock, although the timer's has run on through its steps.
+#[derive(Default)]
+struct Dates {
+    /// The timer's clock less the source's.
+    shift: Duration,
+    /// The epoch that the source gave last, and the shift when it did.
+    given: Option<(Duration, Duration)>,
+}
+
+impl Dates {
+    /// Unix time less the timer's clock, if the source's epoch or its clock at the recording's start tells it.
+    fn epoch(&mut self, given: Option<Duration>, recording: Instant) -> Option<Duration> {
+        let Some(epoch) = given else {
+            return (recording - self.shift > EARLIEST_DATE).then_some(Duration::ZERO - self.shift);
+        };
+        let shift_then = match self.given {
+            Some((known, shift)) if known == epoch && self.shift != Duration::ZERO => shift,
+            _ => self.shift,
+        };
+        self.given = Some((epoch, shift_then));
+        let has_wrapped = (self.shift - shift_then).micros().saturating_abs() > LONGEST_CORRECTION.micros();
+        Some(epoch - if has_wrapped { shift_then } else { self.shift })
     }
 }
 
@@ -93,6 +163,7 @@ pub(super) struct Writer {
     listener: Option<Listener>,
     /// How many of the folder's laps the listener has heard of.
     told: usize,
+    dates: Dates,
 }
 
 impl Writer {
@@ -100,7 +171,7 @@ impl Writer {
         if let Some(listener) = &listener {
             listener(News::Timed(Timed::Begin(folder.subject())));
         }
-        Self { folder, listener, told: 0 }
+        Self { folder, listener, told: 0, dates: Dates::default() }
     }
 
     pub fn flush(&mut self) -> Result<()> {
@@ -114,15 +185,32 @@ impl Writer {
         tell_saved(self.listener.as_ref(), &laps, &mut self.told);
         Ok(laps)
     }
+
+    /// Between laps the folder keeps the source's own epoch, which the source may set again at any time.
+    #[inline]
+    fn store(&mut self, timed: Timed<'_>) -> Result<()> {
+        let (Timed::Running(lap) | Timed::Ended(lap)) = timed else { return self.folder.take_timed(timed) };
+        let given = self.folder.take_epoch();
+        if let Some(epoch) = self.dates.epoch(given, lap.recording) {
+            self.folder.set_epoch(epoch);
+        }
+        let taken = self.folder.take_timed(timed);
+        self.folder.take_epoch();
+        if let Some(epoch) = given {
+            self.folder.set_epoch(epoch);
+        }
+        taken
+    }
 }
 
 impl TimedOutput for Writer {
     #[inline]
     fn take_timed(&mut self, timed: Timed<'_>) -> Result<()> {
-        let Some(listener) = &self.listener else { return self.folder.take_timed(timed) };
-        listener(News::Timed(timed));
-        let taken = self.folder.take_timed(timed);
-        tell_saved(Some(listener), self.folder.saved(), &mut self.told);
+        if let Some(listener) = &self.listener {
+            listener(News::Timed(timed));
+        }
+        let taken = self.store(timed);
+        tell_saved(self.listener.as_ref(), self.folder.saved(), &mut self.told);
         taken
     }
 }

@@ -87,6 +87,10 @@ impl LapFolder {
         self.template.local_time = local_time;
     }
 
+    pub(crate) fn take_epoch(&mut self) -> Option<Duration> {
+        self.epoch.take()
+    }
+
     /// What is being recorded.
     pub fn subject(&self) -> &Subject {
         &self.subject
