@@ -77,6 +77,7 @@ impl Duration {
     }
 
     /// Seconds, for the short spans between samples. It stops at 35 minutes to stay in 32-bit arithmetic.
+    #[inline(never)] // One copy saves a small logger hundreds of bytes.
     pub(crate) fn step_secs(self) -> f32 {
         let limit = if self.0 < 0 { i32::MIN } else { i32::MAX };
         i32::try_from(self.0).unwrap_or(limit) as f32 / 1e6

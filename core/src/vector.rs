@@ -56,6 +56,7 @@ impl Vector {
     }
 
     /// The length.
+    #[inline(never)] // One copy saves a small logger hundreds of bytes.
     pub fn length(self) -> f32 {
         // Newton's method from a guess made of the exponent: a tenth of the code of `libm::sqrtf`, and within 1e-7.
         let squared = self.length_squared();

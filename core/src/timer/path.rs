@@ -64,6 +64,8 @@ pub(super) struct Path {
     is_clock_doubtful: bool,
     /// Whether a fix that is not good has come since the last.
     has_skipped: bool,
+    /// Whether the last step was the first or far longer than usual, so that the rate is in doubt.
+    was_late: bool,
 }
 
 impl Path {
@@ -74,6 +76,7 @@ impl Path {
         usual_step_micros: 0,
         is_clock_doubtful: false,
         has_skipped: false,
+        was_late: false,
     };
 
     /// Field by field: assigning [`Path::EMPTY`] would bring `memcpy`, nearly a kilobyte, into a small logger.
@@ -121,8 +124,9 @@ impl Path {
         let due = self.newest()?.time + self.usual_step();
         let error = (fix.time + shift - due).micros();
         // A logger that stalls stamps a fix late and the next ones early, and they must win the time back.
-        let least = if has_just_stepped { (self.usual_step_micros / 2).into() } else { LEAST_CLOCK_STEP.micros() };
-        if error.wrapping_abs() < least || !self.is_moving() {
+        let usual = i64::from(self.usual_step_micros);
+        let least = if has_just_stepped { usual / 2 } else { LEAST_CLOCK_STEP.micros().max(usual - usual / 4) };
+        if error.wrapping_abs() < least || self.was_late || !self.is_moving() {
             return None;
         }
 
@@ -165,6 +169,7 @@ impl Path {
     }
 
     /// Seconds from the last fix to a moment.
+    #[inline(never)] // One copy saves a small logger's flash.
     pub fn seconds_to(&self, time: Instant) -> f32 {
         self.last.as_ref().map_or(0.0, |last| (time - last.time).step_secs())
     }
@@ -201,12 +206,18 @@ impl Path {
         }
         let seconds = self.seconds_to(to.time);
         let usual = self.usual_step_micros;
-        let over = if usual == 0 || seconds > SMOOTHING { seconds } else { SMOOTHING };
+        let over = if seconds > SMOOTHING { seconds } else { SMOOTHING };
         self.velocity = self.velocity + (to.position - from.position - self.velocity * seconds) * (1.0 / over);
 
-        // The usual step follows a change of rate within a few fixes, but one hole hardly moves it.
+        // The usual step follows a change of rate within a few fixes, but one hole or dropped fix does not move it.
         let micros = (seconds * 1e6 + 0.5) as u32;
-        self.usual_step_micros = if usual == 0 { micros } else { usual - usual / 2 + (micros / 2).min(usual) };
+        let is_late = micros / 3 > usual / 2;
+        if usual == 0 {
+            self.usual_step_micros = micros;
+        } else if self.was_late || !is_late {
+            self.usual_step_micros = usual - usual / 2 + (micros / 2).min(usual);
+        }
+        self.was_late = is_late;
     }
 
     /// Makes a fix the last one, once the gates on the way to it are timed.

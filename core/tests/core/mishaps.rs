@@ -27,6 +27,13 @@ fn the_motion_shows_the_true_step_of_a_clock() {
 }
 
 #[test]
+fn an_old_fix_just_before_the_first_is_no_measure_of_speed_or_rate() {
+    let mut car = drive(circuit()).with(|car| car.rate = 1.0);
+    car.record(&Sample::at(instant(car.time - 0.011)).with_position(place(car.along - 25.0, 0.0)));
+    assert_eq!(car.to(2060.0).result(), TWO_CLEAN);
+}
+
+#[test]
 fn signals_follow_a_clock_that_has_stepped() {
     let car = drive(Track::default()).to(-1.0).signal(Signal::Start).to(499.0).with(|car| car.time -= 2.0);
     assert_eq!(car.to(999.0).signal(Signal::Start).result()[1], "40.000 [40.000]");
@@ -64,7 +71,10 @@ fn a_fix_that_is_not_good_times_no_line() {
 
 #[test]
 fn a_hole_that_hides_the_only_gate_makes_no_valid_lap() {
-    assert_eq!(drive(one_gate()).to(850.0).unseen_to(1150.0).laps(2).result()[1], "80.000 [-] Hole");
+    assert_eq!(
+        drive(one_gate()).with(|car| car.doppler = false).to(850.0).unseen_to(1150.0).laps(2).result()[1],
+        "80.000 [-] Hole"
+    );
 }
 
 #[test]

@@ -14,8 +14,8 @@ use crate::{MAX_SECTORS, Result, text};
 /// The reported speed is held against the path from these metres on, or from the fewer when the session closes.
 const TELLING_METRES: i64 = 3000;
 const LEAST_TELLING_METRES: i64 = 300;
-/// The distance by a true speed, as a share of the path's. Knots for miles an hour is just outside.
-const TRUE_SPEED_SHARES: std::ops::Range<f64> = 0.88..1.14;
+/// The distance by a true speed, as a share of the path's. A phone's noise makes its path a seventh longer.
+const TRUE_SPEED_SHARES: std::ops::Range<f64> = 0.8..1.25;
 /// A clock that steps by up to this was corrected. One that needs an epoch and steps further has wrapped.
 const LONGEST_CORRECTION: Duration = Duration::from_secs(60);
 
