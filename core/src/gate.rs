@@ -46,6 +46,7 @@ impl Gate {
     }
 
     /// The square of the distance from a position to the nearest point of the line.
+    #[inline(never)] // One copy saves a small logger's flash.
     pub fn distance_squared(&self, position: Vector) -> f32 {
         let offset = position - self.centre;
         let beyond_end = self.axis.cross(offset).abs() - 1.0;

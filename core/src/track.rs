@@ -117,8 +117,18 @@ impl<const N: usize> Track<N> {
 
     /// The start line, the sector lines and a stage's finish, in driving order.
     pub fn gates(&self) -> impl Iterator<Item = &Gate> {
-        let finish = (self.kind == Kind::Stage && self.sectors > 0).then_some(&self.finish);
-        self.starts.iter().take(self.sectors.into()).chain(finish)
+        (0..).map_while(|line| self.gate(line))
+    }
+
+    /// The gate of a line, counted in that order.
+    #[inline(never)] // One copy saves a small logger's flash.
+    pub(crate) fn gate(&self, line: usize) -> Option<&Gate> {
+        let sectors = usize::from(self.sectors);
+        if line < sectors {
+            self.starts.get(line)
+        } else {
+            (self.kind == Kind::Stage && line == sectors && sectors > 0).then_some(&self.finish)
+        }
     }
 
     /// Whether a step may cross a gate.
@@ -134,6 +144,7 @@ impl<const N: usize> Track<N> {
     }
 
     /// Whether a game's clock gives the result, so that gates only split it.
+    #[inline(never)] // One copy saves a small logger's flash.
     pub(crate) fn is_clocked(&self) -> bool {
         self.kind == Kind::Stage && self.finish.is_signalled() && self.starts.first().is_some_and(Gate::is_signalled)
     }

@@ -37,6 +37,7 @@ impl Clock {
     }
 
     /// For how long samples have kept away from the clock, with this one.
+    #[inline(never)] // One copy saves a small logger's flash.
     fn doubt(&mut self, time: Instant) -> Duration {
         if !self.is_in_doubt || time < self.doubted {
             self.is_in_doubt = true;

@@ -102,7 +102,7 @@ impl<const N: usize> Timer<N> {
     fn may_hide_line(&self, to: &Fix) -> bool {
         let Some(from) = self.path.last() else { return false };
         let reach = self.path.reach(self.path.seconds_to(to.time));
-        let next_gate = self.track.gates().nth(self.lap.sector() + 1).or(self.track.sector_start(0));
+        let next_gate = self.track.gate(self.lap.sector() + 1).or(self.track.gate(0));
         let is_in_reach =
             |gate: &Gate| (from.position - gate.centre()).length() + (to.position - gate.centre()).length() < reach;
         (to.position - from.position).length() > reach || next_gate.is_some_and(is_in_reach)
@@ -113,7 +113,7 @@ impl<const N: usize> Timer<N> {
     }
 
     fn start_if_on_line(&mut self, fix: &Fix, listener: Listener<'_, N>) {
-        let Some(start) = self.track.gates().next() else { return };
+        let Some(start) = self.track.gate(0) else { return };
         if !self.lap.is_timed() && start.distance_squared(fix.position) < ON_LINE * ON_LINE {
             self.pass_line(0, fix.time, Passage::UNSEEN, listener);
         }
