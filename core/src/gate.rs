@@ -36,6 +36,7 @@ impl Gate {
     }
 
     /// Whether this is [`Gate::SIGNALLED`].
+    #[inline(never)] // One copy saves a small logger's flash.
     pub fn is_signalled(&self) -> bool {
         self.axis == Vector::ZERO
     }

@@ -157,6 +157,10 @@ impl<const N: usize> Splits<N> {
         }
     }
 
+    pub(crate) fn clear(&mut self) {
+        self.len = 0;
+    }
+
     /// The first so many `sectors` do not count.
     pub(crate) fn void(&mut self, sectors: usize) {
         for end in self.ends.iter_mut().take(sectors) {
@@ -167,7 +171,9 @@ impl<const N: usize> Splits<N> {
     /// The same, one sector at a time: `memcpy` would add a kilobyte to a small logger for this alone.
     #[inline(always)]
     pub(crate) fn copied(&self) -> Self {
-        Self { ends: core::array::from_fn(|sector| self.ends().get(sector).copied().unwrap_or(0)), len: self.len }
+        // Entries past the end mean nothing, and zeroing them would bring in `memclr`.
+        let end = |sector: usize| self.ends.get(sector.min(self.len())).copied().unwrap_or(0);
+        Self { ends: core::array::from_fn(end), len: self.len }
     }
 
     fn ends(&self) -> &[i64] {

@@ -12,8 +12,10 @@ const LONGEST_SILENCE: Duration = Duration::from_secs(60);
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum ClockStep {
     Forward,
-    /// The time repeats or goes back, or it is in doubt.
-    Dropped,
+    /// The time repeats, or goes back a little.
+    Stale,
+    /// The time has leapt, and later samples must show why.
+    Doubted,
     /// The sample is the first of a recording.
     NewRecording,
 }
@@ -67,16 +69,16 @@ impl<const N: usize> Timer<N> {
             // One such sample may be an old one, sent again.
             let may_be_stale = time > self.clock.began || patience.is_some();
             let is_waiting = may_be_stale && self.clock.doubt(time) <= patience.unwrap_or_default();
-            return if is_waiting { ClockStep::Dropped } else { ClockStep::NewRecording };
+            return if is_waiting { ClockStep::Doubted } else { ClockStep::NewRecording };
         }
         if step <= Duration::ZERO {
             if step < Duration::ZERO {
                 self.path.distrust_clock();
             }
-            return ClockStep::Dropped;
+            return ClockStep::Stale;
         }
         if patience.is_some_and(|patience| step > patience && self.clock.doubt(time) <= patience) {
-            return ClockStep::Dropped;
+            return ClockStep::Doubted;
         }
         self.clock.is_in_doubt = false;
         if self.is_after_break(time) { ClockStep::NewRecording } else { ClockStep::Forward }

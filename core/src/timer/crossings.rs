@@ -29,7 +29,7 @@ enum Course {
 
 impl LineCrossing {
     fn is_before(&self, other: &Self) -> bool {
-        (self.time, self.line) < (other.time, other.line)
+        if self.time == other.time { self.line < other.line } else { self.time < other.time }
     }
 }
 

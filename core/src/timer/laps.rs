@@ -1,6 +1,6 @@
 //! Beginning, splitting and ending laps, and what each came to.
 
-use super::running_lap::{Phase, RunningLap};
+use super::running_lap::Phase;
 use super::{Event, Listener, Split, Timer, odometer};
 use crate::lap::{Fault, Outcome, PER_METRE};
 use crate::{Duration, Instant, Kind, Summary};
@@ -109,7 +109,7 @@ impl<const N: usize> Timer<N> {
             self.laps_ended = self.laps_ended.wrapping_add(1);
         }
         self.lap_serial = self.lap_serial.wrapping_add(1);
-        self.lap = RunningLap::outlap(time, self.lap.start_distance.wrapping_add(summary.distance));
+        self.lap.become_outlap(time, self.lap.start_distance.wrapping_add(summary.distance));
         listener(Event::Ended(&mut summary));
     }
 

@@ -118,8 +118,8 @@ impl<const N: usize> Timer<N> {
             ClockStep::Forward => Some(time - self.now),
             ClockStep::NewRecording => Some(Duration::ZERO),
             // A fix can be new although its sample's time is not, where two sensors share a millisecond.
-            ClockStep::Dropped if self.now - time <= clock::LONGEST_STEP_BACK => None,
-            ClockStep::Dropped => return None,
+            ClockStep::Stale => None,
+            ClockStep::Doubted => return None,
         };
 
         if let Some(step) = step {
@@ -269,7 +269,7 @@ impl<const N: usize> Timer<N> {
         self.clock = Clock::beginning_at(time);
         // A microsecond back, so that a sample at this very time is not a repeat.
         self.now = time - Duration::from_micros(1);
-        self.lap = RunningLap::outlap(time, 0);
+        self.lap.become_outlap(time, 0);
         listener(Event::Recording(time));
     }
 

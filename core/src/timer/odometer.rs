@@ -62,7 +62,7 @@ impl Odometer {
         }
         if let Some(speed) = self.speed() {
             let mean_speed = 0.5 * (speed_before.unwrap_or(speed) + speed);
-            self.add(mean_speed * seconds);
+            self.total = self.total.wrapping_add(from_metres(mean_speed * seconds));
         }
     }
 
@@ -75,9 +75,10 @@ impl Odometer {
         if self.counted >= CHORD_METRES {
             self.jump_to(position);
         }
-        self.path_total = self.path_total.wrapping_add(from_metres(metres));
+        let added = from_metres(metres);
+        self.path_total = self.path_total.wrapping_add(added);
         if self.speed.is_none() {
-            self.add(metres);
+            self.total = self.total.wrapping_add(added);
         }
         metres
     }
@@ -86,10 +87,6 @@ impl Odometer {
     pub fn jump_to(&mut self, position: Vector) {
         self.anchor = position;
         self.counted = 0.0;
-    }
-
-    fn add(&mut self, metres: f32) {
-        self.total = self.total.wrapping_add(from_metres(metres));
     }
 }
 

@@ -25,6 +25,7 @@ const SMOOTHING: f32 = 0.4;
 const LEAST_TELLING_SPEED: f32 = 4.0;
 /// A clock that is out by less is jittering.
 const LEAST_CLOCK_STEP: Duration = Duration::from_millis(400);
+const LEAST_STEP_SECONDS: f32 = LEAST_CLOCK_STEP.micros() as f32 / 1e6;
 /// Over a step, a car keeps to its velocity within this share.
 const STEADY: f32 = 0.25;
 
@@ -122,11 +123,13 @@ impl Path {
     /// The true time of a fix that lies one usual step on, although its time plus `shift` says otherwise.
     pub fn time_by_motion(&self, fix: &Fix, shift: Duration, has_just_stepped: bool) -> Option<Instant> {
         let due = self.newest()?.time + self.usual_step();
-        let error = (fix.time + shift - due).micros();
+        let error = (fix.time + shift - due).step_secs();
         // A logger that stalls stamps a fix late and the next ones early, and they must win the time back.
-        let usual = i64::from(self.usual_step_micros);
-        let least = if has_just_stepped { usual / 2 } else { LEAST_CLOCK_STEP.micros().max(usual - usual / 4) };
-        if error.wrapping_abs() < least || self.was_late || !self.is_moving() {
+        let usual = self.usual_step_micros as f32 / 1e6;
+        let three_quarters = 0.75 * usual;
+        let least = if three_quarters > LEAST_STEP_SECONDS { three_quarters } else { LEAST_STEP_SECONDS };
+        let is_jitter = error.abs() < if has_just_stepped { 0.5 * usual } else { least };
+        if is_jitter || self.was_late || !self.is_moving() {
             return None;
         }
 
@@ -143,7 +146,7 @@ impl Path {
         let has_kept_speed = last.velocity.zip(fix.velocity).is_some_and(|(before, after)| {
             (after - before).length_squared() < STEADY * STEADY * before.length_squared()
         });
-        (fits_motion && (error < 0 || !could_have_stopped || has_kept_speed)).then_some(due)
+        (fits_motion && (error < 0.0 || !could_have_stopped || has_kept_speed)).then_some(due)
     }
 
     pub fn judge_fix(&self, fix: &Fix) -> Trust {

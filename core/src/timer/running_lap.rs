@@ -40,7 +40,7 @@ impl<const N: usize> RunningLap<N> {
     pub const IDLE: Self = Self { phase: Phase::Idle, ..Self::outlap(Instant::from_micros(0), 0) };
 
     /// Every lap begins as this, until a start line gives it another phase.
-    pub const fn outlap(start: Instant, start_distance: i64) -> Self {
+    const fn outlap(start: Instant, start_distance: i64) -> Self {
         Self {
             phase: Phase::Outlap,
             start,
@@ -54,6 +54,13 @@ impl<const N: usize> RunningLap<N> {
             penalties: 0,
             last_line: LastLine::FAR,
         }
+    }
+
+    /// Becomes an outlap in place: zeroing the splits would bring `memclr` into a small logger.
+    #[inline(never)]
+    pub fn become_outlap(&mut self, start: Instant, start_distance: i64) {
+        *self = Self { splits: self.splits, ..Self::outlap(start, start_distance) };
+        self.splits.clear();
     }
 
     /// Whether a start line began it.
@@ -72,6 +79,7 @@ impl<const N: usize> RunningLap<N> {
         self.phase == Phase::FirstLap && self.sector() == 0 && self.last_line.lingers()
     }
 
+    #[inline(never)] // One copy saves a small logger's flash.
     pub fn outcome_if_stopped(&self) -> Outcome {
         if self.is_timed() && !self.lingers_at_start() { Outcome::Unfinished } else { Outcome::Outlap }
     }
