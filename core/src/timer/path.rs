@@ -172,7 +172,6 @@ impl Path {
     }
 
     /// Seconds from the last fix to a moment.
-    #[inline(never)] // One copy saves a small logger's flash.
     pub fn seconds_to(&self, time: Instant) -> f32 {
         self.last.as_ref().map_or(0.0, |last| (time - last.time).step_secs())
     }
