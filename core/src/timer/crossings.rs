@@ -28,6 +28,7 @@ enum Course {
 }
 
 impl LineCrossing {
+    #[inline(never)] // One copy saves a small logger's flash.
     fn is_before(&self, other: &Self) -> bool {
         if self.time == other.time { self.line < other.line } else { self.time < other.time }
     }

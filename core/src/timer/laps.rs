@@ -96,7 +96,7 @@ impl<const N: usize> Timer<N> {
         // In 1,024ths, since a small logger has no code to turn 64 bits into a float.
         let by_speed = (self.lap_distance_at(time) >> 10) as i32 as f32 * (1024.0 / PER_METRE as f32);
         let way = self.lap.way;
-        let is_borne_out = by_speed > way / MOST_WAY_PER_CHORD && by_speed < way * MOST_WAY_PER_CHORD;
+        let is_borne_out = (by_speed - way).abs() < way * (MOST_WAY_PER_CHORD - 1.0);
         if is_borne_out || self.path.last().is_none() { by_speed } else { way }
     }
 

@@ -102,7 +102,6 @@ pub(super) fn true_speed(reported: f32) -> Option<f32> {
 }
 
 /// A distance of up to 21 km in the odometer's units.
-#[inline(never)] // One copy saves a small logger's flash.
 pub(super) fn from_metres(metres: f32) -> i64 {
     ((metres * PER_METRE as f32 + 0.5_f32.copysign(metres)) as i32).into()
 }
