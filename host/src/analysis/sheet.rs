@@ -147,6 +147,9 @@ impl Table<'_> {
 fn heading(session: &SessionLaps<'_>) -> String {
     let zone = session.laps.first().map_or("", |lap| lap.metadata.zone());
     let mut heading = date(session.began(), zone);
+    if session.laps.first().is_some_and(|lap| !lap.metadata.dated && !lap.metadata.recording.is_empty()) {
+        heading = format!("recorded {heading}");
+    }
     if !session.driver.is_empty() {
         heading += &format!(", {}", session.driver);
     }

@@ -38,11 +38,24 @@ impl Feed {
                 sources.push(Source::File(path.into()));
             }
         }
+        put_parts_in_order(&mut sources);
         if sources.iter().rev().skip(1).any(Source::is_endless) {
             return Err(RequestError::EndlessSource.into());
         }
         let laps = (!laps.is_empty()).then_some(Self::Laps(laps));
         Ok(laps.into_iter().chain(sources.into_iter().map(Self::Source)).collect())
+    }
+}
+
+/// Files whose names differ only in their numbers go by those, so that `part9` comes before `part10`.
+fn put_parts_in_order(sources: &mut [Source]) {
+    let is_digit = |letter: char| letter.is_ascii_digit();
+    let stem = |source: &Source| matches!(source, Source::File(_)).then(|| source.to_string().replace(is_digit, ""));
+    let numbers = |source: &Source| -> Vec<u64> {
+        source.to_string().split(|letter| !is_digit(letter)).filter_map(|digits| digits.parse().ok()).collect()
+    };
+    for parts in sources.chunk_by_mut(|a, b| stem(a).is_some() && stem(a) == stem(b)) {
+        parts.sort_by_cached_key(numbers);
     }
 }
 

@@ -11,6 +11,7 @@ use crate::model::{Ingredients, LapId, SessionId};
 pub const SAME_MOMENT: Duration = Duration::from_micros(11);
 /// Laps whose ends lie this near each other end at one crossing.
 const SAME_CROSSING: Duration = Duration::from_millis(2);
+const SAME_EDGE: Duration = Duration::from_millis(1500);
 const DAY_SECONDS: i64 = 86_400;
 
 /// The time that a lap takes up: in Unix time if it is dated, and else on its recording's clock.
@@ -39,6 +40,11 @@ impl Span {
 
     pub fn is_like(self, other: Self) -> bool {
         self.covers(other) && other.covers(self)
+    }
+
+    /// Whether both could be one drive in two exports, which need not begin and end on the same rows.
+    pub fn is_roughly(self, other: Self) -> bool {
+        [self.start - other.start, self.end - other.end].iter().all(|apart| apart.micros().abs() < SAME_EDGE.micros())
     }
 
     pub fn overlaps(self, other: Self) -> bool {

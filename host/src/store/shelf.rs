@@ -206,6 +206,11 @@ impl Shelf {
         let Some(mut waiting) = self.replacement.take() else { return Ok(Vec::new()) };
         match waiting.spans() {
             _ if waiting.is_needless => return Ok(waiting.old),
+            Some((new, old)) if !new.covers(old) && new.is_roughly(old) => {
+                if waiting.new[0].gates == waiting.old[0].metadata.gates {
+                    return Ok(waiting.old);
+                }
+            }
             Some((new, old)) if !new.covers(old) && old.covers(new) => return Ok(waiting.old),
             // Each has a part of the drive that the other lacks, so both stay.
             Some((new, old)) if !new.covers(old) => {

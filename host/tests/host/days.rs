@@ -87,7 +87,7 @@ fn a_session_that_goes_on_in_the_next_file_loses_no_lap() {
     let truth = log.drive(&Circuit::new(3, 1.0, 47.0), 0.0..5.0, 25.0);
     let rows: Vec<_> = log.text.split_inclusive('\n').skip(1).collect();
     for (number, part) in rows.chunks(rows.len() / 3 + 1).enumerate() {
-        work.write(&format!("card/{number}.csv"), Log::HEAD.to_owned() + &part.concat());
+        work.write(&format!("card/{}.csv", number + 9), Log::HEAD.to_owned() + &part.concat());
     }
     work.run("record card");
     assert_eq!(count_near(&valid_times(&work), truth), 4);

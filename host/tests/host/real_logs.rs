@@ -155,6 +155,18 @@ fn logs_without_a_track_file_give_their_devices_laps_and_dates() {
 }
 
 #[test]
+fn two_exports_of_one_day_give_each_lap_once() {
+    let Some(logs) = real_logs("two exports") else { return };
+    let mut names = ["willow-harrys-csv", "willow-harrys-gpx"];
+    for _ in 0..2 {
+        let work = record(&logs.join(names[0]), false, "");
+        work.run(&format!("record {}", word(log_in(&logs.join(names[1])).unwrap())));
+        assert_eq!(work.times("Telemetry").iter().filter(|&&time| time > 60.0).count(), 8, "{names:?}");
+        names.reverse();
+    }
+}
+
+#[test]
 fn two_loggers_on_one_circuit_share_a_track_in_either_order() {
     let Some(logs) = real_logs("two loggers") else { return };
     let mut names = ["amozoc-trackaddict", "amozoc-racechrono-vbo"];
@@ -164,7 +176,8 @@ fn two_loggers_on_one_circuit_share_a_track_in_either_order() {
             work.run(&format!("record {}", word(log_in(&logs.join(name)).unwrap())));
         }
         assert_eq!(lapgate::store::by_gates(work.laps("Telemetry")).len(), 1, "{names:?}");
-        assert!(work.finished("Telemetry").iter().filter(|lap| lap.valid).count() >= 9, "{names:?}");
+        // The others go through the pit lane.
+        assert!(work.finished("Telemetry").iter().filter(|lap| lap.valid).count() >= 8, "{names:?}");
         names.reverse();
     }
 }
