@@ -157,6 +157,8 @@ pub enum InputError {
     Route(u64),
     #[error("its rows are sorted newest first; sort them by time, oldest first")]
     NewestFirst,
+    #[error("a second log begins here, and a lap file holds only one")]
+    SecondLog,
     #[error("the cell names no hemisphere")]
     NoHemisphere,
     #[error("the lap stream ends before its first whole header and checkpoint")]

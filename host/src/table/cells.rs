@@ -22,11 +22,21 @@ pub struct Cells {
     numbers: Numbers,
     notations: Vec<Notation>,
     quoted: Option<Box<csv_core::Reader>>,
+    /// The line as it was written, where `text` has lost its quotes.
+    written: Vec<u8>,
 }
 
 impl Cells {
     pub fn new(delimiter: u8, numbers: Numbers) -> Self {
-        Self { text: Vec::new(), cells: Vec::new(), delimiter, numbers, notations: Vec::new(), quoted: None }
+        Self {
+            text: Vec::new(),
+            cells: Vec::new(),
+            delimiter,
+            numbers,
+            notations: Vec::new(),
+            quoted: None,
+            written: Vec::new(),
+        }
     }
 
     /// Reads each column in the way that the header has found it written.
@@ -39,6 +49,7 @@ impl Cells {
     pub fn begin(&mut self) -> &mut Vec<u8> {
         self.cells.clear();
         self.text.clear();
+        self.written.clear();
         &mut self.text
     }
 
@@ -87,12 +98,14 @@ impl Cells {
         let (.., last) = reader.read_record(&[], &mut plain[len..], &mut ends[count..]);
         let starts = [0].into_iter().chain(ends.iter().copied());
         let is_spaced = self.delimiter == b' ';
+        let written = std::mem::take(&mut self.text);
         self.set(
             starts
                 .zip(&ends[..count + last])
                 .map(|(start, &end)| &plain[start..end])
                 .filter(|cell| !is_spaced || !cell.is_empty()),
         );
+        self.written = written;
     }
 
     /// Takes cells that are cut already.
@@ -112,6 +125,15 @@ impl Cells {
 
     pub fn begins_with_number(&self) -> bool {
         self.cells.first().is_some_and(|(_, value)| !value.is_nan())
+    }
+
+    /// The line that was cut, without its ending.
+    pub fn line(&self) -> &[u8] {
+        if self.written.is_empty() { &self.text } else { &self.written }
+    }
+
+    pub fn has_number(&self) -> bool {
+        self.cells.iter().any(|(_, value)| !value.is_nan())
     }
 
     pub fn has_digits(&self) -> bool {

@@ -53,7 +53,8 @@ pub struct Header {
     /// The column of a coordinate, and the one that names its hemisphere.
     pub hemispheres: Vec<(usize, usize)>,
     /// The sensor behind each column, which tells columns of one name apart.
-    sensors: Vec<String>,
+    pub(super) sensors: Vec<String>,
+    pub(super) given: ColumnNames,
 }
 
 impl Header {
@@ -92,6 +93,7 @@ impl Header {
         if self.names.len() > MAX_CHANNELS + fixed {
             return Err(Limit::Channels(self.names.len()).into());
         }
+        self.given = given.clone();
         let mut seen = HashSet::new();
         for ((name, unit), sensor) in self.names.iter_mut().zip(&mut self.units).zip(&self.sensors) {
             *unit = given.unit(name).unwrap_or(unit).into();
@@ -121,14 +123,22 @@ impl Header {
     }
 
     /// A position makes a row of titles a header beyond doubt. A time alone could be any line of a preamble.
-    fn is_certain(&self) -> bool {
+    pub(super) fn is_certain(&self) -> bool {
         self.columns.has_position() || self.columns.is_lap_file
     }
 
-    fn is_data(&self, cells: &[String]) -> bool {
-        let numbers = cells.iter().filter(|cell| is_number(cell)).count();
+    pub(super) fn split(&self, line: &[u8]) -> Vec<String> {
+        split(&text::decode(line), self.delimiter)
+    }
+
+    pub(super) fn has_time(&self, cells: &[String]) -> bool {
         let time = self.columns.time.and_then(|time| cells.get(time));
-        let has_time = time.is_some_and(|cell| is_number(cell) || written_time(cell).is_some());
+        time.is_some_and(|cell| is_number(cell) || written_time(cell).is_some())
+    }
+
+    pub(super) fn is_data(&self, cells: &[String]) -> bool {
+        let numbers = cells.iter().filter(|cell| is_number(cell)).count();
+        let has_time = self.has_time(cells);
         let filled = cells.iter().filter(|cell| !cell.is_empty()).count();
         if self.is_certain() { has_time || 2 * numbers > filled } else { has_time && 2 * numbers >= filled }
     }
@@ -161,7 +171,17 @@ pub struct Finder {
 
 impl Finder {
     pub fn new(given: ColumnNames) -> Self {
-        Self { given, line: 0, texts: Vec::new(), bytes: 0, candidate: None }
+        Self::after(0, given)
+    }
+
+    /// For a log that begins after the line with this number.
+    pub(super) fn after(line: u64, given: ColumnNames) -> Self {
+        Self { given, line, texts: Vec::new(), bytes: 0, candidate: None }
+    }
+
+    /// Whether the likeliest header has a row, and waits for a second.
+    pub(super) fn has_row(&self) -> bool {
+        self.candidate.as_ref().is_some_and(|(header, _)| !header.first_rows.is_empty())
     }
 
     /// Takes a line with its ending, and says whether the header is found.

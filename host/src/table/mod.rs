@@ -4,17 +4,20 @@ mod cells;
 mod columns;
 pub mod dates;
 mod header;
+mod joint;
+mod lines;
 mod notation;
 mod numbers;
 mod preview;
 mod rows;
 mod time;
 
-use std::io::{self, BufRead, BufReader, Chain, Cursor, Read};
+use std::io::{self, BufRead, BufReader, Read};
 
 pub use self::cells::Cells;
 pub use self::columns::{ColumnNames, Columns, Logger};
 pub use self::header::{Finder, Header};
+pub use self::lines::Lines;
 pub use self::notation::hemisphere;
 pub use self::numbers::{Numbers, is_number};
 pub use self::preview::{Pace, Preview, look_ahead};
@@ -67,8 +70,8 @@ pub fn report_text(location: &Location, column: &str, misfit: &InputError) {
 }
 
 /// Reads the header, and judges the columns.
-pub fn open<R: BufRead>(mut input: R, given: &ColumnNames, pace: Pace) -> Result<(Header, Table<R>)> {
-    let mut finder = Finder::new(given.clone());
+pub fn open<R: BufRead>(mut input: Lines<R>, given: &ColumnNames, pace: Pace) -> Result<(Header, Table<R>)> {
+    let mut finder = Finder::after(input.number, given.clone());
     let mut line = Vec::new();
     while take_line(&mut input, &mut line)? && !finder.take(&line)? {
         line.clear();
@@ -90,37 +93,37 @@ pub enum Content {
 
 /// The rows after a header.
 pub struct Table<R> {
-    input: Chain<Cursor<Vec<u8>>, R>,
+    input: Lines<R>,
     /// The cells of the line that was read last.
     pub cells: Cells,
-    names: Vec<String>,
-    /// The first cells of the header's lines, which come again where two logs were joined.
-    header_starts: Vec<String>,
-    least_width: usize,
+    header: Header,
     /// The width of the last short row, and its line.
     last_short: Option<(usize, u64)>,
-    line: u64,
+    /// No other log begins up to this line.
+    searched_to: u64,
+    /// The head of the log at which the rows have ended.
+    next_head: Option<Vec<u8>>,
 }
 
 impl<R: BufRead> Table<R> {
-    pub fn new(header: &Header, rest: R) -> Self {
+    pub fn new(header: &Header, mut input: Lines<R>) -> Self {
+        input.put_back(&header.first_rows, header.first_line);
         Self {
-            input: Cursor::new(header.first_rows.clone()).chain(rest),
+            input,
             cells: Cells::new(header.delimiter, Numbers::like(&header.first_cells)).with_notations(header),
-            names: header.names.clone(),
-            header_starts: header.starts.clone(),
-            least_width: header.least_width,
+            header: Header { first_rows: Vec::new(), ..header.clone() },
             last_short: None,
-            line: header.first_line.saturating_sub(1),
+            searched_to: header.first_line,
+            next_head: None,
         }
     }
 
     /// The number of the line that was read last.
     pub fn line(&self) -> u64 {
-        self.line
+        self.input.number
     }
 
-    /// Reads the next line that holds anything.
+    /// Reads the next line that holds anything. `None` at the end, or where another log begins.
     #[inline]
     pub fn next(&mut self) -> Result<Option<Content>> {
         loop {
@@ -128,14 +131,19 @@ impl<R: BufRead> Table<R> {
             if !take_line(&mut self.input, line)? {
                 return Ok(None);
             }
-            self.line += 1;
-            check_length(line, self.line)?;
+            self.input.number += 1;
+            check_length(line, self.input.number)?;
             let has_ending = matches!(line.last(), Some(b'\n' | b'\r'));
             self.cells.split();
-            if self.cells.len() == self.names.len() && self.cells.begins_with_number() {
+            if self.cells.len() == self.header.names.len() && self.cells.begins_with_number() {
                 return Ok(Some(Content::Row));
             }
-            if let Some(line) = self.classify(has_ending) {
+            if has_ending && self.may_begin_head() {
+                self.search_head()?;
+                if self.has_next_log() {
+                    return Ok(None);
+                }
+            } else if let Some(line) = self.classify(has_ending) {
                 return Ok(Some(line));
             }
         }
@@ -147,7 +155,7 @@ impl<R: BufRead> Table<R> {
             |cell: &[u8]| cell.iter().all(|byte| byte.is_ascii_whitespace() || matches!(byte, 0 | 0x1A | 0xFF));
         let first = self.cells.get(0).trim_ascii();
         let repeats_header = || {
-            self.header_starts.iter().any(|start| start.as_bytes() == first)
+            self.header.starts.iter().any(|start| start.as_bytes() == first)
                 && !self.cells.iter().any(|cell| numbers::is_number(&text::decode(cell)))
         };
         if self.cells.iter().all(is_blank) || repeats_header() {
@@ -157,26 +165,27 @@ impl<R: BufRead> Table<R> {
             return Some(Content::Comment);
         }
         let width = self.cells.len();
-        if width < self.least_width {
+        if width < self.header.least_width {
             if !has_ending {
-                log::warn!("line {} is cut short, and is left out", self.line);
+                log::warn!("line {} is cut short, and is left out", self.input.number);
                 return None;
             }
             // Rows that stay as short are not torn: their last sensors have gone silent.
-            let stays_short = self.last_short.replace((width, self.line)) == Some((width, self.line - 1));
+            let stays_short =
+                self.last_short.replace((width, self.input.number)) == Some((width, self.input.number - 1));
             return Some(if stays_short { Content::Row } else { Content::Torn });
         }
-        let is_too_wide = !self.cells.iter().skip(self.names.len()).all(is_blank);
+        let is_too_wide = !self.cells.iter().skip(self.header.names.len()).all(is_blank);
         Some(if is_too_wide { Content::Torn } else { Content::Row })
     }
 
     /// The name of a column.
     pub fn name(&self, column: usize) -> &str {
-        &self.names[column]
+        &self.header.names[column]
     }
 
     pub fn wrong_width<T>(&self) -> Result<T> {
-        Err(InputError::WrongWidth { cells: self.cells.len(), columns: self.names.len() })
-            .at(|| Location::Line(self.line))
+        Err(InputError::WrongWidth { cells: self.cells.len(), columns: self.header.names.len() })
+            .at(|| Location::Line(self.input.number))
     }
 }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use lapgate_core::csv::FIXED_CHANNELS;
 
-use super::{ColumnNames, Content, Header, Pace, Table};
+use super::{ColumnNames, Content, Header, Lines, Pace, Table};
 use crate::error::{InputError, Locate, Location, Result};
 use crate::model::row::fixed_from;
 use crate::model::{Channel, Row, channel};
@@ -32,7 +32,7 @@ impl Rows {
     pub fn open(path: &Path) -> Result<Self> {
         let open = || {
             let text: Box<dyn BufRead> = Box::new(super::decoded(File::open(path)?));
-            let (header, table) = super::open(text, &ColumnNames::default(), Pace::Stored)?;
+            let (header, table) = super::open(Lines::new(text), &ColumnNames::default(), Pace::Stored)?;
             Self::of(&header, table)
         };
         Ok(Self { path: Some(path.into()), ..open().at(|| Location::File(path.into()))? })
@@ -55,6 +55,10 @@ impl<R: BufRead> Rows<R> {
         let mut numbers = vec![0.0; FIXED_CHANNELS.len()];
         numbers.resize(columns.len(), f64::NAN);
         Ok(Self { path: None, table, channels, numbers, columns, with_text: Vec::new() })
+    }
+
+    pub(crate) fn into_table(self) -> Table<R> {
+        self.table
     }
 
     /// The columns after the fixed ones.
@@ -86,6 +90,10 @@ impl<R: BufRead> Rows<R> {
                 Some(Content::Row) => break,
                 Some(Content::Torn) => return table.wrong_width(),
                 Some(Content::Comment) => {}
+                // A stored lap has one set of columns.
+                None if self.path.is_some() && table.has_next_log() => {
+                    return Err(InputError::SecondLog).at(|| Location::Line(table.line() + 1));
+                }
                 None => return Ok(false),
             }
         }

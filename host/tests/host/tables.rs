@@ -257,3 +257,39 @@ fn columns_are_named_for_a_whole_folder() {
     work.run("record logs --track track.toml --columns time=ticks,lat=north,lon=east");
     assert_eq!(work.times("Telemetry").len(), 2);
 }
+
+#[test]
+fn each_of_several_joined_logs_is_read_by_its_own_head() {
+    let logs = [
+        "Driver,A\nTime,Lat,Lon\n0.5,1,2\n",
+        "\u{FEFF}\"Driver\",\"B\"\n\nTime,Lat,Lon\n0.5,3,4\n",
+        "Time;Lon;Lat\r\n0,5;6;5\r\n",
+        "[comments]\nDriver: C\n[column names]\ntime lat long\n[data]\n120000.5 420 -480\n",
+        "File created on 01/06/2026\n[comments]\nDriver: D\n[column names]\ntime long lat\n[data]\n130000.5 -600 540\n",
+        "Time,Lat,Lon\n0.5,11,12\n# a remark\nTime,Lat,Lon\n0.6,13,14\n",
+        "Time,Lon,Lat\n0.7,16,15\nTime,Lon,Lat\n0.8,18,17\n",
+    ];
+    let words = told(&logs.concat(), |item| match item {
+        Item::Begin(about) => Some(format!("[{}]", about.driver)),
+        Item::Reading(reading) => {
+            let known = reading.values.iter().filter(|value| !value.is_nan());
+            Some(known.map(|value| format!("{value:.0}")).collect::<Vec<_>>().join(","))
+        }
+        _ => None,
+    });
+    assert_eq!(words.join(" "), "[A] 1,2 [B] 3,4 [] 5,6 [C] 7,8 [D] 9,10 [] 11,12 13,14 [] 15,16 17,18");
+}
+
+#[test]
+fn a_drive_goes_on_through_another_header_and_its_lines_keep_their_numbers() {
+    let work = with_log("Time,Lat,Lon\n", |f| match f.index {
+        100 => "card error".into(),
+        ..400 => plain(f),
+        400 => format!("Time,Lon,Lat\n{:.2},{:.8},{:.8}", f.time, f.lon, f.lat),
+        800 => format!("{:.2},47.{}", f.time, plain(f)),
+        _ => format!("{:.2},{:.8},{:.8}", f.time, f.lon, f.lat),
+    });
+    let said = work.run(TIMED).err;
+    assert!(said.contains("the first: line 102: ") && said.contains("the first: line 803: "), "{said}");
+    assert_eq!(work.times("Telemetry").len(), 2);
+}

@@ -1,6 +1,7 @@
 //! The formats of logs, each in a file of its own and told by its content.
 
 mod gpx;
+mod joined;
 pub(crate) mod lap_rows;
 mod log;
 mod nmea;

@@ -4,13 +4,14 @@ use std::collections::HashMap;
 use std::io::BufRead;
 
 use super::Format;
+use super::joined::{self, Layout};
 use super::log::preamble::{Preamble, role};
 use crate::error::{InputError, Limit, Result};
 use crate::model::Place;
 use crate::model::channel::metres_per_second;
 use crate::source::{Context, Hint, Input, Output};
 use crate::table::dates::{self, Order};
-use crate::table::{self, ColumnNames, Header, Numbers, Pace, Table};
+use crate::table::{self, ColumnNames, Header, Lines, Numbers, Pace, Table};
 use crate::{MAX_TEXT, text};
 
 /// The columns of the receiver itself, with their units. `[channel units]` lists those of all the others.
@@ -48,16 +49,21 @@ impl Format for Vbo {
     }
 
     fn read(&self, input: &mut Input<'_>, context: &Context, out: &mut dyn Output) -> Result<()> {
-        let pace = input.pace();
-        read(input.text(), &context.columns, pace, out)
+        joined::read(Layout::Vbo, input, context, out)
     }
 }
 
-fn read(mut input: impl BufRead, given: &ColumnNames, pace: Pace, out: &mut dyn Output) -> Result<()> {
+/// Reads one log, and gives its table back at its end.
+pub fn read<R: BufRead>(
+    mut input: Lines<R>,
+    given: &ColumnNames,
+    pace: Pace,
+    out: &mut dyn Output,
+) -> Result<Table<R>> {
     let mut sections = Sections::new();
     let mut section = String::new();
     let mut bytes = Vec::new();
-    let mut number = 0;
+    let mut number = input.number;
     let mut size = 0;
     while table::take_line(&mut input, &mut bytes)? {
         number += 1;
@@ -83,7 +89,9 @@ fn read(mut input: impl BufRead, given: &ColumnNames, pace: Pace, out: &mut dyn 
     header.first_rows = bytes;
     header.first_line = number;
     table::look_ahead(&mut header, &mut input, pace)?;
-    super::log::read_rows(&header, preamble(&sections), Table::new(&header, input), out)
+    let mut table = Table::new(&header, input);
+    super::log::read_rows(&header, preamble(&sections), &mut table, out)?;
+    Ok(table)
 }
 
 fn lines<'a>(sections: &'a Sections, name: &str) -> impl Iterator<Item = &'a str> {

@@ -29,7 +29,7 @@ const COARSE_FIXES: u64 = 50;
 pub fn read_rows(
     header: &Header,
     preamble: Preamble,
-    mut table: Table<impl BufRead>,
+    table: &mut Table<impl BufRead>,
     out: &mut dyn Output,
 ) -> Result<()> {
     let mut interpreter = Interpreter::begin(header, preamble, out)?;
