@@ -25,6 +25,17 @@ fn the_found_circuit_is_saved_and_times_the_next_day_alike() {
 }
 
 #[test]
+fn a_speed_that_is_always_zero_loses_no_lap() {
+    let work = Work::new();
+    let fixes = drive(0, 3.3);
+    let dead = table("time,lat,lon,speed\n", &fixes, |fix| format!("{:.2},{:.8},{:.8},0", fix.time, fix.lat, fix.lon));
+    work.write("dead", dead).run("record dead -o zero");
+    work.write("sound", gps_csv(&fixes)).run("record sound -o true");
+    assert!(work.times("true").len() >= 2);
+    assert_eq!(work.times("zero").len(), work.times("true").len());
+}
+
+#[test]
 fn another_layout_through_the_same_gates_is_another_track() {
     let work = Work::new().with_nmea();
     let track = Track::load(work.path("track.toml")).unwrap();

@@ -23,6 +23,8 @@ const LONGEST_STEP: f32 = 1000.0;
 const LONGEST_SILENCE: f32 = 30.0;
 /// Where a logger cuts its log at the line, the path is run on by at least these metres, so that it passes the line.
 const RUN_ON: f32 = 12.0;
+/// A speed that gives less than this share of the way is dead: no mistaken unit makes it so small.
+const LEAST_SHARE_BY_SPEED: f32 = 0.1;
 
 #[derive(Clone, Copy)]
 pub struct Point {
@@ -54,7 +56,7 @@ pub struct Pass {
 pub struct TrialLap {
     /// From the first after the start line.
     pub points: Range<usize>,
-    /// As the timer measured it.
+    /// As the timer measured it, or by the positions where the speed is dead.
     pub metres: f32,
     /// Seconds.
     pub sectors: Vec<f32>,
@@ -272,7 +274,11 @@ impl Path {
                 Event::Ended(lap) if lap.is_valid() && start < index => {
                     let seconds = |sector| lap.splits.time(sector).unwrap_or_default().secs_f64() as f32;
                     let sectors = (0..lap.splits.len()).map(seconds).collect();
-                    laps.push(TrialLap { points: start..index, metres: metres(lap.distance) as f32, sectors });
+                    let points = start..index;
+                    let by_speed = metres(lap.distance) as f32;
+                    let way = self.metres(&points);
+                    let metres = if by_speed < LEAST_SHARE_BY_SPEED * way { way } else { by_speed };
+                    laps.push(TrialLap { points, metres, sectors });
                 }
                 _ => {}
             });
