@@ -25,7 +25,7 @@ pub(super) struct Clock {
     /// The timer's clock less the source's.
     pub shift: Duration,
     /// When the recording began. No stale sample is older.
-    began: Instant,
+    pub began: Instant,
     /// The first of the samples that have leapt away from the clock, while `is_in_doubt`.
     doubted: Instant,
     is_in_doubt: bool,

@@ -137,7 +137,8 @@ impl<const N: usize> Timer<N> {
             penalties: self.lap.penalties,
             distance: self.lap_distance_at(time),
             ended: time,
-            recording: Instant::default(),
+            // A third zero here would bring `memclr` into a small logger.
+            recording: self.clock.began,
             rows: 0,
             dropped_rows: 0,
         }

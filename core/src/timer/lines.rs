@@ -65,10 +65,14 @@ impl<const N: usize> Timer<N> {
         }
     }
 
-    pub(super) fn pass_start_line(&mut self, time: Instant, listener: Listener<'_, N>) {
+    /// The `fault` is that of the lap which ends here, if one does.
+    pub(super) fn pass_start_line(&mut self, time: Instant, fault: Option<Fault>, listener: Listener<'_, N>) {
         let is_lapping = self.track.kind() == Kind::Circuit && self.lap.is_timed();
         if is_lapping && time - self.lap.start < SAME_PASS {
             return;
+        }
+        if let Some(fault) = fault {
+            self.spoil(fault);
         }
         if is_lapping && !self.lap.lingers_at_start() {
             self.finish_lap(time, listener);
@@ -117,7 +121,7 @@ impl<const N: usize> Timer<N> {
     }
 
     pub(super) fn signal_start(&mut self, time: Instant, listener: Listener<'_, N>) {
-        self.pass_start_line(time, listener);
+        self.pass_start_line(time, None, listener);
         // If the line has a gate as well, the car is about to cross it, and that is no second lap.
         if self.lap.phase == Phase::FlyingLap {
             self.lap.last_line = LastLine::just_passed(0.0);

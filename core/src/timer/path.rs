@@ -7,6 +7,10 @@ use crate::{Duration, Fix, Instant, Vector};
 const LONGEST_STEP: f32 = 3.0;
 /// Nor is one of up to this many usual steps, so that a slow receiver is not all holes.
 const MOST_USUAL_STEPS: u32 = 3;
+/// A fast receiver has a hole sooner: after this many seconds, if they are more than so many usual steps.
+/// It is a little more than the 1.5 s by which a host runs a path on, where a log is cut at the line.
+const LONGEST_FAST_STEP: f32 = 1.6;
+const MOST_FAST_STEPS: u32 = 10;
 /// A jump of fewer metres could be real.
 const PLAUSIBLE_METRES: f32 = 50.0;
 /// Metres a second. Real logs have short steps that are faster, which is why [`PLAUSIBLE_METRES`] is added.
@@ -65,8 +69,10 @@ pub(super) struct Path {
     is_clock_doubtful: bool,
     /// Whether a fix that is not good has come since the last.
     has_skipped: bool,
-    /// Whether the last step was the first or far longer than usual, so that the rate is in doubt.
+    /// Whether the last step was the first or far longer than usual, so that the rate may have changed.
     was_late: bool,
+    /// Whether it also leaves the velocity in doubt, which a fast receiver's dropped fix does not.
+    is_motion_doubtful: bool,
 }
 
 impl Path {
@@ -78,6 +84,7 @@ impl Path {
         is_clock_doubtful: false,
         has_skipped: false,
         was_late: false,
+        is_motion_doubtful: false,
     };
 
     /// Field by field: assigning [`Path::EMPTY`] would bring `memcpy`, nearly a kilobyte, into a small logger.
@@ -129,7 +136,7 @@ impl Path {
         let three_quarters = 0.75 * usual;
         let least = if three_quarters > LEAST_STEP_SECONDS { three_quarters } else { LEAST_STEP_SECONDS };
         let is_jitter = error.abs() < if has_just_stepped { 0.5 * usual } else { least };
-        if is_jitter || self.was_late || !self.is_moving() {
+        if is_jitter || self.is_motion_doubtful || !self.is_moving() {
             return None;
         }
 
@@ -181,10 +188,8 @@ impl Path {
         let Some(from) = &self.last else { return Step::First };
         let seconds = self.seconds_to(to.time);
         let reach = PLAUSIBLE_METRES + TOP_SPEED * seconds;
-        // Fixes that are not good come where the sky is hidden, and the good ones beside them are hardly better.
-        let longest_step = if self.has_skipped { LONGEST_STEP / 3.0 } else { LONGEST_STEP };
-        let is_hole = seconds > longest_step && (seconds * 1e6) as u32 / MOST_USUAL_STEPS > self.usual_step_micros;
         let is_suspect = trust == Trust::Suspect;
+        let is_hole = self.is_hole(seconds, is_suspect);
         if seconds <= 0.0
             || (to.position - from.position).length_squared() > reach * reach
             || (self.is_clock_doubtful && (is_suspect || is_hole))
@@ -220,6 +225,7 @@ impl Path {
             self.usual_step_micros = usual - usual / 2 + (micros / 2).min(usual);
         }
         self.was_late = is_late;
+        self.is_motion_doubtful = usual == 0 || (is_late && seconds > SMOOTHING);
     }
 
     /// Makes a fix the last one, once the gates on the way to it are timed.
@@ -237,6 +243,23 @@ impl Path {
         if let Some(suspect) = &mut self.suspect {
             suspect.time += pause;
         }
+    }
+
+    fn is_hole(&self, seconds: f32, is_suspect: bool) -> bool {
+        let micros = (seconds * 1e6) as u32;
+        let usual = self.usual_step_micros;
+        let longest_step = if self.has_skipped {
+            // Fixes that are not good come where the sky is hidden, and the good ones beside them are hardly better.
+            LONGEST_STEP / 3.0
+        } else if (1..micros / MOST_FAST_STEPS).contains(&usual) {
+            LONGEST_FAST_STEP
+        } else {
+            LONGEST_STEP
+        };
+        // A clock that steps back in a hole makes it look short, but the car then turns up in the wrong place.
+        // Before the first step, there is no place where it should be.
+        let is_misplaced = is_suspect && usual > 0;
+        micros / MOST_USUAL_STEPS > usual && (is_misplaced || seconds > longest_step)
     }
 
     fn newest(&self) -> Option<&Fix> {

@@ -45,10 +45,7 @@ impl<const N: usize> Timer<N> {
             self.lap.void_first_sector(Fault::OutOfPits);
         }
         let is_in_pit_lane = passage.is_in_pit_lane(self.usual_start);
-        if is_in_pit_lane {
-            self.spoil(Fault::IntoPits);
-        }
-        self.pass_start_line(time, listener);
+        self.pass_start_line(time, is_in_pit_lane.then_some(Fault::IntoPits), listener);
         self.lap.began = passage;
         if is_in_pit_lane {
             self.spoil(Fault::OutOfPits);

@@ -2,6 +2,7 @@
 
 use std::f64::consts::TAU;
 
+use lapgate_core::lap::Fault;
 use lapgate_core::timer::Event;
 use lapgate_core::{Duration, Fix, Gate, Kind, Quality, Sample, Signal, Timer, Track, Vector};
 
@@ -24,6 +25,29 @@ fn the_motion_shows_the_true_step_of_a_clock() {
             assert_eq!(car.result(), TWO_CLEAN, "{step} s at {rate} Hz");
         }
     }
+}
+
+#[test]
+fn a_dropped_fix_does_not_hide_the_step_of_a_clock_after_it() {
+    for step in [-18.0, -2.0, -0.5, 1.0] {
+        let car = drive(circuit()).with(|car| car.rate = 25.0).to(450.0).unseen_to(451.0).to(452.0);
+        assert_eq!(car.with(|car| car.time += step).laps(2).result(), TWO_CLEAN, "{step} s");
+    }
+}
+
+#[test]
+fn a_clock_that_steps_back_in_a_hole_spoils_the_lap() {
+    for back in [3.0, 4.0, 4.5] {
+        let car = drive(circuit()).to(399.0).unseen_to(524.0).with(|car| car.time -= back);
+        assert_eq!(car.laps(2).result()[1], format!("{:.3} [12.000 - 12.000] Hole", 40.0 - back));
+    }
+}
+
+#[test]
+fn a_fast_receiver_times_no_line_in_a_long_gap() {
+    let laps = |rate| drive(circuit()).with(|car| car.rate = rate).to(974.0).unseen_to(1024.0).laps(2).stop().sink.laps;
+    assert!(laps(25.0)[1..3].iter().all(|lap| lap.fault == Some(Fault::Hole)));
+    assert!(laps(2.0)[1..3].iter().all(|lap| lap.is_valid()));
 }
 
 #[test]
@@ -114,6 +138,14 @@ fn laps_by_the_pit_lane_are_called_so() {
     let beside = pit_lane(drive(circuit()), 1000.0, 25.0).laps(3);
     assert_eq!(verdicts(beside), ["[12.000 16.000 -] ThroughPits", "[12.000 16.000 12.000]"]);
     assert!(pit_lane(drive(circuit()), 1000.0, 0.0).laps(2).sink.laps[1].is_valid());
+}
+
+#[test]
+fn a_lap_that_a_signal_begins_in_the_pit_lane_comes_out_of_the_pits() {
+    let car = drive(circuit()).laps(1).with(|car| car.time += 3600.0).with(|car| car.along = -30.0);
+    let car = car.with(|car| car.speed = 12.5).with(|car| car.aside = 12.0).to(-2.0).signal(Signal::Start);
+    let laps = car.to(100.0).with(|car| car.speed = SPEED).with(|car| car.aside = 0.0).laps(1).result();
+    assert!(laps[4].ends_with("[- 16.000 12.000] OutOfPits"), "{laps:?}");
 }
 
 /// A closed curve round the origin, driven once in `seconds`.
