@@ -77,6 +77,7 @@ impl Polyline {
     }
 
     /// The place that is nearest to a position.
+    #[cfg(feature = "relay")]
     pub fn nearest(&self, position: Vector) -> Option<Station> {
         self.nearest_where(position, |_| true)
     }

@@ -164,7 +164,8 @@ impl Points<'_> {
                 self.names.push(name.into());
                 self.cells.push(value.into());
             }
-            None if !value.is_empty()
+            None if self.interpreter.is_some()
+                && !value.is_empty()
                 && self.late.len() < MAX_CHANNELS
                 && !self.late.iter().any(|late| late == name) =>
             {
