@@ -1,8 +1,9 @@
 // The dashboard's frame: the connection, and which view shows.
 
+import { dataUrl } from "./api.js";
 import { byId } from "./common.js";
 import { showLive } from "./live.js";
-import { dataUrl, showLaps, showResults } from "./records.js";
+import { showLaps, showResults } from "./records.js";
 
 /** @typedef {{ cars: Record<string, import("./live.js").Car>, laps: number, cannotRecord: boolean }} Frame */
 

@@ -1,7 +1,7 @@
 // The chosen driver's track, with every car that is on it.
 
 import { byId, fit, shape } from "./common.js";
-import { fetchData } from "./records.js";
+import { fetchData } from "./api.js";
 
 /** @typedef {import("./common.js").Point} Point */
 

@@ -1,5 +1,6 @@
 // What the relay has recorded: the league's results, and the laps.
 
+import { dataLink, fetchData } from "./api.js";
 import { byId, clock, element, signed, table } from "./common.js";
 
 /**
@@ -32,24 +33,6 @@ let shownPerTrack = 200;
 /** In the order of ticking: the first is the one that the others are compared with. @type {Set<string>} */
 const ticked = new Set();
 
-/**
- * @param {string} path
- * @param {Record<string, string> | string[][]} [query]
- */
-export function dataUrl(path, query = {}) {
-  const [parameters, key] = [new URLSearchParams(query), new URLSearchParams(location.hash.slice(1)).get("key")];
-  if (key) parameters.set("key", key);
-  return `data/${path}?${parameters}`;
-}
-
-/**
- * @param {string} path
- * @param {Record<string, string>} [query]
- */
-export async function fetchData(path, query) {
-  return (await fetch(dataUrl(path, query))).json();
-}
-
 export async function showResults() {
   /** @type {{ name: string, lines: Line[] }[]} */
   const tables = await fetchData("results");
@@ -62,7 +45,7 @@ export async function showResults() {
       element("span", "dim", line.gap ? signed(line.gap / 1e6) : ""),
       ...[line.penalties, line.attempts, line.retirements].map((count) => element("span", count ? "" : "dim", String(count))),
     ]);
-    const title = element("div", "title", element("h2", "", name), at === 0 ? link("Download CSV", dataUrl("results.csv")) : "");
+    const title = element("div", "title", element("h2", "", name), at === 0 ? dataLink("Download CSV", "results.csv") : "");
     return element("div", "panel", title, table(["", "Driver|name", ...(at === 0 ? ["Stages"] : []), "Time", "Gap", "Pen.", "Runs", "Ret."], rows));
   });
   byId("results").replaceChildren(...(panels.length > 0 ? panels : [element("div", "panel dim", "There are no results until a run has ended.")]));
@@ -76,7 +59,7 @@ export async function showLaps() {
 
   const bar = Object.assign(element("div", "panel"), { id: "compare-bar" });
   const offer = () => {
-    const compare = Object.assign(link(`Compare ${ticked.size} laps`, dataUrl("compare", [...ticked].map((id) => ["lap", id]))), { target: "_blank", id: "compare" });
+    const compare = Object.assign(dataLink(`Compare ${ticked.size} laps`, "compare", [...ticked].map((id) => ["lap", id])), { target: "_blank", id: "compare" });
     const hint = tracks.length > 0 ? `Tick 2 to ${MOST_COMPARED} laps of one track to compare them with the first.` : "There are no laps yet.";
     bar.replaceChildren(ticked.size > 1 && ticked.size <= MOST_COMPARED ? compare : element("span", "dim", hint));
   };
@@ -105,7 +88,7 @@ function trackPanel(name, laps, onTick) {
       element("span", lap.isBest ? "purple" : lap.kind ? "dim" : "", clock(lap.time)),
       ...sectors.map((at) => element("span", lap.hasBestSector[at] ? "purple" : "dim", clock(lap.sectors[at]))),
       element("span", "dim", new Date(lap.date * 1000).toLocaleString([], { dateStyle: "short", timeStyle: "short" })),
-      element("span", "", link("CSV", dataUrl("file", { lap: lap.id })), " ", link("JSON", dataUrl("file", { lap: lap.id, metadata: "" }))),
+      element("span", "", dataLink("CSV", "file", { lap: lap.id }), " ", dataLink("JSON", "file", { lap: lap.id, metadata: "" })),
     ];
   });
   const more = Object.assign(element("button", "", "Show more"), { hidden: laps.length <= shownPerTrack });
@@ -115,12 +98,4 @@ function trackPanel(name, laps, onTick) {
   });
   const titles = ["|name", "Driver|name", "Lap", "Time", ...sectors.map((at) => `S${at + 1}|wide`), "Date|wide", "Files"];
   return element("div", "panel", element("h2", "", name || "Unnamed track"), table(titles, rows), more);
-}
-
-/**
- * @param {string} text
- * @param {string} href
- */
-function link(text, href) {
-  return Object.assign(element("a", "", text), { href });
 }

@@ -15,10 +15,11 @@ use crate::store::Lap;
 const SCRIPT: &str = "text/javascript; charset=utf-8";
 const PAGE: &str = "text/html; charset=utf-8";
 const STYLE: &str = "text/css; charset=utf-8";
-const FILES: [(&str, &str, &str); 8] = [
+const FILES: &[(&str, &str, &str)] = &[
     ("/", PAGE, include_str!("../../web/dashboard.html")),
     ("/dashboard.css", STYLE, concat!(include_str!("../../web/base.css"), include_str!("../../web/dashboard.css"))),
     ("/dashboard.js", SCRIPT, include_str!("../../web/dashboard.js")),
+    ("/api.js", SCRIPT, include_str!("../../web/api.js")),
     ("/common.js", SCRIPT, include_str!("../../web/common.js")),
     ("/live.js", SCRIPT, include_str!("../../web/live.js")),
     ("/map.js", SCRIPT, include_str!("../../web/map.js")),
@@ -36,7 +37,7 @@ impl Server {
 
 fn routes(view: View) -> Router {
     let mut router = Router::new().nest(DATA.trim_end_matches('/'), data::routes());
-    for (path, kind, text) in FILES {
+    for &(path, kind, text) in FILES {
         let headers = [(header::CONTENT_TYPE, kind), (header::CONTENT_SECURITY_POLICY, POLICY)];
         router = router.route(path, get(async move || (headers, text)));
     }
