@@ -30,6 +30,9 @@ pub enum Error {
     /// What was asked makes no sense, whatever the data.
     #[error(transparent)]
     Request(#[from] RequestError),
+    /// A league cannot be changed or read like that.
+    #[error(transparent)]
+    League(#[from] LeagueError),
     /// A relay cannot be used.
     #[error(transparent)]
     Relay(#[from] RelayError),
@@ -269,6 +272,29 @@ pub enum RequestError {
     Penalty,
     #[error("write a date like 2026-06-14, a month like 2026-06, or a range like 2026-05..2026-06-14")]
     Days,
+}
+
+/// Why an organiser's wish cannot be met.
+#[derive(Debug, Error)]
+#[non_exhaustive]
+#[expect(missing_docs, reason = "each message says it")]
+pub enum LeagueError {
+    #[error("there is no event \"{0}\"")]
+    NoEvent(String),
+    #[error("nobody has driven a stage called \"{0}\"")]
+    NoStage(String),
+    #[error("\"{stage}\" could be any of these: {choices}")]
+    SeveralStages { stage: String, choices: String },
+    #[error("the name \"{0}\" is taken")]
+    Taken(String),
+    #[error("an event needs a name and a stage")]
+    Incomplete,
+    #[error("an event must close after it opens, and allow an attempt")]
+    NoRoom,
+    #[error("that is over the limit of {0} {1}")]
+    TooMany(usize, &'static str),
+    #[error("a later lapgate has written it")]
+    Newer,
 }
 
 /// Why a relay cannot be used.

@@ -3,7 +3,8 @@
 import { dataUrl } from "./api.js";
 import { byId } from "./common.js";
 import { showLive } from "./live.js";
-import { showLaps, showResults } from "./records.js";
+import { showLaps } from "./records.js";
+import { showResults } from "./results.js";
 
 /** @typedef {{ cars: Record<string, import("./live.js").Car>, laps: number, cannotRecord: boolean }} Frame */
 

@@ -1,19 +1,9 @@
-// What the relay has recorded: the league's results, and the laps.
+// The laps that the relay has recorded, with their rulings.
 
 import { dataLink, fetchData } from "./api.js";
-import { byId, clock, element, signed, table } from "./common.js";
+import { byId, clock, element, table } from "./common.js";
+import { isOrganiser, ruleButton } from "./organiser.js";
 
-/**
- * @typedef {object} Line Times are in microseconds.
- * @property {number | null} position
- * @property {string} driver
- * @property {number} stages
- * @property {number | null} time
- * @property {number | null} gap
- * @property {number} penalties
- * @property {number} attempts
- * @property {number} retirements
- */
 /**
  * @typedef {object} Lap
  * @property {string} id
@@ -22,7 +12,11 @@ import { byId, clock, element, signed, table } from "./common.js";
  * @property {number} time
  * @property {(number | null)[]} sectors
  * @property {number} date
+ * @property {boolean} localTime
  * @property {string} kind
+ * @property {string | null} reason
+ * @property {{ ruling: string, seconds?: number, reason: string }[]} rulings
+ * @property {boolean} counts
  * @property {boolean} isBest
  * @property {boolean[]} hasBestSector
  */
@@ -33,27 +27,10 @@ let shownPerTrack = 200;
 /** In the order of ticking: the first is the one that the others are compared with. @type {Set<string>} */
 const ticked = new Set();
 
-export async function showResults() {
-  /** @type {{ name: string, lines: Line[] }[]} */
-  const tables = await fetchData("results");
-  const panels = tables.map(({ name, lines }, at) => {
-    const rows = lines.map((line) => [
-      String(line.position ?? ""),
-      line.driver,
-      ...(at === 0 ? [String(line.stages)] : []),
-      line.time === null ? element("span", "red", line.retirements > 0 ? "Retired" : "No time") : clock(line.time / 1e6),
-      element("span", "dim", line.gap ? signed(line.gap / 1e6) : ""),
-      ...[line.penalties, line.attempts, line.retirements].map((count) => element("span", count ? "" : "dim", String(count))),
-    ]);
-    const title = element("div", "title", element("h2", "", name), at === 0 ? dataLink("Download CSV", "results.csv") : "");
-    return element("div", "panel", title, table(["", "Driver|name", ...(at === 0 ? ["Stages"] : []), "Time", "Gap", "Pen.", "Runs", "Ret."], rows));
-  });
-  byId("results").replaceChildren(...(panels.length > 0 ? panels : [element("div", "panel dim", "There are no results until a run has ended.")]));
-}
-
 export async function showLaps() {
   /** @type {{ name: string, laps: Lap[] }[]} */
   const tracks = await fetchData("laps");
+  const mayRule = await isOrganiser();
   const present = new Set(tracks.flatMap(({ laps }) => laps.map((lap) => lap.id)));
   ticked.forEach((id) => present.has(id) || ticked.delete(id));
 
@@ -64,15 +41,26 @@ export async function showLaps() {
     bar.replaceChildren(ticked.size > 1 && ticked.size <= MOST_COMPARED ? compare : element("span", "dim", hint));
   };
   offer();
-  byId("laps").replaceChildren(bar, ...tracks.map(({ name, laps }) => trackPanel(name, laps, offer)));
+  byId("laps").replaceChildren(bar, ...tracks.map(({ name, laps }) => trackPanel(name, laps, offer, mayRule)));
+}
+
+/** @param {Lap} lap */
+function notes({ counts, reason, rulings }) {
+  const ruled = rulings.map(({ ruling, seconds, reason }) => {
+    const word = ruling === "penalty" ? `+${seconds} s` : ruling === "strike" ? "Struck" : "Allowed";
+    return element("span", "yellow", reason ? `${word}: ${reason}` : word);
+  });
+  const timers = reason && reason !== "struck" ? [element("span", "dim", reason)] : [];
+  return [...(counts ? [element("span", "green", "Counts")] : []), ...timers, ...ruled];
 }
 
 /**
  * @param {string} name
  * @param {Lap[]} laps
  * @param {() => void} onTick
+ * @param {boolean} mayRule
  */
-function trackPanel(name, laps, onTick) {
+function trackPanel(name, laps, onTick, mayRule) {
   const sectors = Array.from({ length: laps.reduce((most, lap) => Math.max(most, lap.sectors.length), 0) }, (_, at) => at);
 
   const rows = laps.slice(0, shownPerTrack).map((lap) => {
@@ -87,7 +75,8 @@ function trackPanel(name, laps, onTick) {
       element("span", lap.kind ? "dim" : "", lap.kind || String(lap.number)),
       element("span", lap.isBest ? "purple" : lap.kind ? "dim" : "", clock(lap.time)),
       ...sectors.map((at) => element("span", lap.hasBestSector[at] ? "purple" : "dim", clock(lap.sectors[at]))),
-      element("span", "dim", new Date(lap.date * 1000).toLocaleString([], { dateStyle: "short", timeStyle: "short" })),
+      element("span", "dim", new Date(lap.date * 1000).toLocaleString([], { dateStyle: "short", timeStyle: "short", timeZone: lap.localTime ? "UTC" : undefined })),
+      element("span", "", ...notes(lap), mayRule && !["ideal", "outlap"].includes(lap.kind) ? ruleButton(lap.id, `${lap.driver}, ${clock(lap.time)}`) : ""),
       element("span", "", dataLink("CSV", "file", { lap: lap.id }), " ", dataLink("JSON", "file", { lap: lap.id, metadata: "" })),
     ];
   });
@@ -96,6 +85,6 @@ function trackPanel(name, laps, onTick) {
     shownPerTrack *= 4;
     showLaps();
   });
-  const titles = ["|name", "Driver|name", "Lap", "Time", ...sectors.map((at) => `S${at + 1}|wide`), "Date|wide", "Files"];
+  const titles = ["|name", "Driver|name", "Lap", "Time", ...sectors.map((at) => `S${at + 1}|wide`), "Date|wide", "Notes|notes", "Files"];
   return element("div", "panel", element("h2", "", name || "Unnamed track"), table(titles, rows), more);
 }

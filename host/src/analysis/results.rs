@@ -6,9 +6,10 @@ use std::collections::BTreeMap;
 use lapgate_core::Duration;
 use serde::Serialize;
 
-use super::{Standings, Winners};
+use super::Winners;
 use crate::model::{LapId, Verdict};
 use crate::store::{Lap, TrackLaps};
+use crate::text;
 
 /// A table of results.
 #[derive(Clone, Debug, Serialize)]
@@ -31,12 +32,16 @@ pub struct Placing {
     /// Which they are, since only times over the same ones have a gap.
     #[serde(skip)]
     timed: Vec<usize>,
-    /// In JSON it is in microseconds, as is the gap.
+    /// To the millisecond, as it is shown. In JSON it is in microseconds, as is the gap.
     pub time: Option<Duration>,
     /// To the leader.
     pub gap: Option<Duration>,
     /// The lap that counts, in a track's table.
     pub lap: Option<LapId>,
+    /// Which of their attempts that is, from 1.
+    pub run: Option<usize>,
+    /// On their attempts, in a track's table.
+    pub rulings: Vec<RuledRun>,
     /// In the laps that count.
     pub penalties: u32,
     /// Laps that were begun.
@@ -45,41 +50,53 @@ pub struct Placing {
     pub retirements: usize,
 }
 
-impl Standings {
-    /// The overall standing, and then each track's classification.
-    pub fn results(&self) -> Vec<Classification> {
-        let stages: Vec<_> = self.tracks().iter().map(Classification::of).collect();
-        let tables = [Classification::overall(&stages)].into_iter().chain(stages);
-        tables.filter(|table| !table.lines.is_empty()).collect()
-    }
+/// A ruling on one of a driver's runs.
+#[derive(Clone, Debug, Serialize)]
+pub struct RuledRun {
+    /// The run.
+    pub lap: LapId,
+    /// Which of their attempts it is, from 1.
+    pub run: usize,
+    /// The ruling and its reason.
+    pub text: String,
 }
 
 impl Classification {
     /// Each driver's best valid lap counts.
     pub fn of(track: &TrackLaps) -> Self {
+        Self::among(&track.name, track.laps())
+    }
+
+    pub(super) fn among<'a>(name: &str, laps: impl IntoIterator<Item = &'a Lap>) -> Self {
         let mut attempts = BTreeMap::<&str, Vec<&Lap>>::new();
-        for lap in track.laps().filter(|lap| lap.result.is_attempt()) {
+        for lap in laps.into_iter().filter(|lap| lap.result.is_attempt()) {
             attempts.entry(&lap.metadata.driver).or_default().push(lap);
         }
-        let line = |(driver, laps): (&str, Vec<&Lap>)| {
+        let line = |(driver, mut laps): (&str, Vec<&Lap>)| {
+            laps.sort_by(|a, b| a.metadata.order().cmp(&b.metadata.order()));
+            let ruled = (1..).zip(&laps).flat_map(|(run, lap)| {
+                lap.rulings.iter().map(move |ruling| RuledRun { lap: lap.id(), run, text: ruling.to_string() })
+            });
             let best = Winners::among(laps.iter().copied()).lap;
             Placing {
                 driver: driver.into(),
                 stages: best.iter().count(),
-                time: best.map(|lap| lap.result.time),
+                time: best.map(|lap| text::to_millis(lap.result.time)),
                 lap: best.map(Lap::id),
+                run: best.and_then(|best| Some(1 + laps.iter().position(|lap| lap.id() == best.id())?)),
+                rulings: ruled.collect(),
                 penalties: best.map_or(0, |lap| lap.result.penalties),
                 attempts: laps.len(),
                 retirements: laps.iter().filter(|lap| matches!(lap.result.verdict, Verdict::Unfinished(_))).count(),
                 ..Placing::default()
             }
         };
-        Self::ranked(&track.name, attempts.into_iter().map(line).collect())
+        Self::ranked(name, attempts.into_iter().map(line).collect())
     }
 
-    fn overall(stages: &[Self]) -> Self {
+    pub(super) fn overall<'a>(stages: impl IntoIterator<Item = &'a Self>) -> Self {
         let mut totals = BTreeMap::<&str, Placing>::new();
-        for (number, stage) in stages.iter().enumerate() {
+        for (number, stage) in stages.into_iter().enumerate() {
             for line in &stage.lines {
                 let total = totals.entry(&line.driver).or_default();
                 total.driver.clone_from(&line.driver);

@@ -54,7 +54,7 @@ fn write_track(f: &mut fmt::Formatter<'_>, track: &TrackLaps) -> fmt::Result {
     Ok(())
 }
 
-enum Line {
+pub(super) enum Line {
     Heading(String),
     /// Cells that are set to the right, and a note.
     Cells(Vec<String>, String),
@@ -203,12 +203,12 @@ fn note(lap: &Lap) -> String {
     notes.join(", ")
 }
 
-fn write_aligned(f: &mut fmt::Formatter<'_>, lines: &[Line]) -> fmt::Result {
+pub(super) fn write_aligned(f: &mut fmt::Formatter<'_>, lines: &[Line]) -> fmt::Result {
     let mut widths = Vec::new();
     for line in lines {
         if let Line::Cells(cells, _) = line {
             widths.resize(widths.len().max(cells.len()), 0);
-            widths.iter_mut().zip(cells).for_each(|(width, cell)| *width = cell.len().max(*width));
+            widths.iter_mut().zip(cells).for_each(|(width, cell)| *width = cell.chars().count().max(*width));
         }
     }
     for line in lines {

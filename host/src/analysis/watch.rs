@@ -1,6 +1,6 @@
 //! A folder's standings for a program that keeps running while the folder changes.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
 use super::Standings;
@@ -9,6 +9,7 @@ use crate::store::Watch;
 
 /// Follows a folder, whoever adds, moves, removes or rules on its laps.
 pub struct LiveStandings {
+    folder: PathBuf,
     watch: Mutex<Watch>,
     latest: Mutex<(Arc<Standings>, u64)>,
 }
@@ -16,7 +17,13 @@ pub struct LiveStandings {
 impl LiveStandings {
     /// Nothing is read yet.
     pub fn new(folder: impl Into<PathBuf>) -> Self {
-        Self { watch: Watch::new(folder).into(), latest: Mutex::default() }
+        let folder = folder.into();
+        Self { watch: Watch::new(&folder).into(), latest: Mutex::default(), folder }
+    }
+
+    /// The folder.
+    pub fn folder(&self) -> &Path {
+        &self.folder
     }
 
     /// Looks at the folder. While that cannot be read, the standings stay as they were.

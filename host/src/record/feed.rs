@@ -4,7 +4,7 @@ use std::path::Path;
 
 use crate::error::{LapsError, Locate, Location, RequestError, Result};
 use crate::source::{Context, Source, format};
-use crate::store::{self, Lap, Rulings};
+use crate::store::{self, Lap, League, Rulings};
 
 /// One thing to record.
 #[derive(Clone, Debug, PartialEq)]
@@ -61,7 +61,7 @@ fn put_parts_in_order(sources: &mut [Source]) {
 
 fn is_log(path: &Path, context: &Context) -> bool {
     let is_track = store::has_extension(path, "toml") || store::has_extension(path, "old");
-    if store::is_lap_file(path) || is_track || Rulings::is_file(path) {
+    if store::is_lap_file(path) || is_track || Rulings::is_file(path) || League::is_file(path) {
         return false;
     }
     let is_log = format::recognises(path, context);

@@ -1,5 +1,6 @@
 //! What the pages ask for. A request names a lap only by its id, and never by a path.
 
+use std::collections::HashSet;
 use std::convert::Infallible;
 
 use axum::body::Body;
@@ -12,35 +13,36 @@ use futures_util::stream;
 use serde_json::{Value, json};
 use tokio::io::AsyncReadExt;
 
-use super::{PAGE, results};
+use super::{PAGE, league};
 use crate::analysis::compare::Comparison;
-use crate::analysis::{Standings, Winners};
+use crate::analysis::{Season, Standings, Winners};
 use crate::error::{LapsError, Result};
+use crate::model::LapId;
 use crate::relay::View;
-use crate::store::{self, Lap, TrackLaps, name};
+use crate::store::{self, Lap, League, TrackLaps, name};
 use crate::text;
 
-const TABLE: &str = "text/csv; charset=utf-8";
+pub const TABLE: &str = "text/csv; charset=utf-8";
 const MOST_LINE_POINTS: usize = 2000;
 const CHUNK_BYTES: usize = 1 << 16;
 
-type Pairs = [(String, String)];
+pub type Pairs = [(String, String)];
 
 pub fn routes() -> Router<View> {
     Router::new()
         .route("/live", get(live))
         .route("/line", get(line))
-        .route("/laps", from_standings(laps))
-        .route("/results", from_standings(|standings, _| Ok(Json(standings.results()).into_response())))
-        .route("/results.csv", from_standings(results_csv))
-        .route("/file", from_standings(download))
-        .route("/compare", from_standings(comparison))
+        .route("/laps", from_season(laps))
+        .route("/file", from_season(download))
+        .route("/compare", from_season(comparison))
 }
 
 /// Answers from the folder as it is now, away from the relay's own thread.
-fn from_standings(answer: fn(&Standings, &Pairs) -> Result<Response>) -> MethodRouter<View> {
+pub fn from_season(answer: fn(Season<'_>, &Pairs) -> Result<Response>) -> MethodRouter<View> {
     get(async move |State(view): State<View>, Query(query): Query<Vec<(String, String)>>| {
-        match tokio::task::spawn_blocking(move || answer(&view.standings(), &query)).await {
+        let work =
+            move || answer(Season { standings: &view.standings(), league: &League::load(view.folder())? }, &query);
+        match tokio::task::spawn_blocking(work).await {
             Ok(Ok(response)) => response,
             // Only the cause: what is around it names this machine's paths.
             Ok(Err(error)) => (StatusCode::NOT_FOUND, error.cause().to_string()).into_response(),
@@ -67,22 +69,26 @@ async fn line(State(view): State<View>, Query(query): Query<Vec<(String, String)
     Json(points.map(|point| [point.x, point.z]).collect::<Vec<_>>())
 }
 
-fn laps(standings: &Standings, _: &Pairs) -> Result<Response> {
-    Ok(Json(standings.tracks().iter().rev().map(track_entry).collect::<Vec<_>>()).into_response())
+fn laps(season: Season<'_>, query: &Pairs) -> Result<Response> {
+    let counting =
+        league::tables(season, query)?.into_iter().flat_map(|table| table.lines).filter_map(|line| line.lap).collect();
+    let tracks =
+        season.standings.tracks().iter().rev().map(|track| track_entry(track, &season.name_of(track), &counting));
+    Ok(Json(tracks.collect::<Vec<_>>()).into_response())
 }
 
-fn track_entry(track: &TrackLaps) -> Value {
+fn track_entry(track: &TrackLaps, name: &str, counting: &HashSet<LapId>) -> Value {
     let overall = Winners::among(track.laps());
     let mut entries = Vec::new();
     for laps in &track.gate_sets {
         let winners = Winners::among(laps);
-        entries.extend(laps.iter().map(|lap| (lap.metadata.order(), lap_entry(lap, &overall, &winners))));
+        entries.extend(laps.iter().map(|lap| (lap.metadata.order(), lap_entry(lap, &overall, &winners, counting))));
     }
     entries.sort_by(|a, b| b.0.cmp(&a.0));
-    json!({ "id": track.id, "name": track.name, "laps": entries.into_iter().map(|(_, entry)| entry).collect::<Vec<_>>() })
+    json!({ "id": track.id, "name": name, "laps": entries.into_iter().map(|(_, entry)| entry).collect::<Vec<_>>() })
 }
 
-fn lap_entry(lap: &Lap, overall: &Winners<'_>, winners: &Winners<'_>) -> Value {
+fn lap_entry(lap: &Lap, overall: &Winners<'_>, winners: &Winners<'_>, counting: &HashSet<LapId>) -> Value {
     let result = &lap.result;
     let sectors = 0..result.sectors.len();
     json!({
@@ -93,6 +99,8 @@ fn lap_entry(lap: &Lap, overall: &Winners<'_>, winners: &Winners<'_>) -> Value {
         "time": result.time.secs_f64(),
         "sectors": sectors.clone().map(|sector| Some(result.sector(sector)?.secs_f64())).collect::<Vec<_>>(),
         "date": lap.metadata.time_stamp,
+        "localTime": lap.metadata.local_time,
+        "counts": counting.contains(&lap.id()),
         "penalties": result.penalties,
         "kind": result.verdict.word(),
         "reason": result.verdict.reason().map(ToString::to_string),
@@ -102,12 +110,8 @@ fn lap_entry(lap: &Lap, overall: &Winners<'_>, winners: &Winners<'_>) -> Value {
     })
 }
 
-fn results_csv(standings: &Standings, _: &Pairs) -> Result<Response> {
-    Ok((attachment("results.csv", TABLE), results::to_csv(&standings.results())?).into_response())
-}
-
-fn download(standings: &Standings, query: &Pairs) -> Result<Response> {
-    let lap = chosen(standings, query)?.pop().ok_or(LapsError::Unknown(String::new()))?;
+fn download(season: Season<'_>, query: &Pairs) -> Result<Response> {
+    let lap = chosen(season.standings, query)?.pop().ok_or(LapsError::Unknown(String::new()))?;
     let (path, kind) = match values(query, "metadata").next() {
         Some(_) => (name::sidecar(&lap.path), "application/json"),
         None => (lap.path, TABLE),
@@ -122,19 +126,19 @@ fn download(standings: &Standings, query: &Pairs) -> Result<Response> {
     Ok((headers, Body::from_stream(chunks)).into_response())
 }
 
-fn comparison(standings: &Standings, query: &Pairs) -> Result<Response> {
-    Ok(([(header::CONTENT_TYPE, PAGE)], Comparison::of(&chosen(standings, query)?)?.to_html()).into_response())
+fn comparison(season: Season<'_>, query: &Pairs) -> Result<Response> {
+    Ok(([(header::CONTENT_TYPE, PAGE)], Comparison::of(&chosen(season.standings, query)?)?.to_html()).into_response())
 }
 
 fn chosen(standings: &Standings, query: &Pairs) -> Result<Vec<Lap>> {
     values(query, "lap").map(|id| store::with_id(standings.laps(), id).cloned()).collect()
 }
 
-fn values<'a>(query: &'a Pairs, wanted: &'a str) -> impl Iterator<Item = &'a str> {
+pub fn values<'a>(query: &'a Pairs, wanted: &'a str) -> impl Iterator<Item = &'a str> {
     query.iter().filter(move |(name, _)| name == wanted).map(|(_, value)| value.as_str())
 }
 
-fn attachment(name: &str, kind: &str) -> [(header::HeaderName, String); 2] {
+pub fn attachment(name: &str, kind: &str) -> [(header::HeaderName, String); 2] {
     let plain =
         text::inert(name).replace(|letter: char| !letter.is_ascii_alphanumeric() && !" .-()".contains(letter), "_");
     [(header::CONTENT_TYPE, kind.into()), (header::CONTENT_DISPOSITION, format!("attachment; filename=\"{plain}\""))]

@@ -1,6 +1,7 @@
 //! The pages and their data over HTTP.
 
 mod data;
+mod league;
 mod results;
 
 use axum::Router;
@@ -17,13 +18,23 @@ const PAGE: &str = "text/html; charset=utf-8";
 const STYLE: &str = "text/css; charset=utf-8";
 const FILES: &[(&str, &str, &str)] = &[
     ("/", PAGE, include_str!("../../web/dashboard.html")),
-    ("/dashboard.css", STYLE, concat!(include_str!("../../web/base.css"), include_str!("../../web/dashboard.css"))),
+    (
+        "/dashboard.css",
+        STYLE,
+        concat!(
+            include_str!("../../web/base.css"),
+            include_str!("../../web/dashboard.css"),
+            include_str!("../../web/league.css")
+        ),
+    ),
     ("/dashboard.js", SCRIPT, include_str!("../../web/dashboard.js")),
     ("/api.js", SCRIPT, include_str!("../../web/api.js")),
     ("/common.js", SCRIPT, include_str!("../../web/common.js")),
     ("/live.js", SCRIPT, include_str!("../../web/live.js")),
     ("/map.js", SCRIPT, include_str!("../../web/map.js")),
     ("/records.js", SCRIPT, include_str!("../../web/records.js")),
+    ("/results.js", SCRIPT, include_str!("../../web/results.js")),
+    ("/organiser.js", SCRIPT, include_str!("../../web/organiser.js")),
     ("/feed.js", SCRIPT, include_str!("../../web/feed.js")),
 ];
 const POLICY: &str = "default-src 'self'; img-src 'self' data:; base-uri 'none'; form-action 'none'";
@@ -36,7 +47,7 @@ impl Server {
 }
 
 fn routes(view: View) -> Router {
-    let mut router = Router::new().nest(DATA.trim_end_matches('/'), data::routes());
+    let mut router = Router::new().nest(DATA.trim_end_matches('/'), data::routes().merge(league::routes()));
     for &(path, kind, text) in FILES {
         let headers = [(header::CONTENT_TYPE, kind), (header::CONTENT_SECURITY_POLICY, POLICY)];
         router = router.route(path, get(async move || (headers, text)));

@@ -5,6 +5,7 @@ mod bad_input;
 mod circuits;
 mod days;
 mod dirt;
+mod events;
 mod folder;
 mod formats;
 mod identity;

@@ -8,6 +8,8 @@ use lapgate::analysis::Days;
 use lapgate::relay::{self, Address};
 use lapgate::source::ColumnNames;
 
+use crate::league::{EventArgs, ResultsArgs, StageArgs};
+
 pub const DEFAULT_FOLDER: &str = "Telemetry";
 
 /// A lap timer and telemetry recorder.
@@ -57,6 +59,17 @@ pub enum Command {
         after_help = "Examples:\n  lapgate serve\n  lapgate serve --public-url https://rally.example\n  lapgate serve --forward 'https://rally.example/#key=...'"
     )]
     Serve(Serve),
+    /// Open, close and list a league's events
+    #[command(
+        after_help = "Examples:\n  lapgate event open 'Round 1' --stage Noormarkku --stage Lamppi --attempts 2 -o league\n  lapgate event close 'Round 1' -o league"
+    )]
+    Event(EventArgs),
+    /// List a league's stages, or name one
+    #[command(after_help = "Example:\n  lapgate stage 'Sardinia 2' --name Villacidro -o league")]
+    Stage(StageArgs),
+    /// Show an event's results and the season
+    #[command(after_help = "Example:\n  lapgate results --event 'Round 1' -o league")]
+    Results(ResultsArgs),
     /// Print a remote driver's own link to this relay
     #[command(after_help = "Example:\n  lapgate invite Blue")]
     Invite(Invite),

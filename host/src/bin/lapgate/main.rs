@@ -2,6 +2,7 @@
 
 mod args;
 mod laps;
+mod league;
 mod messages;
 mod record;
 mod relay;
@@ -29,6 +30,9 @@ fn main() -> ExitCode {
         Command::Compare(args) => laps::compare(&args),
         Command::Export(args) => laps::export(&args),
         Command::Serve(args) => relay::serve(args),
+        Command::Event(args) => league::event(args),
+        Command::Stage(args) => league::stage(args),
+        Command::Results(args) => league::results(&args),
         Command::Invite(args) => relay::invite(&args),
         Command::Keys(args) => relay::keys(&args),
         Command::Replay(args) => relay::replay(args),

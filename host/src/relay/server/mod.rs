@@ -86,6 +86,10 @@ impl View {
         self.0.shared.standings.now()
     }
 
+    pub fn folder(&self) -> &std::path::Path {
+        self.0.shared.standings.folder()
+    }
+
     /// One line of JSON for each frame.
     pub fn frames(&self) -> watch::Receiver<String> {
         self.0.shared.frames.subscribe()
