@@ -290,6 +290,16 @@ pub enum RelayError {
     SharedFolder { name: String, other: String },
     #[error("{0} has no invitation")]
     NotInvited(String),
+    #[error("this user has run no such relay on this machine")]
+    NoRelay,
+    #[error("this user has several relays: {0}")]
+    SeveralRelays(String),
+    #[error("the relay at {0} has no public URL, so its links would work on no other machine")]
+    NotPublic(String),
+    #[error("this user has no directory for keys: name one in {0}")]
+    NoKeyring(&'static str),
+    #[error("a mirror asks for no key, so it listens only on loopback")]
+    ExposedMirror,
     /// The WebSocket library's own words.
     #[error("{0}")]
     Transport(String),

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use lapgate::Error;
-use lapgate::error::InputError;
+use lapgate::error::{InputError, RelayError};
 use lapgate::source::Progress;
 
 /// Progress is shown this often on a terminal, and this often in a file.
@@ -38,6 +38,10 @@ pub fn report(error: &anyhow::Error) {
             ". Name them, as in --columns lat=NAME,lon=NAME or x=NAME,z=NAME"
         }
         Some(Error::Input(InputError::NoTimeUnit)) => ": name the unit, as in --columns time=NAME:ms",
+        Some(Error::Relay(RelayError::NoRelay | RelayError::NotPublic(_))) => {
+            ". Start the league's relay with lapgate serve --public-url URL"
+        }
+        Some(Error::Relay(RelayError::SeveralRelays(_))) => ". Choose one with --relay URL or -o DIR",
         _ => "",
     };
     log::error!("{error:#}{hint}");
