@@ -52,7 +52,7 @@ test("a public relay needs keys, and no key has another's role", async (t) => {
   for (const path of ["/.lapgate-keys.json", "/data/file?lap=.lapgate-keys.json", `/data/file?lap=${dir}/.lapgate-keys.json`, "/data/../.lapgate-keys.json"]) {
     assert.equal((await fetchFrom(port, `${path}${path.includes("?") ? "&" : "?"}key=${all.watcher}`))[0], 404, path);
   }
-  assert.equal(statSync(join(dir, ".lapgate-keys.json")).mode & 0o077, 0);
+  assert.equal(statSync(join(process.env.LAPGATE_KEYS, "keys.json")).mode & 0o077, 0);
 });
 
 test("keys outlast a restart, and a revoked one is cut off", async (t) => {

@@ -19,6 +19,11 @@ export const LAPGATE = process.env.LAPGATE ?? join(BINARIES, "lapgate");
 export const LOGS = process.env.LAPGATE_LOGS;
 export const needsLogs = { skip: !LOGS && "LAPGATE_LOGS is not set" };
 
+/** Every program that a test starts inherits this, and so leaves the user's own keys alone. */
+const home = mkdtempSync(join(tmpdir(), "lapgate-keys-"));
+process.env.LAPGATE_KEYS = join(home, "keys");
+process.on("exit", () => rmSync(home, { recursive: true, force: true }));
+
 const cleanups = new WeakMap();
 
 /** Undoes things at the test's end, the latest first. */

@@ -1,9 +1,10 @@
 //! Where a relay is, and the key for it.
 
 use std::fmt;
+use std::net::IpAddr;
 use std::str::FromStr;
 
-use url::Url;
+use url::{Host, Url};
 
 use super::wire::{CONTROLLERS, USERS};
 use crate::error::RequestError;
@@ -42,6 +43,18 @@ pub fn key_in(query: &str) -> Option<String> {
     url::form_urlencoded::parse(query.as_bytes()).find(|(name, _)| name == "key").map(|(_, key)| key.into())
 }
 
+pub fn ip(url: &Url) -> Option<IpAddr> {
+    match url.host()? {
+        Host::Ipv4(ip) => Some(ip.into()),
+        Host::Ipv6(ip) => Some(ip.to_canonical()),
+        Host::Domain(_) => None,
+    }
+}
+
+pub fn is_loopback(url: &Url) -> bool {
+    url.host_str() == Some("localhost") || ip(url).is_some_and(|ip| ip.is_loopback())
+}
+
 impl Address {
     /// The link that carries a key. Browsers and proxies keep a fragment out of their requests and logs.
     pub fn link(&self, key: &str) -> String {
@@ -52,6 +65,10 @@ impl Address {
     #[must_use]
     pub fn with_key(self, key: Option<String>) -> Self {
         Self { key, ..self }
+    }
+
+    pub(super) fn is_loopback(&self) -> bool {
+        is_loopback(&self.url)
     }
 
     pub(super) fn key(&self) -> Option<&str> {

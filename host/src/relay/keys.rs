@@ -1,26 +1,21 @@
 //! A relay's keys: one for the organiser, one for watchers and one for each driver.
 
 use std::collections::BTreeMap;
-use std::fs::{self, File};
-use std::io::{self, Write};
-use std::path::{Path, PathBuf};
+use std::io;
 
 use serde::{Deserialize, Serialize};
 use subtle::ConstantTimeEq;
 
 use super::{Address, PORT};
-use crate::error::{Locate, Location, RelayError, RequestError, Result};
-use crate::{store, text};
+use crate::error::{RelayError, RequestError, Result};
+use crate::text;
 
-/// Being hidden, it is never listed among the laps, and so never served.
-const FILE: &str = ".lapgate-keys.json";
-
-/// The keys of one lap folder. They stay the same until they are renewed or revoked.
+/// The keys of one relay. They stay the same until they are renewed or revoked.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Keys {
     /// Where the relay last said that it can be reached.
-    url: String,
+    pub(super) url: String,
     organiser: String,
     watcher: String,
     drivers: BTreeMap<String, String>,
@@ -35,31 +30,13 @@ pub enum Holder {
 }
 
 impl Keys {
-    /// Changes a folder's keys, and makes any that are missing. A relay that is running follows within a second.
-    pub fn update<T>(folder: &Path, change: impl FnOnce(&mut Self) -> Result<T>) -> Result<(Self, T)> {
-        let failure = || Location::Output(Self::path(folder));
-        let turn =
-            fs::create_dir_all(folder).and_then(|()| File::create(folder.join(".lapgate-keys.lock"))).at(failure)?;
-        turn.lock()?;
-        let before = Self::load(folder)?;
-        let mut keys = before.clone();
-        let outcome = change(&mut keys)?;
-        for key in [&mut keys.organiser, &mut keys.watcher]
-            .into_iter()
-            .chain(keys.drivers.values_mut())
-            .filter(|key| key.is_empty())
-        {
-            let mut bytes = [0; 16];
-            getrandom::fill(&mut bytes).map_err(|error| io::Error::other(error.to_string()))?;
-            *key = format!("{:032x}", u128::from_ne_bytes(bytes));
+    pub(super) fn make_missing(&mut self) -> io::Result<()> {
+        for key in [&mut self.organiser, &mut self.watcher].into_iter().chain(self.drivers.values_mut()) {
+            if key.is_empty() {
+                *key = random_word()?;
+            }
         }
-        if keys != before {
-            // A temporary file is for its owner's eyes alone, and stays so.
-            let mut draft = tempfile::Builder::new().prefix(FILE).tempfile_in(folder).at(failure)?;
-            draft.write_all(&store::indented_json(&keys)).and_then(|()| draft.as_file().sync_all()).at(failure)?;
-            draft.persist(Self::path(folder)).map_err(|refused| refused.error).at(failure)?;
-        }
-        Ok((keys, outcome))
+        Ok(())
     }
 
     /// Gives a driver a key, unless they have one. Returns their name as it is kept.
@@ -102,6 +79,16 @@ impl Keys {
         self.drivers.get(name).map(String::as_str)
     }
 
+    /// The watchers' key.
+    pub fn watcher(&self) -> &str {
+        &self.watcher
+    }
+
+    /// The link to the dashboard, with the steward's controls.
+    pub fn organiser_link(&self) -> String {
+        self.link(&self.organiser)
+    }
+
     /// The link to the dashboard, which also serves observers.
     pub fn watcher_link(&self) -> String {
         self.link(&self.watcher)
@@ -118,30 +105,18 @@ impl Keys {
             .map_or_else(|_| format!("http://localhost:{PORT}/#key={key}"), |address| address.link(key))
     }
 
-    pub(super) fn set_address(&mut self, address: &Address) {
-        self.url = address.to_string();
-    }
-
-    pub(super) fn load(folder: &Path) -> Result<Self> {
-        let path = Self::path(folder);
-        match fs::read(&path) {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Self::default()),
-            bytes => {
-                let location = || Location::File(path.clone());
-                serde_json::from_slice(&bytes.at(location)?).at(location)
-            }
-        }
-    }
-
     pub(super) fn holder(&self, key: &str) -> Option<Holder> {
         let is = |known: &String| !known.is_empty() && bool::from(known.as_bytes().ct_eq(key.as_bytes()));
         let driver = self.drivers.iter().find(|(_, known)| is(known)).map(|(name, _)| Holder::Driver(name.clone()));
         driver.or(is(&self.organiser).then_some(Holder::Organiser)).or(is(&self.watcher).then_some(Holder::Watcher))
     }
+}
 
-    fn path(folder: &Path) -> PathBuf {
-        folder.join(FILE)
-    }
+/// 128 random bits.
+pub(super) fn random_word() -> io::Result<String> {
+    let mut bytes = [0; 16];
+    getrandom::fill(&mut bytes).map_err(|error| io::Error::other(error.to_string()))?;
+    Ok(format!("{:032x}", u128::from_ne_bytes(bytes)))
 }
 
 /// Two drivers with the same one of these would share a folder on some file system.
@@ -155,13 +130,13 @@ mod tests {
 
     #[test]
     fn a_key_stays_until_it_is_renewed() {
-        let folder = tempfile::tempdir().unwrap();
-        let (first, _) = Keys::update(folder.path(), |keys| keys.invite("Blue")).unwrap();
-        let (second, _) = Keys::update(folder.path(), |keys| {
-            keys.renew_watcher();
-            keys.invite("Blue")
-        })
-        .unwrap();
+        let mut first = Keys::default();
+        first.invite("Blue").unwrap();
+        first.make_missing().unwrap();
+        let mut second = first.clone();
+        second.renew_watcher();
+        second.invite("Blue").unwrap();
+        second.make_missing().unwrap();
         assert_eq!(second.holder(&first.drivers["Blue"]), Some(Holder::Driver("Blue".into())));
         assert_eq!(second.holder(&first.organiser), Some(Holder::Organiser));
         assert_eq!(second.holder(&second.watcher), Some(Holder::Watcher));
@@ -181,14 +156,5 @@ mod tests {
         assert!(keys.invite(" ").is_err());
         assert!(keys.revoke("Red").is_err());
         assert_eq!(keys.drivers.keys().collect::<Vec<_>>(), ["Blue"]);
-    }
-
-    #[test]
-    fn a_damaged_file_is_not_replaced() {
-        let folder = tempfile::tempdir().unwrap();
-        let path = Keys::path(folder.path());
-        fs::write(&path, "{").unwrap();
-        assert!(Keys::update(folder.path(), |keys| keys.invite("Blue")).is_err());
-        assert_eq!(fs::read_to_string(path).unwrap(), "{");
     }
 }

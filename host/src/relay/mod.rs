@@ -7,6 +7,7 @@
 
 mod address;
 mod client;
+mod keyring;
 mod keys;
 mod parcel;
 mod server;
@@ -16,9 +17,10 @@ mod wire;
 
 pub use self::address::Address;
 pub use self::client::{Publisher, Uplink, UplinkOptions, record, record_frames, replay};
+pub use self::keyring::{KeySet, Keyring, Which};
 pub use self::keys::Keys;
-pub use self::server::{Config, Server};
-pub(crate) use self::server::{DATA, View};
+pub use self::server::{Config, Mirror, Server};
+pub(crate) use self::server::{DATA, View, Visitor};
 
 /// The port that the mod connects to.
 pub const PORT: u16 = 4593;

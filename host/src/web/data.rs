@@ -1,7 +1,5 @@
 //! What the pages ask for. A request names a lap only by its id, and never by a path.
 
-use std::convert::Infallible;
-
 use axum::body::Body;
 use axum::extract::{Query, State};
 use axum::http::{StatusCode, header};
@@ -28,7 +26,6 @@ type Pairs = [(String, String)];
 
 pub fn routes() -> Router<View> {
     Router::new()
-        .route("/live", get(live))
         .route("/line", get(line))
         .route("/laps", from_standings(laps))
         .route("/results", from_standings(|standings, _| Ok(Json(standings.results()).into_response())))
@@ -47,18 +44,6 @@ fn from_standings(answer: fn(&Standings, &Pairs) -> Result<Response>) -> MethodR
             Err(_) => StatusCode::INTERNAL_SERVER_ERROR.into_response(),
         }
     })
-}
-
-/// One line of JSON for each frame. A slow page skips frames, and one whose key is revoked gets no more.
-async fn live(State(view): State<View>, Query(query): Query<Vec<(String, String)>>) -> impl IntoResponse {
-    let key = values(&query, "key").find(|key| !key.is_empty()).map(String::from);
-    let frames = stream::unfold((view.frames(), view, key), async |(mut frames, view, key)| {
-        frames.changed().await.ok()?;
-        let frame = frames.borrow_and_update().clone();
-        let is_welcome = key.as_ref().is_none_or(|key| view.knows_key(key));
-        is_welcome.then_some((Ok::<_, Infallible>(frame), (frames, view, key)))
-    });
-    ([("content-type", "application/x-ndjson"), ("x-accel-buffering", "no")], Body::from_stream(frames))
 }
 
 async fn line(State(view): State<View>, Query(query): Query<Vec<(String, String)>>) -> impl IntoResponse {

@@ -1,6 +1,7 @@
 //! The pages and their data over HTTP.
 
 mod data;
+mod live;
 mod results;
 
 use axum::Router;
@@ -36,7 +37,7 @@ impl Server {
 }
 
 fn routes(view: View) -> Router {
-    let mut router = Router::new().nest(DATA.trim_end_matches('/'), data::routes());
+    let mut router = Router::new().nest(DATA.trim_end_matches('/'), data::routes().merge(live::routes()));
     for &(path, kind, text) in FILES {
         let headers = [(header::CONTENT_TYPE, kind), (header::CONTENT_SECURITY_POLICY, POLICY)];
         router = router.route(path, get(async move || (headers, text)));

@@ -82,5 +82,30 @@ fn a_killed_recorders_draft_is_recovered() {
 
 #[test]
 fn the_keys_stay_the_same() {
-    assert_eq!(work().run("keys -o league").out, fs::read_to_string(stored("keys.txt")).unwrap());
+    let work = work();
+    let then = fs::read_to_string(stored("keys.txt")).unwrap();
+    let now = then + "steward    http://127.0.0.1:45931/#key=840c8453d85150e538791c828d34dd2b\n";
+    assert_eq!(work.run("keys -o league").out, now);
+    assert!(!work.path("league/.lapgate-keys.json").exists());
+    assert_eq!(work.run("keys -o league").out, now);
+    assert_eq!(work.run("keys").out, now);
+}
+
+#[test]
+fn a_copy_of_the_old_keys_brings_no_withdrawn_key_back() {
+    let work = work();
+    work.run("invite Red --revoke -o league");
+    work.copy_in(&stored("league"), "league");
+    assert!(!work.run("keys -o league").out.contains("Red"));
+}
+
+#[test]
+fn damaged_keys_are_neither_replaced_nor_removed() {
+    for file in ["league/.lapgate-keys.json", ".keys/keys.json"] {
+        let work = work();
+        work.write(file, "{");
+        assert_eq!(work.attempt("keys -o league").code, Some(1));
+        assert_eq!(fs::read_to_string(work.path(file)).unwrap(), "{");
+        assert!(work.path("league/.lapgate-keys.json").exists());
+    }
 }

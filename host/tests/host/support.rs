@@ -41,6 +41,7 @@ impl Work {
     pub fn start(&self, line: &str) -> Child {
         let mut command = Command::new(env!("CARGO_BIN_EXE_lapgate"));
         command.args(line.split(' ').map(|word| word.replace('~', " "))).current_dir(&self.0);
+        command.env("LAPGATE_KEYS", self.path(".keys"));
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap()
     }
 

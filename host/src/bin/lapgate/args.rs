@@ -253,6 +253,20 @@ pub struct Serve {
     /// Let that league change the stage in the game
     #[arg(long, requires = "forward")]
     pub allow_commands: bool,
+    /// Only offer a league's events here, to observers that cannot send a key, with the watchers' link
+    #[arg(long, value_name = "LINK", conflicts_with_all = ["forward", "public_url", "output"])]
+    pub watch: Option<Address>,
+}
+
+/// Needed only by a user with several relays.
+#[derive(Args)]
+pub struct WhichRelay {
+    /// The relay's lap folder, if you have several relays
+    #[arg(short, long, value_name = "DIR")]
+    pub output: Option<PathBuf>,
+    /// Or its public URL
+    #[arg(long = "relay", value_name = "URL", conflicts_with = "output")]
+    pub url: Option<Address>,
 }
 
 #[derive(Args)]
@@ -260,7 +274,7 @@ pub struct Invite {
     /// The driver's name, which is also their folder's
     pub name: String,
     #[command(flatten)]
-    pub folder: Folder,
+    pub relay: WhichRelay,
     /// Take the driver's link away instead
     #[arg(long)]
     pub revoke: bool,
@@ -269,7 +283,7 @@ pub struct Invite {
 #[derive(Args)]
 pub struct Keys {
     #[command(flatten)]
-    pub folder: Folder,
+    pub relay: WhichRelay,
     /// Replace a key, and cut off those who use the old one
     #[arg(long)]
     pub renew: Option<Holder>,

@@ -4,9 +4,10 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
+use lapgate::error::{Error, RelayError};
 use lapgate::model::{Stop, Timed};
 use lapgate::record::{News, Stopwatch};
-use lapgate::relay::{self, Address, Config, Keys, Publisher, Server, Uplink, UplinkOptions};
+use lapgate::relay::{self, Address, Config, KeySet, Keyring, Mirror, Publisher, Server, Uplink, UplinkOptions, Which};
 use lapgate::{Sampling, Subject, demo};
 
 use crate::laps::driven_laps;
@@ -14,6 +15,9 @@ use crate::record::report;
 use crate::{args, print, stop_on_signal};
 
 pub fn serve(args: args::Serve) -> Result<()> {
+    if let Some(league) = args.watch {
+        return mirror(league, &args.listen);
+    }
     let config = Config {
         folder: args.folder.output.clone(),
         listen: args.listen.address,
@@ -27,23 +31,46 @@ pub fn serve(args: args::Serve) -> Result<()> {
     report(server.run(&stop)?, &args.folder)
 }
 
+fn mirror(league: Address, listen: &args::Listen) -> Result<()> {
+    let stop = stop_on_signal()?;
+    let mirror = Mirror::bind(league, listen.address)?;
+    log::info!("until Ctrl-C, observers on this machine need no key at");
+    print(format!("ws://{}/controllers\n", mirror.address()))?;
+    Ok(mirror.run(&stop)?)
+}
+
+fn find(relay: &args::WhichRelay) -> Result<KeySet> {
+    let which = match (&relay.url, &relay.output) {
+        (Some(url), _) => Which::At(url),
+        (None, Some(folder)) => Which::Recording(folder),
+        (None, None) => Which::Likeliest(args::DEFAULT_FOLDER.as_ref()),
+    };
+    let set = Keyring::of_user()?.find(which)?;
+    log::info!("this is the relay at {}", set.url);
+    Ok(set)
+}
+
 fn announce(server: &Server) -> Result<()> {
     log::info!("relaying at {}, until Ctrl-C. The dashboard is at", server.address());
     print(server.dashboard() + "\n")
 }
 
 pub fn invite(args: &args::Invite) -> Result<()> {
+    let set = find(&args.relay)?;
     if args.revoke {
-        Keys::update(&args.folder.output, |keys| keys.revoke(&args.name))?;
+        set.update(|keys| keys.revoke(&args.name))?;
         return Ok(());
     }
-    let (keys, name) = Keys::update(&args.folder.output, |keys| keys.invite(&args.name))?;
+    if !set.is_public {
+        return Err(Error::from(RelayError::NotPublic(set.url)).into());
+    }
+    let (keys, name) = set.update(|keys| keys.invite(&args.name))?;
     log::info!("{name} runs lapgate serve --forward with this link, and shows it to nobody else");
     keys.driver_links().filter(|(driver, _)| *driver == name).try_for_each(|(_, link)| print(link + "\n"))
 }
 
 pub fn keys(args: &args::Keys) -> Result<()> {
-    let (keys, ()) = Keys::update(&args.folder.output, |keys| {
+    let (keys, ()) = find(&args.relay)?.update(|keys| {
         match args.renew {
             Some(args::Holder::Organiser) => keys.renew_organiser(),
             Some(args::Holder::Watcher) => keys.renew_watcher(),
@@ -52,7 +79,8 @@ pub fn keys(args: &args::Keys) -> Result<()> {
         Ok(())
     })?;
     let drivers: String = keys.driver_links().map(|(name, link)| format!("driver     {link}  {name}\n")).collect();
-    print(format!("organiser  {}\nwatcher    {}\n{drivers}", keys.organiser(), keys.watcher_link()))
+    print(format!("organiser  {}\nwatcher    {}\n{drivers}", keys.organiser(), keys.watcher_link()))?;
+    print(format!("steward    {}\n", keys.organiser_link()))
 }
 
 pub fn replay(args: args::Replay) -> Result<()> {
@@ -67,9 +95,10 @@ pub fn live_demo(args: &args::Demo) -> Result<()> {
     let mut cars = Vec::new();
     for number in 1..=args.cars {
         let name = format!("Car {number}");
-        let key =
-            server.needs_keys().then(|| Keys::update(&args.folder.output, |keys| keys.invite(&name))).transpose()?;
-        let key = key.and_then(|(keys, name)| keys.driver(&name).map(Into::into));
+        let key = match server.keys() {
+            Some(set) if server.needs_keys() => set.update(|keys| keys.invite(&name))?.0.driver(&name).map(Into::into),
+            _ => None,
+        };
         cars.push(DemoCar::new(number, name, server.address().clone().with_key(key))?);
     }
     let (driving, speed) = (stop.clone(), args.speed);

@@ -2,11 +2,13 @@
 
 mod connection;
 mod courier;
+mod follower;
 mod observer;
 mod publisher;
 mod replay;
 mod uplink;
 
+pub(super) use self::follower::{Follower, Users};
 pub use self::observer::{record, record_frames};
 pub use self::publisher::Publisher;
 pub use self::replay::replay;

@@ -3,7 +3,10 @@
 mod guard;
 mod hub;
 mod link;
+mod mirror;
 mod outbox;
+mod polling;
+mod screen;
 mod sockets;
 
 use std::io;
@@ -14,17 +17,21 @@ use std::time::{Duration, Instant};
 
 use axum::Router;
 use axum::extract::{ConnectInfo, Request, State};
-use axum::http::{HeaderValue, Method, StatusCode, header};
+use axum::http::header;
 use axum::middleware::{self, Next};
-use axum::response::{IntoResponse, Response};
+use axum::response::Response;
 use tokio::sync::{Notify, watch};
 use tokio::time::{MissedTickBehavior, sleep};
 
-use self::guard::{Guard, Purpose, Refusal};
+use self::guard::Guard;
 use self::hub::Hub;
 use self::link::{Link, Listener};
+pub use self::mirror::Mirror;
+use self::polling::Polls;
+pub use self::screen::Visitor;
+use super::keyring::Claim;
 use super::timing::{Seats, Shared, Timekeeper};
-use super::{Address, Keys, PORT, Uplink, UplinkOptions, wire};
+use super::{Address, KeySet, Keyring, PORT, Uplink, UplinkOptions, wire};
 use crate::analysis::Standings;
 use crate::error::{Locate, Location, Result};
 use crate::model::{Polyline, Stop};
@@ -47,7 +54,7 @@ const TICK: Duration = Duration::from_millis(50);
 /// How a relay is set up.
 #[derive(Clone, Debug, Default)]
 pub struct Config {
-    /// Holds the keys, and a lap folder for each driver.
+    /// Holds a lap folder for each driver.
     pub folder: PathBuf,
     /// Without it, both loopback addresses on the mod's port.
     pub listen: Option<SocketAddr>,
@@ -64,7 +71,8 @@ pub struct Server {
     config: Config,
     listeners: Vec<TcpListener>,
     address: Address,
-    keys: Keys,
+    claim: Option<Claim>,
+    dashboard: String,
     needs_keys: bool,
 }
 
@@ -72,7 +80,7 @@ pub struct Server {
 struct Relay {
     hub: Mutex<Hub>,
     has_news: Notify,
-    guard: Guard,
+    guard: Arc<Guard>,
     shared: Arc<Shared>,
 }
 
@@ -112,46 +120,44 @@ impl Relay {
 }
 
 impl Server {
-    /// Takes the port, and makes any keys that the folder lacks.
+    /// Takes the port, and finds or makes the relay's keys on the user's [`Keyring`].
     pub fn bind(config: Config) -> Result<Self> {
-        let wanted = config.listen.unwrap_or((Ipv4Addr::LOCALHOST, PORT).into());
-        let failure = |address: SocketAddr| Location::Listener(address.to_string());
-        let mut listeners = vec![TcpListener::bind(wanted).at(|| failure(wanted))?];
+        let listeners = listen(config.listen)?;
         let local = listeners[0].local_addr()?;
-        // The mod's `localhost` may be either. A machine without IPv6 has only the one.
-        if local.ip() == Ipv4Addr::LOCALHOST {
-            let other = SocketAddr::from((Ipv6Addr::LOCALHOST, local.port()));
-            match TcpListener::bind(other) {
-                Err(error) if error.kind() == io::ErrorKind::AddrInUse && config.listen.is_none() => {
-                    return Err(error).at(|| failure(other));
-                }
-                listener => listeners.extend(listener),
-            }
-        }
-
         let needs_keys = !local.ip().is_loopback() || config.public_url.is_some();
         let host = if local.ip().is_unspecified() { format!("localhost:{}", local.port()) } else { local.to_string() };
         let address: Address = format!("http://{host}").parse()?;
         if local.ip().is_unspecified() && config.public_url.is_none() {
             log::warn!(
-                "links will say localhost: for others to use them, the relay needs a public URL like http://ADDRESS:{}",
+                "links will say localhost: to invite others, the relay needs a public URL like http://ADDRESS:{}",
                 local.port()
             );
         }
         let announced = config.public_url.as_ref().unwrap_or(&address);
-        let announce = |keys: &mut Keys| {
-            keys.set_address(announced);
-            Ok(())
-        };
-        let keys = match Keys::update(&config.folder, announce) {
-            Ok((keys, ())) => keys,
+        let is_public = config.public_url.is_some() || !address.is_loopback();
+        let claim = match Keyring::of_user().and_then(|ring| ring.claim(&config.folder, announced, is_public)) {
+            Ok(claim) => Some(claim),
             Err(error) if needs_keys => return Err(error),
             Err(error) => {
                 log::error!("{error}");
-                Keys::default()
+                None
             }
         };
-        Ok(Self { config, listeners, address, keys, needs_keys })
+        let dashboard = match &claim {
+            Some(claim) if needs_keys => announced.link(claim.set.load()?.watcher()),
+            _ => address.to_string(),
+        };
+        match std::fs::create_dir_all(&config.folder).at(|| Location::Output(config.folder.clone())) {
+            Err(error) if needs_keys => return Err(error),
+            Err(error) => log::error!("{error}"),
+            Ok(()) => {}
+        }
+        Ok(Self { config, listeners, address, claim, dashboard, needs_keys })
+    }
+
+    /// Its keys, which only a relay that needs none may lack.
+    pub fn keys(&self) -> Option<&KeySet> {
+        self.claim.as_ref().map(|claim| &claim.set)
     }
 
     /// Where it listens.
@@ -166,18 +172,19 @@ impl Server {
 
     /// The dashboard's link, with the watchers' key where one is needed.
     pub fn dashboard(&self) -> String {
-        if self.needs_keys { self.keys.watcher_link() } else { self.address.to_string() }
+        self.dashboard.clone()
     }
 
     /// Relays and records until asked to stop, and gives the laps that it recorded.
     pub(crate) fn run_with(self, pages: fn(View) -> Router, stop: &Stop) -> Result<Vec<Lap>> {
+        let keys = self.keys().cloned();
         let Config { folder, public_url, forward, allow_commands, .. } = self.config;
         let timekeeper = Timekeeper::start(Options { output: folder.clone(), ..Options::default() });
         let relay = Arc::new(Relay {
             shared: timekeeper.shared.clone(),
             hub: Hub::new(Seats::new(timekeeper)).into(),
             has_news: Notify::new(),
-            guard: Guard::new(folder, self.keys, self.needs_keys, public_url),
+            guard: Guard::new(keys, self.needs_keys, public_url).into(),
         });
         if let Some(league) = forward {
             let uplink = forward_to(league, allow_commands, &relay);
@@ -197,6 +204,37 @@ impl Server {
     }
 }
 
+fn listen(address: Option<SocketAddr>) -> Result<Vec<TcpListener>> {
+    let wanted = address.unwrap_or((Ipv4Addr::LOCALHOST, PORT).into());
+    let failure = |taken: SocketAddr| Location::Listener(taken.to_string());
+    let mut listeners = vec![TcpListener::bind(wanted).at(|| failure(wanted))?];
+    let local = listeners[0].local_addr()?;
+    // The mod's `localhost` may be either. A machine without IPv6 has only the one.
+    if local.ip() == Ipv4Addr::LOCALHOST {
+        let other = SocketAddr::from((Ipv6Addr::LOCALHOST, local.port()));
+        match TcpListener::bind(other) {
+            Err(error) if error.kind() == io::ErrorKind::AddrInUse && address.is_none() => {
+                return Err(error).at(|| failure(other));
+            }
+            listener => listeners.extend(listener),
+        }
+    }
+    Ok(listeners)
+}
+
+/// Serves the requests that the guard lets through.
+fn accept(app: Router, guard: Arc<Guard>, listeners: Vec<TcpListener>) -> io::Result<()> {
+    let app = app
+        .layer(middleware::from_fn_with_state(Polls::default(), polling::count))
+        .layer(middleware::from_fn_with_state(guard, screen::screen));
+    for listener in listeners {
+        listener.set_nonblocking(true)?;
+        let service = app.clone().into_make_service_with_connect_info::<Link>();
+        tokio::spawn(axum::serve(Listener(tokio::net::TcpListener::from_std(listener)?), service).into_future());
+    }
+    Ok(())
+}
+
 fn forward_to(league: Address, allow_commands: bool, relay: &Arc<Relay>) -> Uplink {
     let relay = Arc::downgrade(relay);
     let options = UplinkOptions { takes_commands: allow_commands, sends_laps: true, ..UplinkOptions::default() };
@@ -211,12 +249,8 @@ fn forward_to(league: Address, allow_commands: bool, relay: &Arc<Relay>) -> Upli
 async fn serve(relay: &Arc<Relay>, pages: fn(View) -> Router, listeners: Vec<TcpListener>, stop: &Stop) -> Result<()> {
     let app = pages(View(relay.clone()))
         .layer(sockets::layer(relay))
-        .layer(middleware::from_fn_with_state(relay.clone(), screen));
-    for listener in listeners {
-        listener.set_nonblocking(true)?;
-        let service = app.clone().into_make_service_with_connect_info::<Link>();
-        tokio::spawn(axum::serve(Listener(tokio::net::TcpListener::from_std(listener)?), service).into_future());
-    }
+        .layer(middleware::from_fn_with_state(relay.clone(), note_upgrade));
+    accept(app, relay.guard.clone(), listeners)?;
     tokio::spawn(send(relay.clone()));
     tokio::spawn(follow_folder(relay.shared.clone()));
 
@@ -271,46 +305,13 @@ async fn send(relay: Arc<Relay>) {
     }
 }
 
-/// Every request passes here first.
-async fn screen(State(relay): State<Arc<Relay>>, request: Request, next: Next) -> Response {
-    let (request, body) = request.into_parts();
-    let purpose = match request.uri.path() {
-        path if path.starts_with("/socket.io") => Purpose::Transport,
-        path if path.starts_with(DATA) => Purpose::Watch,
-        _ => Purpose::Page,
-    };
-    if let Err(Refusal(status, why)) = relay.guard.admit(&request, purpose, None) {
-        return (status, why).into_response();
-    }
-    let session = request
-        .uri
-        .query()
-        .into_iter()
-        .flat_map(|query| query.split('&'))
-        .find_map(|pair| pair.strip_prefix("sid=")?.parse().ok());
-    if let Some((id, link)) = session
-        .zip(request.extensions.get::<ConnectInfo<Link>>())
-        .filter(|_| request.headers.contains_key(header::UPGRADE))
+/// A socket that began by polling may get a connection of its own.
+async fn note_upgrade(State(relay): State<Arc<Relay>>, request: Request, next: Next) -> Response {
+    if request.headers().contains_key(header::UPGRADE)
+        && let Some(id) = screen::session(request.uri())
+        && let Some(link) = request.extensions().get::<ConnectInfo<Link>>()
     {
         relay.quietly(|hub| hub.upgrade(id, link));
     }
-
-    let origin = request.headers.get(header::ORIGIN).filter(|_| purpose == Purpose::Transport).cloned();
-    let mut response = match request.method {
-        Method::OPTIONS => {
-            (StatusCode::NO_CONTENT, [(header::ACCESS_CONTROL_ALLOW_HEADERS, "content-type")]).into_response()
-        }
-        _ => next.run(Request::from_parts(request, body)).await,
-    };
-    let headers = response.headers_mut();
-    headers.extend(origin.map(|origin| (header::ACCESS_CONTROL_ALLOW_ORIGIN, origin)));
-    for (name, value) in [
-        (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
-        (header::REFERRER_POLICY, "no-referrer"),
-        (header::CACHE_CONTROL, "no-store"),
-        (header::HeaderName::from_static(wire::TAKES_LAPS), "1"),
-    ] {
-        headers.insert(name, HeaderValue::from_static(value));
-    }
-    response
+    next.run(request).await
 }

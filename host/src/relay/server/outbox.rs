@@ -9,6 +9,7 @@ use socketioxide::extract::SocketRef;
 use socketioxide::{SendError, SocketError};
 
 use super::link::Link;
+use super::polling::Payload;
 
 /// Beyond this many waiting bytes, or this long without progress, only each driver's latest update is kept.
 const STALE_BYTES: usize = 4 << 20;
@@ -39,6 +40,7 @@ pub struct Outbox {
     pub socket: SocketRef,
     /// A polling client has no connection of its own.
     pub link: Option<Link>,
+    payload: Payload,
     waiting: VecDeque<Arc<Message>>,
     bytes: usize,
     /// The size at which stale updates are next sought.
@@ -51,6 +53,7 @@ pub struct Outbox {
 impl Outbox {
     pub fn new(socket: SocketRef, link: Option<Link>) -> Self {
         Self {
+            payload: Payload::of(&socket),
             socket,
             link,
             waiting: VecDeque::new(),
@@ -78,8 +81,9 @@ impl Outbox {
     pub fn flush(&mut self) {
         let (written, before) = (self.link.as_ref().map_or(u64::MAX, Link::written), self.waiting.len());
         self.handed_over = if self.link.is_some() { self.handed_over.max(written) } else { 0 };
-        while let Some(message) =
-            self.waiting.front().filter(|_| self.handed_over.saturating_sub(written) < MOST_UNWRITTEN)
+        while let Some(message) = self.waiting.front()
+            && self.handed_over.saturating_sub(written) < MOST_UNWRITTEN
+            && !self.payload.is_full(&self.socket)
         {
             let sent = match &message.data {
                 Some(data) => self.socket.emit(message.name, data),
@@ -88,8 +92,9 @@ impl Outbox {
             if matches!(sent, Err(SendError::Socket(SocketError::InternalChannelFull))) {
                 break;
             }
-            (self.handed_over, self.bytes) =
-                (self.handed_over + message.len() as u64, self.bytes - message.len() - OVERHEAD);
+            self.payload.count_event();
+            self.handed_over += message.len() as u64;
+            self.bytes -= message.len() + OVERHEAD;
             self.waiting.pop_front();
         }
         let is_stuck = before > 0 && self.waiting.len() == before;

@@ -1,8 +1,9 @@
 use axum::http::{Request, StatusCode};
 use tempfile::TempDir;
 
-use super::Purpose::{Drive, Observe, Page, Transport, Watch};
+use super::Purpose::{Drive, Observe, Page, Steward, Transport, Watch};
 use super::{Guard, Holder, Keys, Purpose, REFERENCE_OBSERVER};
+use crate::relay::{KeySet, Keyring};
 
 const PUBLIC: &str = "https://rally.example";
 const NO_KEY: Result<Option<Holder>, StatusCode> = Ok(None);
@@ -12,16 +13,19 @@ const UNAUTHORIZED: Result<Option<Holder>, StatusCode> = Err(StatusCode::UNAUTHO
 struct Relay {
     guard: Guard,
     keys: Keys,
-    folder: TempDir,
+    set: KeySet,
+    _folder: TempDir,
 }
 
 impl Relay {
     /// Blue is invited. With a public address it needs keys.
     fn new(public: Option<&str>) -> Self {
         let folder = tempfile::tempdir().unwrap();
-        let (keys, _) = Keys::update(folder.path(), |keys| keys.invite("Blue")).unwrap();
+        let ring = Keyring::at(folder.path().into());
+        let set = ring.claim(folder.path(), &PUBLIC.parse().unwrap(), true).unwrap().set;
+        let (keys, _) = set.update(|keys| keys.invite("Blue")).unwrap();
         let address = public.map(|url| url.parse().unwrap());
-        Self { guard: Guard::new(folder.path().into(), keys.clone(), public.is_some(), address), keys, folder }
+        Self { guard: Guard::new(Some(set.clone()), public.is_some(), address), keys, set, _folder: folder }
     }
 
     /// The Host is localhost unless the headers name another.
@@ -97,11 +101,36 @@ fn a_public_relay_needs_keys_and_none_has_anothers_role() {
 #[test]
 fn an_invitation_holds_at_once_and_a_revocation_from_the_next_reload() {
     let relay = Relay::new(Some(PUBLIC));
-    let (keys, _) = Keys::update(relay.folder.path(), |keys| keys.invite("Red")).unwrap();
+    let (keys, _) = relay.set.update(|keys| keys.invite("Red")).unwrap();
     let red = keys.driver("Red").unwrap();
     assert_eq!(relay.ask(Drive, red, &[]), Ok(Some(Holder::Driver("Red".into()))));
 
-    Keys::update(relay.folder.path(), |keys| keys.revoke("Red")).unwrap();
+    relay.set.update(|keys| keys.revoke("Red")).unwrap();
     relay.guard.reload();
     assert_eq!(relay.ask(Drive, red, &[]), UNAUTHORIZED);
+}
+
+#[test]
+fn without_keys_only_this_machine_and_the_relays_own_page_may_change_anything() {
+    let relay = Relay::new(None);
+    assert_eq!(relay.ask(Steward, "", &[]), NO_KEY);
+    assert_eq!(relay.ask(Steward, "", &[("origin", "http://localhost:4593")]), NO_KEY);
+    for origin in ["http://localhost:4200", "https://other.example", REFERENCE_OBSERVER, "null"] {
+        assert_eq!(relay.ask(Steward, "", &[("origin", origin)]), FORBIDDEN, "{origin}");
+    }
+    assert_eq!(relay.ask(Steward, "", &[("sec-fetch-site", "same-site")]), FORBIDDEN);
+    assert_eq!(relay.ask(Steward, "", &[("x-real-ip", "203.0.113.9")]), UNAUTHORIZED);
+}
+
+#[test]
+fn with_keys_only_the_organisers_may_change_anything_and_never_from_a_cookie() {
+    let relay = Relay::new(Some(PUBLIC));
+    let organiser = relay.keys.organiser();
+    assert_eq!(relay.ask(Steward, organiser, &[]), Ok(Some(Holder::Organiser)));
+    assert_eq!(relay.ask(Steward, organiser, &[("origin", "http://localhost:4200")]), FORBIDDEN);
+    assert_eq!(relay.ask(Steward, relay.keys.watcher(), &[]), FORBIDDEN);
+    assert_eq!(relay.ask(Steward, relay.keys.driver("Blue").unwrap(), &[]), UNAUTHORIZED);
+    let cookie = format!("other=1; lapgate-4593={organiser}");
+    assert_eq!(relay.ask(Watch, "", &[("cookie", &cookie)]), Ok(Some(Holder::Organiser)));
+    assert_eq!(relay.ask(Steward, "", &[("cookie", &cookie)]), UNAUTHORIZED);
 }
