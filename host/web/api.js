@@ -4,23 +4,36 @@ import { element } from "./common.js";
 
 /** @typedef {Record<string, string> | string[][]} Query */
 
-/**
- * @param {string} path
- * @param {Query} [query]
- */
-export function dataUrl(path, query = {}) {
-  const parameters = new URLSearchParams(query);
-  const key = new URLSearchParams(location.hash.slice(1)).get("key");
-  if (key) parameters.set("key", key);
-  return `data/${path}?${parameters}`;
-}
+/** Encoded, so that even a mangled one fits in a header, and gets the relay's answer. */
+export const key = encodeURIComponent(new URLSearchParams(location.hash.slice(1)).get("key") ?? "");
+/** A proxy logs URLs, and not headers. @type {Record<string, string>} */
+export const keyHeaders = key ? { authorization: `Bearer ${key}` } : {};
 
 /**
  * @param {string} path
  * @param {Query} [query]
  */
+function dataUrl(path, query = {}) {
+  return `data/${path}?${new URLSearchParams(query)}`;
+}
+
+/**
+ * @param {string} url
+ * @param {RequestInit} request
+ */
+async function ask(url, request) {
+  const response = await fetch(url, request);
+  if (!response.ok) throw new Error(await response.text());
+  return response;
+}
+
+/**
+ * It fails with the relay's reason.
+ * @param {string} path
+ * @param {Query} [query]
+ */
 export async function fetchData(path, query) {
-  return (await fetch(dataUrl(path, query))).json();
+  return (await ask(dataUrl(path, query), { headers: keyHeaders })).json();
 }
 
 /**
@@ -29,12 +42,11 @@ export async function fetchData(path, query) {
  * @param {object} change
  */
 export async function postData(path, change) {
-  const response = await fetch(dataUrl(path), { method: "POST", headers: { "content-type": "application/json" }, body: JSON.stringify(change) });
-  if (!response.ok) throw new Error(await response.text());
+  await ask(dataUrl(path), { method: "POST", headers: { ...keyHeaders, "content-type": "application/json" }, body: JSON.stringify(change) });
 }
 
 /**
- * A link to a download or a page.
+ * A link to a download or a page. It is let in by the cookie that comes with the relay's other answers.
  * @param {string} text
  * @param {string} path
  * @param {Query} [query]

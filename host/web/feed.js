@@ -1,32 +1,59 @@
 // A worker that reads the relay's frames, away from the drawing, and reconnects for ever.
 
+/** @typedef {{ key: string, headers: Record<string, string> }} Pass */
+/**
+ * @typedef {{ kind: "welcome", needsKey: boolean } | { kind: "frame", frame: import("./dashboard.js").Frame }
+ *   | { kind: "lost" } | { kind: "refused", status: number, reason: string }} News
+ */
+
 const RETRY_MS = 700;
+/** A refused page may stay open for days, and each try is a line in a proxy's log. */
+const REFUSED_RETRY_MS = 10_000;
 /** The relay sends ten frames a second, so this much silence is a broken connection. */
 const SILENCE_MS = 4000;
+const REFUSALS = [401, 403];
 
-/** @param {string} url */
-async function read(url) {
-  const abort = new AbortController();
-  let watchdog = setTimeout(() => abort.abort(), SILENCE_MS);
-  const response = await fetch(url, { signal: abort.signal });
-  if (response.status === 401) return "locked";
-  if (!response.ok || !response.body) return "lost";
-
-  const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
-  for (let rest = "", chunk = await reader.read(); !chunk.done; chunk = await reader.read()) {
-    clearTimeout(watchdog);
-    watchdog = setTimeout(() => abort.abort(), SILENCE_MS);
-    const lines = (rest + chunk.value).split("\n");
-    rest = lines.pop() ?? "";
-    const newest = lines.pop();
-    if (newest) postMessage(JSON.parse(newest));
-  }
-  return "lost";
+/** @param {News} news */
+function tell(news) {
+  postMessage(news);
 }
 
-onmessage = async (/** @type {MessageEvent<string>} */ { data: url }) => {
+/**
+ * A browser does not say why a WebSocket was refused, so a plain request goes first.
+ * @param {Pass} pass
+ * @returns {Promise<News>} How it ended.
+ */
+async function connect({ key, headers }) {
+  const response = await fetch("data/me", { headers, signal: AbortSignal.timeout(SILENCE_MS) });
+  const reason = await response.text();
+  if (REFUSALS.includes(response.status)) return { kind: "refused", status: response.status, reason };
+  if (response.ok) {
+    tell({ kind: "welcome", needsKey: response.headers.get("lapgate-needs-key") === "true" });
+    await read(key);
+  }
+  return { kind: "lost" };
+}
+
+/** @param {string} key */
+async function read(key) {
+  const url = new URL("data/live", location.href).href.replace(/^http/, "ws");
+  const socket = new WebSocket(url, key ? ["lapgate", `key.${key}`] : ["lapgate"]);
+  await new Promise((end) => {
+    let watchdog = setTimeout(end, SILENCE_MS);
+    socket.onclose = end;
+    socket.onmessage = ({ data }) => {
+      clearTimeout(watchdog);
+      watchdog = setTimeout(end, SILENCE_MS);
+      tell({ kind: "frame", frame: JSON.parse(data) });
+    };
+  });
+  socket.close();
+}
+
+onmessage = async (/** @type {MessageEvent<Pass>} */ { data: pass }) => {
   for (;;) {
-    postMessage(await read(url).catch(() => "lost"));
-    await new Promise((resume) => setTimeout(resume, RETRY_MS));
+    const end = await connect(pass).catch(() => /** @type {News} */ ({ kind: "lost" }));
+    tell(end);
+    await new Promise((resume) => setTimeout(resume, end.kind === "refused" ? REFUSED_RETRY_MS : RETRY_MS));
   }
 };
