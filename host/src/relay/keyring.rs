@@ -132,15 +132,15 @@ impl Keyring {
             }
             let start = entries.iter().map(|entry| entry.start).max().unwrap_or_default() + 1;
             let entry = &mut entries[at];
+            let running = self.running_mark(entry)?;
             // A look at a league's folder from this machine alone must not turn its links into local ones.
             if is_public || !entry.is_public {
                 entry.keys.url.clone_from(&url);
                 entry.folder = full_name(folder)?;
                 entry.is_public = is_public;
                 entry.start = start;
+                running.lock_shared()?;
             }
-            let running = self.running_mark(entry)?;
-            running.lock_shared()?;
             Ok(Claim { set: self.set(entry), _running: running })
         })
     }
