@@ -112,14 +112,15 @@ test("a polling observer gets three drivers' events in payloads of at most 16", 
   const base = `${url}/socket.io/?EIO=4&transport=polling`;
   const session = `${base}&sid=${JSON.parse((await (await fetch(base)).text()).slice(1)).sid}`;
   await fetch(session, { method: "POST", body: "40/controllers," });
-  for (const name of ["A", "B", "C"]) {
-    const driver = await client(t, `${url}/users`, { auth: { name } });
-    for (let at = 0; at < 100; at++) driver.emit("stageUpdate", { time: at / 60, carData: {} });
-  }
-  for (let updates = 0; updates < 300; ) {
-    const packets = (await (await fetch(session, { signal: AbortSignal.timeout(10_000) })).text()).split("\x1e");
-    assert.ok(packets.length <= 16, `${packets.length} packets`);
-    updates += packets.filter((packet) => packet.includes('"stageUpdate"')).length;
+  const drivers = await Promise.all(["A", "B", "C"].map((name) => client(t, `${url}/users`, { auth: { name } })));
+  for (let burst = 0; burst < 5; burst++) {
+    // The burst finds a poll waiting.
+    setTimeout(() => drivers.forEach((driver) => [...Array(20).keys()].forEach((at) => driver.emit("stageUpdate", { time: burst + at / 60, carData: {} }))), 50);
+    for (let updates = 0; updates < 60; ) {
+      const packets = (await (await fetch(session, { signal: AbortSignal.timeout(10_000) })).text()).split("\x1e");
+      assert.ok(packets.length <= 16, `${packets.length} packets`);
+      updates += packets.filter((packet) => packet.includes('"stageUpdate"')).length;
+    }
   }
 });
 

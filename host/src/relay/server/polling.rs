@@ -6,10 +6,11 @@ use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex, Weak};
 
+use axum::body;
 use axum::extract::{Request, State};
-use axum::http::{Method, header};
+use axum::http::{Method, StatusCode, header};
 use axum::middleware::Next;
-use axum::response::Response;
+use axum::response::{IntoResponse, Response};
 use socketioxide::TransportType;
 use socketioxide::extract::SocketRef;
 use socketioxide::socket::Sid;
@@ -21,8 +22,11 @@ use crate::lock;
 const MOST_EVENTS: usize = 12;
 /// How the user agents of the JavaScript client begin. It has no limit, and one would only slow it.
 const UNLIMITED: [&str; 2] = ["Mozilla/", "node-XMLHttpRequest"];
+/// What parts a payload's packets, and what an event's packet begins with.
+const SEPARATOR: u8 = 0x1e;
+const EVENT: &[u8] = b"42";
 
-/// For each polling session, the events that its next poll will fetch.
+/// For each polling session, the events that the library holds. All sockets share one thread.
 #[derive(Clone, Default)]
 pub struct Polls(Arc<Mutex<HashMap<Sid, Weak<AtomicUsize>>>>);
 
@@ -59,13 +63,18 @@ impl Payload {
     }
 }
 
-/// All sockets share one thread, so nothing is handed over between a poll's answer and the new count.
+/// Counts off the events in each poll's answer. One that had to wait carries only the first of those that came.
 pub async fn count(State(polls): State<Polls>, mut request: Request, next: Next) -> Response {
     let polled = if request.method() == Method::GET { session(request.uri()) } else { None };
     request.extensions_mut().insert(polls.clone());
     let response = next.run(request).await;
-    if let Some(events) = polled.and_then(|id| lock(&polls.0).get(&id)?.upgrade()) {
-        events.store(0, Relaxed);
-    }
-    response
+    let Some(events) = polled.and_then(|id| lock(&polls.0).get(&id)?.upgrade()) else { return response };
+    let (head, body) = response.into_parts();
+    // The library has the whole payload in memory already.
+    let Ok(payload) = body::to_bytes(body, usize::MAX).await else {
+        return StatusCode::INTERNAL_SERVER_ERROR.into_response();
+    };
+    let fetched = payload.split(|byte| *byte == SEPARATOR).filter(|packet| packet.starts_with(EVENT)).count();
+    events.store(events.load(Relaxed).saturating_sub(fetched), Relaxed);
+    Response::from_parts(head, payload.into())
 }
