@@ -2,6 +2,7 @@
 
 mod data;
 mod league;
+mod live;
 mod results;
 
 use axum::Router;
@@ -47,7 +48,7 @@ impl Server {
 }
 
 fn routes(view: View) -> Router {
-    let mut router = Router::new().nest(DATA.trim_end_matches('/'), data::routes().merge(league::routes()));
+    let mut router = Router::new().nest(DATA.trim_end_matches('/'), data::routes().merge(league::routes()).merge(live::routes()));
     for &(path, kind, text) in FILES {
         let headers = [(header::CONTENT_TYPE, kind), (header::CONTENT_SECURITY_POLICY, POLICY)];
         router = router.route(path, get(async move || (headers, text)));
