@@ -204,13 +204,12 @@ impl Shelf {
 
     fn settle(&mut self) -> Result<Vec<Lap>> {
         let Some(mut waiting) = self.replacement.take() else { return Ok(Vec::new()) };
+        let has_same_gates =
+            waiting.new.first().zip(waiting.old.first()).is_some_and(|(new, old)| new.gates == old.metadata.gates);
         match waiting.spans() {
             _ if waiting.is_needless => return Ok(waiting.old),
-            Some((new, old)) if !new.covers(old) && new.is_roughly(old) => {
-                if waiting.new[0].gates == waiting.old[0].metadata.gates {
-                    return Ok(waiting.old);
-                }
-            }
+            Some((new, old)) if !new.covers(old) && new.is_roughly(old) && has_same_gates => return Ok(waiting.old),
+            Some((new, old)) if new.is_roughly(old) => {}
             Some((new, old)) if !new.covers(old) && old.covers(new) => return Ok(waiting.old),
             // Each has a part of the drive that the other lacks, so both stay.
             Some((new, old)) if !new.covers(old) => {

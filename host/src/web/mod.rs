@@ -48,7 +48,8 @@ impl Server {
 }
 
 fn routes(view: View) -> Router {
-    let mut router = Router::new().nest(DATA.trim_end_matches('/'), data::routes().merge(league::routes()).merge(live::routes()));
+    let mut router =
+        Router::new().nest(DATA.trim_end_matches('/'), data::routes().merge(league::routes()).merge(live::routes()));
     for &(path, kind, text) in FILES {
         let headers = [(header::CONTENT_TYPE, kind), (header::CONTENT_SECURITY_POLICY, POLICY)];
         router = router.route(path, get(async move || (headers, text)));
