@@ -1,6 +1,7 @@
 //! What the other modules speak of: readings, channels, tracks, identities, results and rulings. It opens no log.
 
 pub(crate) mod channel;
+mod ending;
 mod id;
 pub(crate) mod place;
 pub(crate) mod polyline;
@@ -18,6 +19,7 @@ pub mod track;
 mod unit;
 
 pub use self::channel::Channel;
+pub use self::ending::Ending;
 pub(crate) use self::id::{Ingredients, is_prefix};
 pub use self::id::{LapId, SessionId, TrackId};
 pub use self::place::Place;

@@ -62,6 +62,12 @@ pub enum Reason {
     Timer(Fault),
     /// A person has struck it.
     Struck,
+    /// A game's clock stopped well short of where the stage's other runs end.
+    StoppedShort,
+    /// A game's clock had only seemed to stop, and the run goes on in the next lap file.
+    RanOn,
+    /// Nothing tells which of a game's stages was driven.
+    UnknownStage,
     /// In the words of a file that another program wrote.
     Told(String),
 }
@@ -70,6 +76,11 @@ impl Verdict {
     /// Whether the lap was driven to the finish.
     pub fn is_finished(&self) -> bool {
         matches!(self, Self::Valid | Self::Invalid(_))
+    }
+
+    /// Whether the timer saw a finish that other runs speak against, so that a ruling may bring it back.
+    pub fn is_retirement(&self) -> bool {
+        matches!(self, Self::Unfinished(Some(Reason::StoppedShort | Reason::RanOn)))
     }
 
     /// Why the lap does not count.
@@ -95,10 +106,9 @@ impl Verdict {
 impl Reason {
     /// The reason that reads like this.
     pub(crate) fn parse(text: &str) -> Self {
-        match Fault::ALL.iter().find(|fault| fault.to_string() == text) {
-            Some(&fault) => Self::Timer(fault),
-            None => Self::Told(crate::text::label(text)),
-        }
+        let faults = Fault::ALL.iter().map(|&fault| Self::Timer(fault));
+        let mut known = faults.chain([Self::StoppedShort, Self::RanOn, Self::UnknownStage]);
+        known.find(|reason| reason.to_string() == text).unwrap_or_else(|| Self::Told(crate::text::label(text)))
     }
 }
 
@@ -107,6 +117,9 @@ impl fmt::Display for Reason {
         match self {
             Self::Timer(fault) => fault.fmt(f),
             Self::Struck => f.write_str("struck"),
+            Self::StoppedShort => f.write_str("stopped short of the finish"),
+            Self::RanOn => f.write_str("the clock ran on"),
+            Self::UnknownStage => f.write_str("unknown stage: load it again"),
             Self::Told(text) => f.write_str(text),
         }
     }
@@ -131,6 +144,15 @@ impl LapResult {
     /// A sector's time, if it counts.
     pub fn sector(&self, sector: usize) -> Option<Duration> {
         self.sectors.get(sector)?.time
+    }
+
+    /// Takes back the finish, and with it the last sector.
+    pub(crate) fn retire(&mut self, reason: Reason) {
+        self.verdict = Verdict::Unfinished(Some(reason));
+        self.sectors_passed = self.sectors_passed.min(self.sectors.len().saturating_sub(1));
+        if let Some(last) = self.sectors.last_mut() {
+            last.time = None;
+        }
     }
 
     /// Makes the lap count for nothing, sectors and all.

@@ -55,7 +55,7 @@ impl Decision {
             Self::Penalty { seconds } if !PENALTY_SECONDS.contains(&seconds) => {
                 return Err(RequestError::Penalty.into());
             }
-            Self::Allow | Self::Penalty { .. } => lap.verdict.is_finished(),
+            Self::Allow | Self::Penalty { .. } => lap.verdict.is_finished() || lap.verdict.is_retirement(),
             Self::Strike => lap.is_attempt(),
             Self::Undo => true,
         };

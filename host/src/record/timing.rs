@@ -38,6 +38,10 @@ impl Timing {
         match item {
             Item::Reading(reading) => self.record(reading),
             Item::Signal(time, signal) if self.takes_signals => self.session.signal(time, signal),
+            Item::Hint(Hint::Ending(ending)) if self.takes_signals => {
+                self.session.folder().set_ending(ending);
+                Ok(())
+            }
             Item::Hint(Hint::Cut) => self.cut(),
             _ => Ok(()),
         }

@@ -3,7 +3,7 @@
 use lapgate_core::{Duration, Instant, Signal};
 
 use crate::Result;
-use crate::model::{Channel, Place, Reading, TimedOutput, Track};
+use crate::model::{Channel, Ending, Place, Reading, TimedOutput, Track};
 
 /// A piece of a recording that is yet to be timed.
 #[derive(Debug)]
@@ -58,6 +58,8 @@ pub enum Hint {
     /// The logger stops here, after the reading before, and starts again with the next. It does so at its own start
     /// line, which the readings may therefore fall just short of. Also told before the first and after the last.
     Cut,
+    /// What is known by now of the run that a game's clock is timing.
+    Ending(Ending),
 }
 
 /// What a line across the track is for.

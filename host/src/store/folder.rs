@@ -11,7 +11,9 @@ use lapgate_core::{Duration, Instant};
 use super::outlap::Outlap;
 use super::{Draft, Lap, Metadata, Shelf};
 use crate::error::{Locate, Result};
-use crate::model::{Channel, EARLIEST_DATE, Line, Report, SessionId, Subject, Timed, TimedOutput, Verdict, channel};
+use crate::model::{
+    Channel, EARLIEST_DATE, Ending, Line, Reason, Report, SessionId, Subject, Timed, TimedOutput, Verdict, channel,
+};
 use crate::text;
 
 /// A live recording's rows are never longer than this in memory alone.
@@ -85,6 +87,11 @@ impl LapFolder {
     /// Says that the source's dates are those of a wall clock in an unknown zone.
     pub fn set_local_time(&mut self, local_time: bool) {
         self.template.local_time = local_time;
+    }
+
+    /// Holds for the running lap and those after it.
+    pub(crate) fn set_ending(&mut self, ending: Ending) {
+        self.template.ending = ending;
     }
 
     pub(crate) fn take_epoch(&mut self) -> Option<Duration> {
@@ -228,7 +235,11 @@ impl LapFolder {
             session,
             ..self.template.clone()
         };
-        metadata.set_result(&lap.result);
+        let mut result = lap.result.clone();
+        if metadata.ending.unknown_stage {
+            result.void(Reason::UnknownStage);
+        }
+        metadata.set_result(&result);
         // Should the recorder be killed, the lap and the outlap before it are still one session.
         if !session.is_known()
             && let Some(outlap) = self.outlap.metadata()

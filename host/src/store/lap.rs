@@ -56,7 +56,7 @@ impl Lap {
     /// Its metadata as it stands after the rulings.
     pub fn ruled_metadata(&self) -> Metadata {
         let mut metadata = self.metadata.clone();
-        if !self.rulings.is_empty() {
+        if !self.rulings.is_empty() || self.result.verdict.is_retirement() {
             metadata.set_result(&self.result);
         }
         metadata

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::{InputError, Limit, Result};
 use crate::model::row::metres;
-use crate::model::{Channel, Gate, LapId, LapResult, Reason, Sector, SessionId, Subject, Track, Verdict};
+use crate::model::{Channel, Ending, Gate, LapId, LapResult, Reason, Sector, SessionId, Subject, Track, Verdict};
 use crate::{MAX_SECTORS, text};
 
 const FORMAT_VERSION: u32 = 1;
@@ -92,6 +92,9 @@ pub struct Metadata {
     pub min_lap: f64,
     /// Whether a game's clock gave the lap time.
     pub clocked: bool,
+    /// What else is known of a run that a game's clock timed.
+    #[serde(skip_serializing_if = "Ending::is_empty")]
+    pub ending: Ending,
     /// The gates that timed the lap.
     pub gates: Arc<[Gate]>,
     /// The lap's id.

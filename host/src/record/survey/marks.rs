@@ -70,7 +70,7 @@ fn drawn_gate(mark: &Hint, path: &Path) -> Option<(Boundary, Gate)> {
             };
             Some((role.clone(), gate))
         }
-        Hint::Passed(..) | Hint::Cut => None,
+        Hint::Passed(..) | Hint::Cut | Hint::Ending(_) => None,
     }
 }
 
