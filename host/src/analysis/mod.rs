@@ -7,6 +7,7 @@ mod filter;
 mod gather;
 pub mod ideal;
 mod results;
+mod retirements;
 mod sheet;
 mod standings;
 mod watch;

@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use lapgate_core::{Bests, Duration};
 use serde::Serialize;
 
-use super::ideal;
+use super::{ideal, retirements};
 use crate::MAX_SECTORS;
 use crate::model::{Ruling, SessionId, TrackId};
 use crate::store::{self, Lap, Metadata, TrackLaps};
@@ -27,8 +27,9 @@ pub struct Listed<'a> {
 }
 
 impl Standings {
-    /// An ideal lap that is no longer true is left out.
+    /// A run that stopped short of its stage's finish is unfinished, and an ideal lap that is no longer true is left out.
     pub fn of(mut laps: Vec<Lap>) -> Self {
+        retirements::retire(&mut laps);
         let known = ideal::by_id(&laps);
         let overtaken: HashSet<_> = laps.iter().filter(|lap| ideal::is_overtaken(lap, &known)).map(Lap::id).collect();
         laps.retain(|lap| !overtaken.contains(&lap.id()));

@@ -9,6 +9,7 @@ use std::path::Path;
 use lapgate_core::Duration;
 
 use super::Winners;
+use super::retirements::retire;
 use crate::error::{LapsError, Result};
 use crate::model::{LapId, SessionId};
 use crate::record::{Recording, Session};
@@ -46,6 +47,7 @@ fn with_ideal_laps(mut laps: Vec<Lap>, directory: &Path) -> Result<Vec<Lap>> {
 /// Writes the ideal lap of each set of gates at which one of these laps was finished.
 /// It takes the place of those that were made of some of the same sessions, and of no others.
 pub(crate) fn after_recording(laps: &[Lap], directory: &Path) -> Result<Vec<Lap>> {
+    let laps = &judged(laps);
     let by_id = by_id(laps);
     let is_superseded = |old_lap: &Lap, new: &Metadata| {
         let old = &old_lap.metadata;
@@ -60,7 +62,14 @@ pub(crate) fn after_recording(laps: &[Lap], directory: &Path) -> Result<Vec<Lap>
 
 /// Writes the ideal lap of laps that the same gates timed.
 pub fn write(laps: &[Lap], directory: &Path) -> Result<Lap> {
-    replace(laps, directory, |_, _| false)
+    replace(&judged(laps), directory, |_, _| false)
+}
+
+/// A wreck has no last sector to give.
+fn judged(laps: &[Lap]) -> Vec<Lap> {
+    let mut laps = laps.to_vec();
+    retire(&mut laps);
+    laps
 }
 
 fn replace(laps: &[Lap], directory: &Path, is_superseded: impl Fn(&Lap, &Metadata) -> bool) -> Result<Lap> {
@@ -125,7 +134,8 @@ pub(super) fn is_overtaken(ideal: &Lap, known: &HashMap<LapId, &Lap>) -> bool {
 
 /// Makes the ideal laps in a folder anew, as far as these sessions have a part in them.
 pub(super) fn refresh(folder: &Path, sessions: &HashSet<SessionId>) -> Result<()> {
-    let (ideals, driven): (Vec<_>, Vec<_>) = store::find(folder)?.into_iter().partition(|lap| lap.metadata.ideal);
+    let (ideals, driven): (Vec<_>, Vec<_>) =
+        judged(&store::find(folder)?).into_iter().partition(|lap| lap.metadata.ideal);
     let laps_of = |sessions: &[SessionId]| -> Vec<Lap> {
         driven.iter().filter(|lap| sessions.contains(&lap.metadata.session) && lap.path.exists()).cloned().collect()
     };
