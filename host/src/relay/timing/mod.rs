@@ -2,6 +2,7 @@
 
 mod board;
 mod logbook;
+mod memory;
 mod run;
 mod seats;
 mod stage;

@@ -3,13 +3,14 @@
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
+use super::memory::Memory;
 use super::run::{Inferred, Run};
 use super::timekeeper::{Delivery, Timekeeper};
 use crate::model::{Timed, TimedOutput};
 use crate::relay::Uplink;
 use crate::relay::keys::folder_key;
 use crate::relay::parcel::{Part, Receipt};
-use crate::relay::wire::{Event, Standing};
+use crate::relay::wire::{self, Event, Standing};
 use crate::source::{Batch, Item, Output};
 use crate::store::Lap;
 use crate::{Result, text};
@@ -36,6 +37,8 @@ pub struct Seat {
     waiting: Waiting,
     /// Whether the timekeeper has heard the latest.
     is_told: bool,
+    /// Whether the game has loaded a stage that the memory lacks.
+    has_new_stage: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -51,11 +54,12 @@ pub struct Seats {
     /// By the folder that each records into.
     seats: BTreeMap<String, Seat>,
     timekeeper: Timekeeper,
+    memory: Memory,
 }
 
 impl Seats {
     pub fn new(timekeeper: Timekeeper) -> Self {
-        Self { seats: BTreeMap::new(), timekeeper }
+        Self { seats: BTreeMap::new(), memory: Memory::open(&timekeeper.folder), timekeeper }
     }
 
     /// Gives the id of the driver's seat. A name that somebody present has gets a number.
@@ -75,19 +79,20 @@ impl Seats {
             .unwrap_or_default();
 
         let id = folder_key(&chosen);
-        let (run, standing, waiting) = Default::default();
+        let remembered = if name.is_none() { self.memory.take(&id) } else { None };
         let new = Seat {
             name: chosen,
             is_nameless: name.is_none(),
-            run,
-            standing,
+            run: Run::remembering(remembered),
+            standing: Standing::default(),
             resume: None,
             sends_laps: false,
             part: None,
             league: None,
             presence: Presence::Present,
-            waiting,
+            waiting: Waiting::default(),
             is_told: false,
+            has_new_stage: false,
         };
         let seat = self.seats.entry(id.clone()).or_insert(new);
         (seat.presence, seat.is_told) = (Presence::Present, false);
@@ -112,7 +117,12 @@ impl Seats {
     /// Hands the timekeeper what has gathered. Call it often.
     pub fn tick(&mut self) {
         let now = Instant::now();
-        for seat in self.seats.values_mut() {
+        for (id, seat) in &mut self.seats {
+            seat.note_stage(id, &self.memory);
+            // Its output cannot fail.
+            if seat.run.settle(now, &mut seat.waiting).unwrap_or(false) {
+                seat.is_told = false;
+            }
             let is_over = matches!(seat.presence, Presence::Awaited(until) if until <= now);
             if (is_over || !seat.is_told) && self.timekeeper.has_room() {
                 self.timekeeper.deliver(seat.delivery(is_over));
@@ -132,9 +142,11 @@ impl Seats {
 
     /// Ends every run, and waits until all laps are saved.
     pub fn close(&mut self) -> Vec<Lap> {
-        for mut seat in std::mem::take(&mut self.seats).into_values() {
+        for (id, mut seat) in std::mem::take(&mut self.seats) {
+            seat.note_stage(&id, &self.memory);
             self.timekeeper.deliver(seat.delivery(true));
         }
+        self.memory.close();
         self.timekeeper.finish()
     }
 }
@@ -145,7 +157,18 @@ impl Seat {
     pub fn event(&mut self, event: &Event<'_>) -> Result<Option<Inferred>> {
         self.standing.note(&event.name, event.data);
         self.is_told = false;
-        self.run.event(event, &mut self.waiting)
+        self.has_new_stage |= self.is_nameless && [wire::LEVEL, wire::WAYPOINTS].contains(&&*event.name);
+        let inferred = self.run.event(event, &mut self.waiting)?;
+        if inferred.is_some() && self.run.is_lost() {
+            log::warn!("{}: the stage is not known, so this run cannot be ranked. Load the stage again", self.name);
+        }
+        Ok(inferred)
+    }
+
+    fn note_stage(&mut self, id: &str, memory: &Memory) {
+        if std::mem::take(&mut self.has_new_stage) {
+            memory.keep(id, &self.run.stage);
+        }
     }
 
     /// An uplink sends the next part only when it has the receipt for this one.

@@ -84,13 +84,29 @@ impl Stage {
         })
     }
 
+    /// Whether the driver has said nothing of it.
+    pub fn is_unknown(&self) -> bool {
+        self.level.is_none() && self.info.is_none() && self.line.points().is_empty()
+    }
+
     /// Without a line, anywhere could be.
     pub fn is_near_finish(&self, position: Vector) -> bool {
-        let (length, end) = (self.line.length(), self.line.points().last());
-        let stretch = FINISH_METRES.min(length / 3.0).max(FINISH_SHARE * length);
+        let stretch = self.last_stretch();
         // A stage may end beside its own start.
-        self.along(position).is_none_or(|along| length - along <= stretch)
-            || end.is_some_and(|end| (*end - position).length() < stretch / 3.0)
+        self.along(position).is_none_or(|along| self.line.length() - along <= stretch)
+            || self.line.points().last().is_some_and(|end| (*end - position).length() < stretch / 3.0)
+    }
+
+    /// The metres at the line's end in which the finish lies.
+    fn last_stretch(&self) -> f32 {
+        FINISH_METRES.min(self.line.length() / 3.0).max(FINISH_SHARE * self.line.length())
+    }
+
+    /// How far along the line a place near the finish is, to a decimetre, although the start may lie nearer to it.
+    pub fn along_at_finish(&self, position: Vector) -> Option<f64> {
+        let length = self.line.length();
+        let station = self.line.nearest_between(position, length / 2.0..length, |_| true)?;
+        Some((f64::from(station.along) * 10.0).round() / 10.0).filter(|along| along.is_finite())
     }
 
     /// How many metres along the line its nearest point lies.

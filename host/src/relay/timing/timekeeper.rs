@@ -63,6 +63,7 @@ impl Shared {
 }
 
 pub struct Timekeeper {
+    pub folder: std::path::PathBuf,
     pub shared: Arc<Shared>,
     thread: Option<(Sender<Delivery>, JoinHandle<Vec<Lap>>)>,
 }
@@ -77,6 +78,7 @@ impl Timekeeper {
             receipts: Mutex::default(),
             pending: AtomicUsize::new(0),
         });
+        let folder = options.output.clone();
         let worker = Worker {
             options,
             shared: shared.clone(),
@@ -86,7 +88,7 @@ impl Timekeeper {
             recorded: HashSet::new(),
         };
         let (sender, deliveries) = channel();
-        Self { shared, thread: Some((sender, thread::spawn(move || worker.work(&deliveries)))) }
+        Self { folder, shared, thread: Some((sender, thread::spawn(move || worker.work(&deliveries)))) }
     }
 
     pub fn has_room(&self) -> bool {

@@ -62,7 +62,7 @@ impl Game {
 
     /// The clock stands, while the car moves this far in each update.
     fn freeze(&mut self, metres: f64) {
-        for _ in 0..10 {
+        for _ in 0..30 {
             self.along += metres;
             self.update();
         }
