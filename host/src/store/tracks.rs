@@ -12,6 +12,9 @@ use crate::model::{Gate, Ingredients, Road, TrackId};
 /// Laps whose distances differ by more than this share are not worth holding against each other.
 const HOPELESS_LENGTH: f64 = 0.25;
 
+/// What may end the name of a game's stage.
+const DIRECTIONS: [&str; 6] = ["forward", "reverse", "northbound", "eastbound", "southbound", "westbound"];
+
 /// The laps of one track.
 #[derive(Clone, Debug)]
 pub struct TrackLaps {
@@ -138,6 +141,12 @@ impl GateSet {
             return is_as_long && (is_identical || (starts_alike && ours.track().has_gates_of(&theirs.track())));
         }
 
+        // The gates tell a stage's direction, whatever its name calls that.
+        let is_same_way = ours.clocked && theirs.clocked && !ours.gates.is_empty() && ours.gates == theirs.gates;
+        if is_same_way && without_direction(&ours.track_name) == without_direction(&theirs.track_name) {
+            return true;
+        }
+
         let fits =
             |whole: &Metadata, part: &Metadata| !part.completed && part.sectors_time.len() < whole.sectors_time.len();
         let has_same_sectors =
@@ -149,6 +158,10 @@ impl GateSet {
             has_same_sectors && ours.track_name == theirs.track_name && are_near(&ours.gates, &theirs.gates)
         }
     }
+}
+
+fn without_direction(name: &str) -> &str {
+    name.rsplit_once(", ").filter(|(_, last)| DIRECTIONS.contains(last)).map_or(name, |(place, _)| place)
 }
 
 fn gates_or_seen(lap: &Lap) -> Arc<[Gate]> {
