@@ -1,6 +1,7 @@
 // What a run becomes, on the wire and on the disk.
 
 import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
 import { readFileSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
@@ -23,6 +24,7 @@ async function play(t, script, waypoints) {
   return { game, server, driven, kinds: outline(server.dir).map((line) => line.split(" ")[0]), starts: told("eventStart"), ends: told("eventOver") };
 }
 
+const listed = (dir) => JSON.parse(execFileSync(LAPGATE, ["laps", dir, "--json"]));
 const near = (actual, expected, within = 0.001) => assert.ok(Math.abs(actual - expected) <= within, `${actual} is not ${expected}`);
 
 test("a clock at 0 is no run, however the car moves", async (t) => {
@@ -69,6 +71,61 @@ test("a pause changes nothing, nor do two updates with one time", async (t) => {
   near(driven[0].lapTime, game.time);
 });
 
+test("a slow frame near the end is no finish, however long", async (t) => {
+  const { game, driven, kinds } = await play(t, (game) => {
+    for (const [share, steps] of [[0.85, 4], [0.9, 120]]) {
+      game.drive(share).repeat(steps, () => ((game.along += 0.5), game.update(30)));
+      game.time += steps / 60;
+    }
+    game.finish();
+  });
+  assert.deepEqual(kinds, ["valid", "ideal"]);
+  near(driven[0].lapTime, game.time);
+});
+
+test("a wreck near the end is a retirement once a run has gone further", async (t) => {
+  const { game, server } = await play(t, (game) => game.drive(0.85).rollOut().countdown().finish());
+  const [wreck, run, ideal] = listed(server.dir);
+  assert.deepEqual([wreck.completed, wreck.invalidReason, wreck.sectorsTime[2], run.valid], [false, "stopped short of the finish", null, true]);
+  near(ideal.lapTime, game.time);
+});
+
+/** Loads a stage into one relay, and drives these waypoints into the next one in that folder. */
+async function restarted(t, waypoints) {
+  const first = await serve(t);
+  await new Game(await raw(t, first.port)).load().socket.flushed();
+  assert.equal(await first.stop(), 0);
+  const server = await serve(t, { dir: first.dir });
+  const game = new Game(await raw(t, server.port), waypoints).countdown().finish();
+  await until("the run", () => server.err.includes("saved"));
+  assert.equal(await server.stop(), 0);
+  return { game, lap: laps(server.dir)[0], isTold: server.err.includes("Load the stage again") };
+}
+
+test("a stage outlasts a restart of the relay, where the path proves it", async (t) => {
+  const { game, lap, isTold } = await restarted(t, GENERATED);
+  assert.deepEqual([lap.trackName, lap.valid, lap.sectorsTime.every(Boolean), isTold], ["Finland Noormarkku, eastbound", true, true, false]);
+  near(lap.lapTime, game.time);
+});
+
+for (const [road, waypoints] of [
+  ["the reverse stage", GENERATED.toReversed()],
+  ["a road that only begins alike", GENERATED.map(([x, y, z], at) => [x, y, z + 10 * Math.max(0, at - 30)])],
+]) {
+  test(`after a restart of the relay, a run on ${road} is not valid and the driver is told`, async (t) => {
+    const { lap, isTold } = await restarted(t, waypoints);
+    assert.deepEqual([lap.valid, lap.invalidReason, lap.sectorsTime.some(Boolean), isTold], [false, "unknown stage: load it again", false, true]);
+  });
+}
+
+test("a client that names no stage but ends its own runs has valid ones", async (t) => {
+  const server = await serve(t);
+  const game = new Game(await raw(t, server.port)).countdown().drive(0.5);
+  game.socket.emit("eventOver", { finalTime: game.time });
+  await until("the run", () => server.err.includes("saved"));
+  assert.equal(laps(server.dir)[0].valid, true);
+});
+
 test("a recovery is a valid run with one penalty", async (t) => {
   const { game, driven: [lap], ends } = await play(t, (game) => game.drive(0.336).recover().finish());
   assert.deepEqual([lap.valid, lap.penalties, ends[0].penalties], [true, 1, 1]);
@@ -111,6 +168,16 @@ test("there is one ideal lap for each stage and direction, however often it is d
   });
   const ideals = laps(server.dir).filter((lap) => lap.ideal).map((lap) => `${lap.trackName} ${lap.lapTime.toFixed(0)}`);
   assert.deepEqual(ideals.sort(), ["Finland Noormarkku, eastbound 36", "Finland Noormarkku, westbound 45"]);
+});
+
+test("a stage that a client calls forward is one with the same stage under its compass name", async (t) => {
+  const { server } = await play(t, (game) => {
+    game.finish().socket.emit("trackInfo", { name: "Finland Noormarkku, forward" });
+    game.countdown().finish(40);
+  });
+  const runs = listed(server.dir).filter((lap) => !lap.ideal);
+  assert.deepEqual(runs.map((lap) => lap.trackName), ["Finland Noormarkku, eastbound", "Finland Noormarkku, forward"]);
+  assert.equal(runs[0].trackId, runs[1].trackId);
 });
 
 async function threeRuns(t, waypoints) {
