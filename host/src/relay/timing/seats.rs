@@ -159,7 +159,8 @@ impl Seat {
         self.is_told = false;
         self.has_new_stage |= self.is_nameless && [wire::LEVEL, wire::WAYPOINTS].contains(&&*event.name);
         let inferred = self.run.event(event, &mut self.waiting)?;
-        if inferred.is_some() && self.run.is_lost() {
+        // A driver who sends their own laps may know a stage that is not known here.
+        if inferred.is_some() && !self.sends_laps && self.run.is_lost() {
             log::warn!("{}: the stage is not known, so this run cannot be ranked. Load the stage again", self.name);
         }
         Ok(inferred)
