@@ -23,12 +23,14 @@ struct Kept {
 
 /// By seat.
 type Stages = BTreeMap<String, Kept>;
+/// A seat, and the stage that it has now.
+type Change = (String, Kept);
 
 pub struct Memory {
     /// As they were when the relay started.
     earlier: Stages,
     /// A thread writes, so that no disk holds up the network.
-    writer: Option<(Sender<(String, Kept)>, JoinHandle<()>)>,
+    writer: Option<(Sender<Change>, JoinHandle<()>)>,
 }
 
 impl Memory {
