@@ -28,6 +28,8 @@ struct Game {
     driven: f64,
     along: f64,
     speed: f64,
+    /// Its seconds.
+    last_frame: f64,
 }
 
 impl Game {
@@ -42,6 +44,7 @@ impl Game {
             driven: 0.0,
             along: START,
             speed: 0.0,
+            last_frame: 0.0,
         };
         game.load(9);
         game
@@ -94,6 +97,7 @@ impl Game {
                 self.pause();
             }
             self.shown += seconds;
+            self.last_frame = seconds;
             if self.along < goal && self.random.f64() < frame / 40.0 {
                 self.shown += 5.0;
                 self.driven += 5.0;
@@ -138,10 +142,14 @@ fn the_ranked_times_are_those_that_the_clock_finished_on() {
         let folder = tempfile::tempdir().unwrap();
         let mut game = Game::new(folder.path(), seed);
         let mut finished = Vec::new();
-        for attempt in 0..6 {
-            // Only a run that is seen to reach the finish shows where that is.
-            if attempt == 5 || game.random.bool() {
+        // A hitch across the line hides where it is, so the league goes on until a run has shown that.
+        let mut is_line_seen = false;
+        let mut attempts = 0;
+        while attempts < 6 || !is_line_seen {
+            attempts += 1;
+            if game.random.bool() {
                 game.drive(FINISH);
+                is_line_seen |= game.last_frame < 0.2;
                 finished.push(game.roll_out());
             } else {
                 let wreck = FINISH - 40.0 - 300.0 * game.random.f64();
