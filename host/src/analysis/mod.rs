@@ -10,6 +10,7 @@ mod organise;
 mod result_sheet;
 mod results;
 mod season;
+mod retirements;
 mod sheet;
 mod standings;
 mod watch;
