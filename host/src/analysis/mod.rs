@@ -1,6 +1,7 @@
 //! What is made of a folder's laps: standings, the ideal lap, comparisons, and changes to how the laps stand.
 
 mod amend;
+mod common;
 #[cfg(feature = "compare")]
 pub mod compare;
 mod filter;
@@ -12,6 +13,7 @@ mod standings;
 mod watch;
 
 pub use self::amend::{Retimed, retime, rule};
+pub use self::common::CommonGates;
 pub use self::filter::{Days, Filter};
 pub use self::gather::{Gathered, gather};
 pub use self::results::{Classification, Placing};

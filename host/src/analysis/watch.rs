@@ -3,20 +3,21 @@
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
-use super::Standings;
+use super::{CommonGates, Standings};
 use crate::lock;
 use crate::store::Watch;
 
 /// Follows a folder, whoever adds, moves, removes or rules on its laps.
 pub struct LiveStandings {
     watch: Mutex<Watch>,
+    gates: Mutex<CommonGates>,
     latest: Mutex<(Arc<Standings>, u64)>,
 }
 
 impl LiveStandings {
     /// Nothing is read yet.
     pub fn new(folder: impl Into<PathBuf>) -> Self {
-        Self { watch: Watch::new(folder).into(), latest: Mutex::default() }
+        Self { watch: Watch::new(folder).into(), gates: Mutex::default(), latest: Mutex::default() }
     }
 
     /// Looks at the folder. While that cannot be read, the standings stay as they were.
@@ -24,7 +25,7 @@ impl LiveStandings {
         let mut watch = lock(&self.watch);
         match watch.changed() {
             Ok(Some(laps)) => {
-                let standings = Arc::new(Standings::of(laps));
+                let standings = Arc::new(Standings::of(lock(&self.gates).apply(laps)));
                 let mut latest = lock(&self.latest);
                 *latest = (standings, latest.1 + 1);
             }

@@ -1,6 +1,7 @@
 //! A lap on the disk.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use super::{Metadata, Rows, Rulings, has_extension, infer, name};
 use crate::error::{Locate, Location, Result};
@@ -18,6 +19,8 @@ pub struct Lap {
     pub rulings: Vec<Ruling>,
     /// How the lap stands after them.
     pub result: LapResult,
+    /// The lap as its files have it, where this one shows it on another driver's gates.
+    pub(crate) recorded: Option<Arc<Lap>>,
 }
 
 impl Lap {
@@ -62,6 +65,11 @@ impl Lap {
         metadata
     }
 
+    /// On the gates that its rows begin and end at.
+    pub(crate) fn as_recorded(&self) -> &Self {
+        self.recorded.as_deref().unwrap_or(self)
+    }
+
     pub(crate) fn with_rulings(self, rulings: Vec<Ruling>) -> Self {
         Self { result: self.metadata.result().ruled(&rulings), rulings, ..self }
     }
@@ -83,7 +91,13 @@ impl Lap {
     /// Before any rulings.
     pub(crate) fn at(path: PathBuf, metadata: Metadata) -> Self {
         let csv_file = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
-        Self { path, result: metadata.result(), metadata: Metadata { csv_file, ..metadata }, rulings: Vec::new() }
+        Self {
+            path,
+            result: metadata.result(),
+            metadata: Metadata { csv_file, ..metadata },
+            rulings: Vec::new(),
+            recorded: None,
+        }
     }
 
     pub(super) fn from_metadata(sidecar: &Path, exists: impl Fn(&Path) -> bool) -> Result<Self> {

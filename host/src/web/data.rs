@@ -127,7 +127,7 @@ fn comparison(standings: &Standings, query: &Pairs) -> Result<Response> {
 }
 
 fn chosen(standings: &Standings, query: &Pairs) -> Result<Vec<Lap>> {
-    values(query, "lap").map(|id| store::with_id(standings.laps(), id).cloned()).collect()
+    values(query, "lap").map(|id| store::with_id(standings.laps(), id).map(|lap| lap.as_recorded().clone())).collect()
 }
 
 fn values<'a>(query: &'a Pairs, wanted: &'a str) -> impl Iterator<Item = &'a str> {

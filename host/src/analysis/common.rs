@@ -1,0 +1,109 @@
+//! Puts drivers who timed one track on gates of their own onto one set of gates. No file changes.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use crate::Result;
+use crate::model::{LapId, LapResult, Sector};
+use crate::record::{time_again, unbroken_runs};
+use crate::store::{self, Lap, TrackLaps};
+
+/// Remembers what it has timed, so that a new lap costs only itself and its neighbour.
+#[derive(Default)]
+pub struct CommonGates {
+    timed: HashMap<Trial, Option<LapResult>>,
+}
+
+/// What a lap's time on other gates depends on.
+#[derive(PartialEq, Eq, Hash)]
+struct Trial {
+    lap: LapId,
+    /// The laps whose rows are read, and how many rows each has.
+    window: Vec<(LapId, u64)>,
+    /// The track, as JSON.
+    track: String,
+}
+
+impl CommonGates {
+    /// Gives each driven lap once, with its id, verdict and rulings, on the gates of its track's oldest valid lap.
+    pub fn apply(&mut self, laps: Vec<Lap>) -> Vec<Lap> {
+        let mut known = std::mem::take(&mut self.timed);
+        let mut moved = HashMap::new();
+        for track in store::by_track(laps.iter().cloned()) {
+            let Some(model) = model(&track) else { continue };
+            let is_other = |set: &&Vec<Lap>| !set.contains(model) && set.iter().all(|lap| lap.metadata.is_gated());
+            for set in track.gate_sets.iter().filter(is_other) {
+                // An ideal lap is made of sectors that no longer show.
+                let untimed = |lap: &Lap| (!lap.metadata.ideal).then(|| on_gates_of(model, lap, None));
+                moved.extend(set.iter().map(|lap| (lap.path.clone(), untimed(lap))));
+                for run in unbroken_runs(set) {
+                    for (index, lap) in run.iter().enumerate().filter(|(_, lap)| lap.metadata.valid) {
+                        let result = self.time(lap, window(&run, index), model, &mut known);
+                        moved.insert(lap.path.clone(), Some(on_gates_of(model, lap, result)));
+                    }
+                }
+            }
+        }
+        laps.into_iter().filter_map(|lap| moved.remove(&lap.path).unwrap_or(Some(lap))).collect()
+    }
+
+    fn time(
+        &mut self,
+        lap: &Lap,
+        window: &[Lap],
+        model: &Lap,
+        known: &mut HashMap<Trial, Option<LapResult>>,
+    ) -> Option<LapResult> {
+        let trial = Trial {
+            lap: lap.id(),
+            window: window.iter().map(|lap| (lap.id(), lap.metadata.count)).collect(),
+            track: serde_json::to_string(&model.metadata.track()).ok()?,
+        };
+        let outcome = known.remove(&trial).map_or_else(|| counterpart(lap, window, model), Ok);
+        let result = outcome.inspect_err(|error| log::warn!("a lap keeps the time of its own gates: {error}")).ok()?;
+        self.timed.insert(trial, result.clone());
+        result
+    }
+}
+
+/// The lap whose gates count, on a track that drivers share.
+fn model(track: &TrackLaps) -> Option<&Lap> {
+    let valid = track.laps().filter(|lap| lap.metadata.valid && !lap.metadata.ideal && lap.metadata.is_gated());
+    let oldest = valid.min_by(|a, b| a.metadata.order().cmp(&b.metadata.order()))?;
+    track.laps().any(|lap| lap.metadata.driver != oldest.metadata.driver).then_some(oldest)
+}
+
+/// A lap with its neighbours, in which another start line lies. One that does not count lends no rows.
+fn window(run: &[Lap], index: usize) -> &[Lap] {
+    let lends = |other: &usize| run.get(*other).is_some_and(|lap| lap.result.verdict.reason().is_none());
+    let first = index.checked_sub(1).filter(lends).unwrap_or(index);
+    let last = Some(index + 1).filter(lends).unwrap_or(index);
+    &run[first..=last]
+}
+
+/// The valid lap on the model's gates that holds this one's middle.
+fn counterpart(lap: &Lap, window: &[Lap], model: &Lap) -> Result<Option<LapResult>> {
+    let scratch = tempfile::tempdir()?;
+    let timed = time_again(window, &model.metadata.track(), scratch.path())?;
+    Ok(timed.iter().find(|new| new.id() == lap.id() && new.metadata.valid).map(|new| new.metadata.result()))
+}
+
+/// Without a result on those gates, a lap keeps its own time and has no sectors.
+fn on_gates_of(model: &Lap, lap: &Lap, timed: Option<LapResult>) -> Lap {
+    let mut result = lap.metadata.result();
+    result.sectors = vec![Sector::default(); model.result.sectors.len()];
+    result.sectors_passed = if lap.metadata.completed { result.sectors.len() } else { 0 };
+    if let Some(timed) = timed
+        && result.penalties == 0
+    {
+        result.time = timed.time;
+        result.sectors = timed.sectors;
+    }
+    let mut metadata = lap.metadata.clone();
+    metadata.set_result(&result);
+    metadata.gates = model.metadata.gates.clone();
+    metadata.track_name.clone_from(&model.metadata.track_name);
+    metadata.track_length = model.metadata.track_length;
+    let shown = Lap::at(lap.path.clone(), metadata).with_rulings(lap.rulings.clone());
+    Lap { recorded: Some(Arc::new(lap.clone())), ..shown }
+}
