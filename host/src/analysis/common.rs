@@ -1,10 +1,12 @@
 //! Puts drivers who timed one track on gates of their own onto one set of gates. No file changes.
 
 use std::collections::HashMap;
+use std::path::Path;
 use std::sync::Arc;
 
+use super::Standings;
 use crate::Result;
-use crate::model::{LapId, LapResult, Sector};
+use crate::model::{LapId, LapResult, Sector, Track};
 use crate::record::{time_again, unbroken_runs};
 use crate::store::{self, Lap, TrackLaps};
 
@@ -59,7 +61,7 @@ impl CommonGates {
             window: window.iter().map(|lap| (lap.id(), lap.metadata.count)).collect(),
             track: serde_json::to_string(&model.metadata.track()).ok()?,
         };
-        let outcome = known.remove(&trial).map_or_else(|| counterpart(lap, window, model), Ok);
+        let outcome = known.remove(&trial).map_or_else(|| result_on(&model.metadata.track(), lap, window), Ok);
         let result = outcome.inspect_err(|error| log::warn!("a lap keeps the time of its own gates: {error}")).ok()?;
         self.timed.insert(trial, result.clone());
         result
@@ -81,11 +83,35 @@ fn window(run: &[Lap], index: usize) -> &[Lap] {
     &run[first..=last]
 }
 
-/// The valid lap on the model's gates that holds this one's middle.
-fn counterpart(lap: &Lap, window: &[Lap], model: &Lap) -> Result<Option<LapResult>> {
+/// The valid lap on other gates that holds this one's middle, as files in `scratch`.
+fn counterpart(lap: &Lap, window: &[Lap], track: &Track, scratch: &Path) -> Result<Option<Lap>> {
+    let timed = time_again(window, track, scratch)?;
+    Ok(timed.into_iter().find(|new| new.id() == lap.id() && new.metadata.valid))
+}
+
+fn result_on(track: &Track, lap: &Lap, window: &[Lap]) -> Result<Option<LapResult>> {
     let scratch = tempfile::tempdir()?;
-    let timed = time_again(window, &model.metadata.track(), scratch.path())?;
-    Ok(timed.iter().find(|new| new.id() == lap.id() && new.metadata.valid).map(|new| new.metadata.result()))
+    Ok(counterpart(lap, window, track, scratch.path())?.map(|new| new.metadata.result()))
+}
+
+impl Standings {
+    /// One of the laps, with rows that begin and end at the gates that it is shown on, as files below `scratch`.
+    /// Where there are no such rows, it is the lap as it was recorded.
+    pub fn with_rows(&self, lap: &Lap, scratch: &Path) -> Result<Lap> {
+        let Some(own) = lap.recorded.as_deref() else { return Ok(lap.clone()) };
+        let is_beside = |other: &&Lap| other.metadata.session == own.metadata.session;
+        let session: Vec<_> = self.laps().map(Lap::as_recorded).filter(is_beside).cloned().collect();
+        for run in unbroken_runs(&session) {
+            if let Some(index) = run.iter().position(|other| other == own && own.metadata.valid) {
+                let folder = tempfile::tempdir_in(scratch)?.keep();
+                let timed = counterpart(own, window(&run, index), &lap.metadata.track(), &folder)?;
+                let mut timed = timed.unwrap_or_else(|| own.clone());
+                timed.metadata.lap_index = own.metadata.lap_index;
+                return Ok(timed);
+            }
+        }
+        Ok(own.clone())
+    }
 }
 
 /// Without a result on those gates, a lap keeps its own time and has no sectors.

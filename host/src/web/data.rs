@@ -123,11 +123,14 @@ fn download(standings: &Standings, query: &Pairs) -> Result<Response> {
 }
 
 fn comparison(standings: &Standings, query: &Pairs) -> Result<Response> {
-    Ok(([(header::CONTENT_TYPE, PAGE)], Comparison::of(&chosen(standings, query)?)?.to_html()).into_response())
+    let scratch = tempfile::tempdir()?;
+    let laps = chosen(standings, query)?;
+    let laps: Vec<_> = laps.iter().map(|lap| standings.with_rows(lap, scratch.path())).collect::<Result<_>>()?;
+    Ok(([(header::CONTENT_TYPE, PAGE)], Comparison::of(&laps)?.to_html()).into_response())
 }
 
 fn chosen(standings: &Standings, query: &Pairs) -> Result<Vec<Lap>> {
-    values(query, "lap").map(|id| store::with_id(standings.laps(), id).map(|lap| lap.as_recorded().clone())).collect()
+    values(query, "lap").map(|id| store::with_id(standings.laps(), id).cloned()).collect()
 }
 
 fn values<'a>(query: &'a Pairs, wanted: &'a str) -> impl Iterator<Item = &'a str> {
