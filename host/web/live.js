@@ -6,7 +6,10 @@ import { showMap } from "./map.js";
 /**
  * @typedef {object} Car
  * @property {boolean} isPresent
+ * @property {boolean} isSilent
  * @property {string} track
+ * @property {{ id: string, name: string, leaders: string[], best: number | null } | null} venue
+ * @property {import("./common.js").Point | null} offset
  * @property {[number, number]} line
  * @property {import("./common.js").Point[]} gates
  * @property {Record<string, number | undefined>} gauges
@@ -18,6 +21,7 @@ import { showMap } from "./map.js";
  * @property {number | null} gap
  * @property {Rank} lastRank
  * @property {number | null} last
+ * @property {string | null} lastFault
  * @property {number | null} best
  * @property {number | null} ideal
  * @property {number | null} delta
@@ -40,7 +44,7 @@ const BARS = [
   ["frontBrakes", "Front brakes", "dim", 800, " °C"],
   ["rearBrakes", "Rear brakes", "dim", 800, " °C"],
 ];
-const FIGURES = ["Time", "Delta", "On course for", "km/h", "Gear", "Best"];
+const FIGURES = ["Time", "Delta", "On course for", "km/h", "Gear", "Best", "Last, invalid"];
 const LAMPS = ["abs", "tcs", "esp"];
 
 const settings = new URLSearchParams(location.hash.slice(1));
@@ -75,11 +79,32 @@ export function showLive(cars) {
   if (overlay !== null) return;
 
   // Cars that wait for a run have no track, and come last.
-  const tracks = [...new Set(entries.map(([, car]) => car.track))].sort((a, b) => Number(!a) - Number(!b) || a.localeCompare(b));
-  const groups = tracks.map((track) => entries.filter(([, car]) => car.track === track));
+  const byTitle = entries.map(([, car]) => car).sort((a, b) => Number(!title(a)) - Number(!title(b)) || title(a).localeCompare(title(b)));
+  const groups = [...new Set(byTitle.map(towerId))].map((id) => entries.filter(([, car]) => towerId(car) === id));
   buildTowers(groups);
   groups.forEach(fillTower);
-  if (car) showMap(entries.filter(([, other]) => other.track === car.track), chosen, colour, (name) => (chosen = name));
+  if (car) showMap(entries.filter(([, other]) => towerId(other) === towerId(car)), chosen, colour, (name) => (chosen = name));
+}
+
+/** @param {Car} car */
+function towerId(car) {
+  return car.venue?.id ?? car.track;
+}
+
+/** @param {Car} car */
+function title(car) {
+  return car.venue?.name ?? car.track;
+}
+
+/**
+ * The leader may be on another track by now, and so in another tower.
+ * @param {Entry[]} group
+ * @returns {[string, string]}
+ */
+function heading(group) {
+  const car = group[0]?.[1];
+  const lead = car?.venue?.leaders.length ? `Leader: ${car.venue.leaders.join(", ")}, ${clock(car.venue.best)}` : "";
+  return [(car && title(car)) || "Waiting for a run", lead];
 }
 
 /** @param {string} name */
@@ -95,7 +120,7 @@ function sectorCount(group) {
 
 /** @param {Entry[][]} groups */
 function buildTowers(groups) {
-  const wanted = JSON.stringify(groups.map((group) => [group[0]?.[1].track, sectorCount(group), group.map(([name]) => name)]));
+  const wanted = JSON.stringify(groups.map((group) => [heading(group), sectorCount(group), group.map(([name]) => name)]));
   if (wanted === layout) return;
   layout = wanted;
   rows.clear();
@@ -108,7 +133,8 @@ function buildTowers(groups) {
       rows.set(name, row);
       row.addEventListener("pointerdown", () => (chosen = name));
     });
-    return element("div", "panel", element("h2", "", group[0]?.[1].track || "Waiting for a run"), tower);
+    const [track, lead] = heading(group);
+    return element("div", "panel", element("div", "title", element("h2", "", track), element("span", "leader dim", lead)), tower);
   });
   byId("towers").replaceChildren(...towers);
 }
@@ -122,10 +148,10 @@ function fillTower(group) {
       [car.lap ? String(car.lap[0]) : "", "wide dim"],
       [signed(car.delta, 2), deltaClass(car.delta)],
       ...Array.from({ length: sectors }, (_, at) => {
-        const isStale = car.lap !== null && at >= car.sector;
+        const isStale = car.lap !== null && (car.offset !== null || at >= car.sector);
         return /** @type {[string, string]} */ ([clock(car.sectors[at]), `sector ${rankClass(car.sectorRanks[at])}${isStale ? " stale" : ""}`]);
       }),
-      [clock(car.last), car.lastRank === "slower" ? "" : rankClass(car.lastRank)],
+      [clock(car.last), lastClass(car)],
       [clock(car.best), car.position === 1 ? "purple" : ""],
       [car.gap ? signed(car.gap) : "", "wide dim"],
       [clock(car.ideal), "wide dim"],
@@ -135,7 +161,25 @@ function fillTower(group) {
     cells.forEach(([text, className], at) => write(row?.cells[at + 2], text, className));
     row?.classList.toggle("chosen", name === chosen);
     row?.classList.toggle("away", !car.isPresent);
+    row?.classList.toggle("silent", car.isSilent);
+    const last = row?.cells[sectors + 4];
+    const fault = car.lastFault === null ? "" : `Invalid: ${car.lastFault}`;
+    if (last && last.title !== fault) last.title = fault;
   }
+}
+
+/** @param {Car} car */
+function lastClass(car) {
+  if (car.lastFault !== null) return "invalid red";
+  return car.lastRank === "slower" ? "" : rankClass(car.lastRank);
+}
+
+/** @param {Car} car */
+function whereabouts(car) {
+  if (!car.isPresent) return "Has left";
+  if (car.isSilent) return "No signal";
+  if (!car.lap) return "Not on a lap";
+  return car.offset ? `Lap ${car.lap[0]}` : `Lap ${car.lap[0]}, sector ${car.sector + 1}`;
 }
 
 /** @param {Rank | undefined} rank */
@@ -151,17 +195,20 @@ function deltaClass(delta) {
 /** @param {Car} car */
 function showDriver(car) {
   write(byId("driver-name"), chosen);
-  write(byId("driver-lap"), car.lap ? `Lap ${car.lap[0]}, sector ${car.sector + 1}` : car.isPresent ? "Not on a lap" : "Has left", "dim");
+  write(byId("driver-lap"), whereabouts(car), car.isSilent ? "yellow" : "dim");
+  byId("driver").classList.toggle("silent", car.isSilent);
   settings.set("overlay", chosen);
   byId("overlay-link").setAttribute("href", `#${settings}`);
 
-  // A car that has left would seem to hold its last speed and pedals.
-  const gauges = car.isPresent ? car.gauges : {};
+  // A car that has left or is silent would seem to hold its last speed and pedals.
+  const gauges = car.isPresent && !car.isSilent ? car.gauges : {};
   const { speed, gear } = gauges;
   const gearText = gear === undefined ? "" : gear < 0 ? "R" : gear === 0 ? "N" : gear.toFixed(0);
-  const texts = [clock(car.lap?.[1], 1), signed(car.delta, 2) || "–", clock(car.predicted, 2), speed?.toFixed(0) ?? "", gearText, clock(car.best)];
+  const texts = [clock(car.lap?.[1], 1), signed(car.delta, 2) || "–", clock(car.predicted, 2), speed?.toFixed(0) ?? "", gearText, clock(car.best), car.lastFault === null ? "" : clock(car.last)];
+  /** @type {Record<string, string>} */
+  const classes = { Delta: deltaClass(car.delta), "Last, invalid": lastClass(car) };
   figures.forEach((figure, at) => {
-    write(figure, texts[at] ?? "", FIGURES[at] === "Delta" ? deltaClass(car.delta) : "");
+    write(figure, texts[at] ?? "", classes[FIGURES[at] ?? ""]);
     figure.parentElement?.toggleAttribute("hidden", !texts[at]);
   });
   byId("delta-bar").className = deltaClass(car.delta);

@@ -8,6 +8,7 @@ import { fetchData } from "./api.js";
 const [WIDTH, HEIGHT] = [460, 340];
 /** The room that a name takes. One that would meet another name or car is left out. */
 const [NAME_WIDTH, NAME_HEIGHT] = [55, 14];
+const GATE_NAME_WIDTH = 30;
 const MOST_TRAIL = 3000;
 
 const [road, gates, dots] = [shape("polyline", { class: "road" }), shape("g", {}), shape("g", {})];
@@ -30,17 +31,28 @@ const cars = new Map();
  * @param {(name: string) => void} choose
  */
 export function showMap(entries, chosen, colour, choose) {
-  const [guide, guideCar] = entries.find(([name, car]) => name === chosen && car.line[0] > 1) ?? entries.find(([, car]) => car.line[0] > 1) ?? entries[0] ?? [];
+  const lined = entries.filter(([, car]) => car.line[0] > 1);
+  const gated = lined.filter(([, car]) => !car.offset);
+  const [guide, guideCar] = gated.find(([name]) => name === chosen) ?? gated[0] ?? lined[0] ?? entries[0] ?? [];
   if (guide === undefined || !guideCar) return;
-  const id = JSON.stringify([guideCar.track, guideCar.line, guideCar.gates]);
+  const track = guideCar.venue?.name ?? guideCar.track;
+  const id = JSON.stringify([track, guideCar.line, guideCar.gates, guideCar.offset, track ? "" : chosen]);
   if (id !== lineId) {
     [lineId, isTrail] = [id, guideCar.line[0] < 2];
-    byId("map-title").textContent = guideCar.track || "Track";
+    byId("map-title").textContent = track || "Track";
     if (isTrail) draw([], []);
-    else fetchData("line", { driver: guide }).then((points) => id === lineId && draw(points, guideCar.gates), () => (lineId = ""));
+    else fetchData("line", { driver: guide }).then((/** @type {Point[]} */ points) => id === lineId && draw(points.map((point) => onMap(point, guideCar)), guideCar.offset ? [] : guideCar.gates), () => (lineId = ""));
   }
 
-  const placed = new Map(entries.flatMap(([name, { isPresent, gauges: { x, z } }]) => (isPresent && x !== undefined && z !== undefined ? [[name, /** @type {Point} */ ([x, z])]] : [])));
+  /** @type {Map<string, Point>} */
+  const placed = new Map();
+  for (const [name, car] of entries) {
+    const { x, z } = car.gauges;
+    // Cars that have no track yet each count their metres from a place of their own.
+    const sharesMap = car.track !== "" || name === chosen;
+    if (car.isPresent && sharesMap && x !== undefined && z !== undefined) placed.set(name, onMap([x, z], car));
+  }
+  const silent = new Set(entries.filter(([, car]) => car.isSilent).map(([name]) => name));
   const [here, last] = [placed.get(chosen), line.at(-1)];
   if (isTrail && here && (!last || Math.hypot(here[0] - last[0], here[1] - last[1]) > 5)) draw([...line.slice(-MOST_TRAIL), here], []);
 
@@ -60,10 +72,20 @@ export function showMap(entries, chosen, colour, choose) {
       cars.set(name, dots.appendChild(dot));
       dot.addEventListener("pointerdown", () => choose(name));
     }
+    dot.classList.toggle("silent", silent.has(name));
     dot.style.transform = `translate(${x}px, ${y}px)`;
     dot.firstElementChild?.setAttribute("r", name === chosen ? "8" : "5.5");
     dot.lastElementChild?.setAttribute("visibility", name === chosen || hasRoom ? "visible" : "hidden");
   }
+}
+
+/**
+ * @param {Point} point
+ * @param {import("./live.js").Car} car
+ * @returns {Point}
+ */
+function onMap([x, z], { offset }) {
+  return offset ? [x + offset[0], z + offset[1]] : [x, z];
 }
 
 /**
@@ -76,7 +98,7 @@ function draw(points, lines) {
   road.setAttribute("points", points.map(project).join(" "));
   const marks = lines.slice(0, -1).map(project).flatMap(([x, y], at) => [
     shape("rect", { x: x - 3, y: y - 3, width: 6, height: 6, class: "gate" }),
-    shape("text", { x: x - 9, y: y + 17, class: "gate", "text-anchor": "end" }, at === 0 ? "Start" : `S${at + 1}`),
+    shape("text", { x: Math.max(x - 9, GATE_NAME_WIDTH), y: y + 17, class: "gate", "text-anchor": "end" }, at === 0 ? "Start" : `S${at + 1}`),
   ]);
   gates.replaceChildren(...marks);
 }

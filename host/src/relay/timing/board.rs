@@ -1,7 +1,8 @@
 //! The live picture that the dashboard draws: every car's place, gauges and times.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::{BTreeMap, HashSet, VecDeque};
 use std::sync::{Arc, LazyLock};
+use std::time::Instant;
 
 use lapgate_core::delta::{Delta, Gap, Knot};
 use lapgate_core::{Duration, Timer};
@@ -9,7 +10,7 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::timekeeper::Delivery;
-use super::tower::{Rank, Record, Tower};
+use super::tower::{Rank, Record, Tower, Venue};
 use crate::MAX_SECTORS;
 use crate::analysis::Standings;
 use crate::model::{Gate, Place, Role, Track};
@@ -19,6 +20,8 @@ use crate::relay::update;
 const KNOTS: usize = 1024;
 /// This many drivers who have left stay in the tower.
 const MOST_PARTED: usize = 64;
+/// The slowest loggers speak once a second, so a car that says nothing for this long has gone silent.
+const SILENCE: std::time::Duration = std::time::Duration::from_secs(3);
 
 /// The dashboard's name for a channel, and where it is among an update's values.
 static GAUGES: LazyLock<Vec<(&str, usize)>> = LazyLock::new(|| {
@@ -73,6 +76,8 @@ pub struct Car {
     #[serde(skip)]
     running_sectors: Vec<Option<Duration>>,
     #[serde(skip)]
+    heard: Option<Instant>,
+    #[serde(skip)]
     live: Option<(Delta<Vec<Knot>>, Option<Gap>)>,
 }
 
@@ -82,6 +87,11 @@ pub struct Car {
 struct Entry<'a> {
     #[serde(flatten)]
     car: &'a Car,
+    is_silent: bool,
+    /// The tower that it is in, once the track has laps.
+    venue: Option<&'a Venue>,
+    /// What brings its X and Z onto the tower's map, where its timer has other gates.
+    offset: Option<[f32; 2]>,
     position: Option<usize>,
     gap: Option<f64>,
     /// The running lap's sectors so far, then the last lap's.
@@ -90,6 +100,8 @@ struct Entry<'a> {
     best_sectors: Vec<Option<f64>>,
     last: Option<f64>,
     last_rank: Option<Rank>,
+    /// Why the last lap is invalid.
+    last_fault: Option<String>,
     best: Option<f64>,
     ideal: Option<f64>,
 }
@@ -113,13 +125,21 @@ impl Board {
         if std::mem::replace(&mut self.version, version) != version {
             self.tower = Tower::of(&standings);
         }
-        let none = Record::default();
-        let entries = self
-            .cars
-            .iter()
-            .map(|(driver, car)| (driver, car.entry(self.tower.record(driver, &car.track).unwrap_or(&none))));
-        let cars: BTreeMap<_, _> = entries.collect();
+        let cars = self.entries();
         format!("{}\n", json!({ "cars": cars, "laps": version, "cannotRecord": is_troubled }))
+    }
+
+    /// The cars, and in their towers the drivers who have a place there but have not been here since the start.
+    fn entries(&self) -> BTreeMap<&String, Entry<'_>> {
+        static UNSEEN: LazyLock<Car> = LazyLock::new(Car::default);
+        let mut entries: BTreeMap<_, _> =
+            self.cars.iter().map(|(driver, car)| (driver, car.entry(self.tower.record(driver, &car.track)))).collect();
+        let tracks: HashSet<_> = entries.values().filter_map(|entry| Some(entry.venue?.id)).collect();
+        let absent = self.tower.placed(&tracks).into_iter().filter(|(driver, _)| !self.cars.contains_key(*driver));
+        for (driver, record) in absent.take(MOST_PARTED.saturating_sub(self.parted.len())) {
+            entries.entry(driver).or_insert_with(|| UNSEEN.entry(Some(record)));
+        }
+        entries
     }
 }
 
@@ -151,6 +171,7 @@ impl Car {
         self.gauges = GAUGES.iter().filter_map(gauge).collect();
         self.line = (points.len(), points.first().map_or(0.0, |first| first.x + first.z));
         self.is_present = delivery.is_present;
+        self.heard = Some(Instant::now());
 
         let running = timer.filter(|timer| timer.lap_number() > 0);
         let gap = running.and(self.live.as_ref().and_then(|(_, gap)| *gap));
@@ -163,19 +184,28 @@ impl Car {
         }
     }
 
-    fn entry<'a>(&'a self, record: &Record) -> Entry<'a> {
+    fn entry<'a>(&'a self, record: Option<&'a Record>) -> Entry<'a> {
+        let venue = record.map(|record| &*record.venue);
+        let none = Record::default();
+        let record = record.unwrap_or(&none);
         let seconds = |time: Option<Duration>| time.map(Duration::secs_f64);
         let nth = |times: &[Option<Duration>], sector: usize| times.get(sector).copied().flatten();
         let last = record.last.as_ref();
-        let shown = |sector: usize| {
-            if sector < self.sector { nth(&self.running_sectors, sector) } else { last?.sector(sector) }
+        let shown = |sector: usize| match &record.elsewhere {
+            Some(gates) => nth(&gates.sectors, sector),
+            None if sector < self.sector => nth(&self.running_sectors, sector),
+            None => last?.sector(sector),
         };
         let rank =
             |sector| Rank::of(shown(sector), nth(&record.own.sectors, sector), nth(&record.overall.sectors, sector));
-        let sectors = || 0..self.running_sectors.len();
+        let has_own_sectors = record.elsewhere.is_none() && !self.running_sectors.is_empty();
+        let sectors = || 0..if has_own_sectors { self.running_sectors.len() } else { record.overall.sectors.len() };
         let last_valid = last.filter(|lap| lap.is_valid()).map(|lap| lap.time);
         Entry {
             car: self,
+            is_silent: self.is_present && self.heard.is_some_and(|heard| heard.elapsed() > SILENCE),
+            venue,
+            offset: record.elsewhere.as_ref().map(|gates| gates.offset),
             position: record.position,
             gap: seconds(record.gap),
             sectors: sectors().map(shown).map(seconds).collect(),
@@ -183,6 +213,7 @@ impl Car {
             best_sectors: sectors().map(|sector| seconds(nth(&record.own.sectors, sector))).collect(),
             last: seconds(last.map(|lap| lap.time)),
             last_rank: Rank::of(last_valid, record.own.lap, record.overall.lap),
+            last_fault: last.and_then(|lap| lap.verdict.reason()).map(ToString::to_string),
             best: seconds(record.own.lap),
             ideal: seconds(record.own.ideal),
         }

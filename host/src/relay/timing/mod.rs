@@ -12,3 +12,4 @@ pub use self::run::Inferred;
 pub use self::seats::{GAME_GRACE, Seats};
 pub use self::stage::TrackInfo;
 pub use self::timekeeper::{Shared, Timekeeper};
+pub use self::tower::told_name;
