@@ -10,7 +10,7 @@ use super::sequel::{Sequel, Tail};
 use super::session::Writer;
 use super::spool::Spool;
 use super::survey::{self, Stretch, Survey};
-use super::surveying::Surveying;
+use super::surveying::{Surveying, as_learning};
 use super::timing::Timing;
 use super::{Feed, Listener, News, Sampling, Session, laps};
 use crate::error::{LapsError, Locate, Location, Result};
@@ -196,7 +196,7 @@ impl Recording {
             given => given.clone().or(description.track.clone()),
         };
         self.state = match track {
-            Some(track) => State::Timing(Box::new(self.timing(&description, Some(track), true)?)),
+            Some(track) => State::Timing(Box::new(self.timing(&description, Some(track))?)),
             None => State::Surveying(Box::new(self.surveying(description, None)?)),
         };
         Ok(())
@@ -228,10 +228,11 @@ impl Recording {
     fn surveying(&self, description: Description, left: Option<Track>) -> Result<Surveying> {
         let output = &self.options.output;
         std::fs::create_dir_all(output).at(|| Location::LapFolder(output.clone()))?;
+        let listener = self.options.listener.clone().map(as_learning);
         Ok(Surveying {
             survey: Survey::new(output, self.options.track.clone(), &description, self.is_live),
             spool: Spool::new(output),
-            meanwhile: self.is_live.then(|| self.timing(&description, None, false)).transpose()?,
+            meanwhile: self.is_live.then(|| self.timing_heard_by(&description, None, listener)).transpose()?,
             description,
             left,
         })
@@ -249,13 +250,21 @@ impl Recording {
         Ok(if self.is_live { folder } else { folder.not_live() })
     }
 
-    fn timing(&self, description: &Description, track: Option<Track>, is_heard: bool) -> Result<Timing> {
+    fn timing(&self, description: &Description, track: Option<Track>) -> Result<Timing> {
+        self.timing_heard_by(description, track, self.options.listener.clone())
+    }
+
+    fn timing_heard_by(
+        &self,
+        description: &Description,
+        track: Option<Track>,
+        listener: Option<Listener>,
+    ) -> Result<Timing> {
         let starts_at_once = track.is_none();
         let takes_signals = description.track.is_some()
             && self.options.track.iter().all(|given| Some(given) == description.track.as_ref());
         let track = track.unwrap_or_else(|| Track { name: description.track_name.clone(), ..Track::default() });
         let subject = Subject { track, channels: description.channels.clone(), driver: description.driver.clone() };
-        let listener = if is_heard { self.options.listener.clone() } else { None };
         let mut folder = self.folder(subject)?;
         folder.set_local_time(description.local_time);
         let session = Session::with_listener(folder, &self.options.sampling, listener)?;
@@ -267,12 +276,12 @@ impl Recording {
         let State::Surveying(surveying) = std::mem::replace(&mut self.state, State::Idle) else { return Ok(()) };
         let Surveying { description, spool, meanwhile, .. } = *surveying;
         let mut stretches = stretches.into_iter().peekable();
-        let mut timing = self.timing(&description, stretches.next().map(|first| first.track), true)?;
+        let mut timing = self.timing(&description, stretches.next().map(|first| first.track))?;
         let mut readings = 0;
         let mut replayed = spool.replay(|item| {
             if let Item::Reading(_) = item {
                 if let Some(next) = stretches.next_if(|next| next.first <= readings) {
-                    let before = std::mem::replace(&mut timing, self.timing(&description, Some(next.track), true)?);
+                    let before = std::mem::replace(&mut timing, self.timing(&description, Some(next.track))?);
                     self.laps.extend(before.close(self.options.quiet)?);
                 }
                 readings += 1;

@@ -24,6 +24,8 @@ const LONGEST_CORRECTION: Duration = Duration::from_secs(60);
 pub enum News<'a> {
     /// Rows and results, as they are timed.
     Timed(Timed<'a>),
+    /// A live source's beginning and rows while its track is being learnt. They come again once they are timed.
+    Learning(Timed<'a>),
     /// A lap is on the disk.
     Saved(&'a Lap),
 }

@@ -1,12 +1,14 @@
 //! A recording whose tracks are not known yet.
 
 use std::path::Path;
+use std::sync::Arc;
 
 use super::spool::Spool;
 use super::survey::{Stretch, Survey};
 use super::timing::Timing;
+use super::{Listener, News};
 use crate::error::{Locate, Location, Result};
-use crate::model::Track;
+use crate::model::{Timed, Track};
 use crate::source::{Description, Hint, Item};
 
 pub struct Surveying {
@@ -17,6 +19,15 @@ pub struct Surveying {
     pub meanwhile: Option<Timing>,
     /// The track that the car has left, which keeps the rest of the drive unless it finds another.
     pub left: Option<Track>,
+}
+
+/// Passes on where the car is meanwhile, but not as a lap, since that one is thrown away.
+pub fn as_learning(listener: Listener) -> Listener {
+    Arc::new(move |news| {
+        if let News::Timed(timed @ (Timed::Begin(_) | Timed::Row(_))) = news {
+            listener(News::Learning(timed));
+        }
+    })
 }
 
 impl Surveying {

@@ -31,7 +31,11 @@ pub fn demo(args: &args::Demo) -> Result<()> {
 pub fn record(args: args::Record) -> Result<()> {
     // A live source may say nothing until the driver has set off.
     store::check_writable(&args.folder.output)?;
-    let publishing = UplinkOptions { name: args.driver.clone(), sends_laps: true, ..UplinkOptions::default() };
+    let name = match &args.driver {
+        None if args.publish.is_some() => Some(Publisher::name_for(&args.sources, &args.folder.output)?),
+        given => given.clone(),
+    };
+    let publishing = UplinkOptions { name, sends_laps: true, ..UplinkOptions::default() };
     let uplink = args.publish.map(|relay| Uplink::start(relay, publishing, |_, _| {}));
     let options = Options {
         output: args.folder.output.clone(),

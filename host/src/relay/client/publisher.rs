@@ -1,17 +1,23 @@
 //! Any source as a driver on a relay: its rows become the mod's events, and its saved laps follow them.
 
+use std::io::{ErrorKind, Write};
+use std::path::{Path, PathBuf};
+
 use lapgate_core::csv::Fixed;
 use lapgate_core::{Kind, Vector};
 use serde_json::json;
 
 use super::Uplink;
+use crate::error::{Locate, Location, Result};
 use crate::model::channel::metres_per_second;
 use crate::model::place::heading_of;
-use crate::model::{Channel, Gate, LapResult, Place, Role, Timed, Track};
+use crate::model::{Channel, Gate, Ingredients, LapId, LapResult, Place, Role, Timed, Track};
 use crate::record::News;
-use crate::relay::timing::TrackInfo;
+use crate::relay::timing::{TrackInfo, told_name};
 use crate::relay::update::{self, POSITION, ROTATION, SPEED, Update, VELOCITY};
 use crate::relay::wire::{self, raw};
+use crate::store::Lap;
+use crate::text;
 
 /// No level of the game's.
 const LEVEL: i32 = -1;
@@ -23,6 +29,8 @@ const LEAST_STEP: f32 = 0.5;
 /// Half a turn of the wheel is taken for full lock.
 const PERCENT_PER_DEGREE: f64 = 100.0 / 180.0;
 const KMH_PER_MPS: f64 = 3.6;
+/// In a lap folder, a random word that tells it from the folders on other machines.
+const MARK_FILE: &str = ".lapgate-publisher";
 
 /// Turns rows into the mod's events. Each lap is one run.
 pub struct Publisher {
@@ -49,6 +57,14 @@ impl Publisher {
         }
     }
 
+    /// A name for a driver who gives none. It is the same whenever these sources are recorded into this folder.
+    pub fn name_for(sources: &[PathBuf], folder: &Path) -> Result<String> {
+        let mark = folder_mark(folder).at(|| Location::LapFolder(folder.into()))?;
+        let car = Ingredients::new("car").text(&mark);
+        let id: LapId = sources.iter().fold(car, |car, source| car.text(&source.to_string_lossy())).into();
+        Ok(format!("Car {}", id.short()))
+    }
+
     /// Passes on what becomes of a recording. It never waits.
     pub fn hear(&mut self, news: News<'_>) {
         match news {
@@ -56,6 +72,13 @@ impl Publisher {
             News::Timed(Timed::Row(line)) => self.row(&line.fixed, line.values),
             News::Timed(Timed::Running(_)) => {}
             News::Timed(Timed::Ended(report)) => self.end(&report.result),
+            News::Learning(Timed::Begin(subject)) => {
+                self.set_channels(&subject.channels);
+                self.uplink.send(wire::LEVEL, Some(&raw(&LEVEL)));
+            }
+            News::Learning(Timed::Row(line)) => self.row(&Fixed { lap: 0, ..line.fixed }, line.values),
+            News::Learning(_) => {}
+            News::Saved(lap) if is_on_no_track(lap) => {}
             News::Saved(lap) => self.uplink.send_lap(lap),
         }
     }
@@ -141,6 +164,22 @@ impl Publisher {
     }
 }
 
+fn folder_mark(folder: &Path) -> Result<String> {
+    let path = folder.join(MARK_FILE);
+    std::fs::create_dir_all(folder)?;
+    let mut fresh = tempfile::NamedTempFile::new_in(folder)?;
+    writeln!(fresh, "{:016x}", fastrand::u64(..))?;
+    match fresh.persist_noclobber(&path) {
+        Err(failure) if failure.error.kind() != ErrorKind::AlreadyExists => Err(failure.error.into()),
+        _ => text::read_small(&path),
+    }
+}
+
+/// A drive that ended before its track was learnt is saved as an unfinished lap, but nobody retired from it.
+fn is_on_no_track(lap: &Lap) -> bool {
+    lap.metadata.gates.is_empty() && !lap.metadata.clocked && !lap.metadata.completed
+}
+
 /// The gates in the metres of POSITIONX and POSITIONZ, from the start to the finish.
 fn info(track: &Track) -> TrackInfo {
     let on_plane = |gate: &Gate| match (gate.place, track.map().and_then(|map| map.position(gate.place))) {
@@ -150,8 +189,7 @@ fn info(track: &Track) -> TrackInfo {
         _ => *gate,
     };
     let finish = if track.kind == Kind::Circuit { track.gates.first() } else { None };
-    let name = if track.name.is_empty() { "Unnamed track".into() } else { track.name.clone() };
-    TrackInfo { name, gates: track.gates.iter().chain(finish).map(on_plane).collect() }
+    TrackInfo { name: told_name(&track.name).into(), gates: track.gates.iter().chain(finish).map(on_plane).collect() }
 }
 
 #[derive(Default)]
