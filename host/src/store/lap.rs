@@ -20,7 +20,7 @@ pub struct Lap {
     /// How the lap stands after them.
     pub result: LapResult,
     /// The lap as its files have it, where this one shows it on another driver's gates.
-    pub(crate) recorded: Option<Arc<Lap>>,
+    pub recorded: Option<Arc<Lap>>,
 }
 
 impl Lap {
