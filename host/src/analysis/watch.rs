@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
-use super::Standings;
+use super::{CommonGates, Standings};
 use crate::lock;
 use crate::store::Watch;
 
@@ -11,6 +11,7 @@ use crate::store::Watch;
 pub struct LiveStandings {
     folder: PathBuf,
     watch: Mutex<Watch>,
+    gates: Mutex<CommonGates>,
     latest: Mutex<(Arc<Standings>, u64)>,
 }
 
@@ -18,7 +19,7 @@ impl LiveStandings {
     /// Nothing is read yet.
     pub fn new(folder: impl Into<PathBuf>) -> Self {
         let folder = folder.into();
-        Self { watch: Watch::new(&folder).into(), latest: Mutex::default(), folder }
+        Self { watch: Watch::new(&folder).into(), gates: Mutex::default(), latest: Mutex::default(), folder }
     }
 
     /// The folder.
@@ -31,7 +32,7 @@ impl LiveStandings {
         let mut watch = lock(&self.watch);
         match watch.changed() {
             Ok(Some(laps)) => {
-                let standings = Arc::new(Standings::of(laps));
+                let standings = Arc::new(Standings::of(lock(&self.gates).apply(laps)));
                 let mut latest = lock(&self.latest);
                 *latest = (standings, latest.1 + 1);
             }

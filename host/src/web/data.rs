@@ -112,8 +112,11 @@ fn download(season: Season<'_>, query: &Pairs) -> Result<Response> {
     Ok((headers, Body::from_stream(chunks)).into_response())
 }
 
-fn comparison(season: Season<'_>, query: &Pairs) -> Result<Response> {
-    Ok(([(header::CONTENT_TYPE, PAGE)], Comparison::of(&chosen(season.standings, query)?)?.to_html()).into_response())
+fn comparison(Season { standings, .. }: Season<'_>, query: &Pairs) -> Result<Response> {
+    let scratch = tempfile::tempdir()?;
+    let laps = chosen(standings, query)?;
+    let laps: Vec<_> = laps.iter().map(|lap| standings.with_rows(lap, scratch.path())).collect::<Result<_>>()?;
+    Ok(([(header::CONTENT_TYPE, PAGE)], Comparison::of(&laps)?.to_html()).into_response())
 }
 
 fn chosen(standings: &Standings, query: &Pairs) -> Result<Vec<Lap>> {

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, ensure};
 use clap::{Args, Subcommand};
 use jiff::Timestamp;
-use lapgate::analysis::{Order, ResultSheet, Season, Standings};
+use lapgate::analysis::{CommonGates, Order, ResultSheet, Season, Standings};
 use lapgate::store::{self, League};
 
 use crate::args::{DEFAULT_FOLDER, Folder};
@@ -93,7 +93,7 @@ fn time(text: &str) -> Result<Timestamp, &'static str> {
 /// A mistyped folder must not become a second league.
 fn standings(folder: &Path) -> Result<Standings> {
     ensure!(folder.is_dir(), "{} is no folder: name the relay's with -o", folder.display());
-    Ok(Standings::of(store::find(folder)?))
+    Ok(Standings::of(CommonGates::default().apply(store::find(folder)?)))
 }
 
 pub fn event(EventArgs { action, output }: EventArgs) -> Result<()> {
