@@ -24,6 +24,8 @@ const LONGEST_CORRECTION: Duration = Duration::from_secs(60);
 pub enum News<'a> {
     /// Rows and results, as they are timed.
     Timed(Timed<'a>),
+    /// A live recording has begun, whose laps will have this as their `recording`.
+    Begun(&'a str),
     /// A lap is on the disk.
     Saved(&'a Lap),
 }
@@ -210,6 +212,11 @@ impl TimedOutput for Writer {
             listener(News::Timed(timed));
         }
         let taken = self.store(timed);
+        if let Some(listener) = &self.listener
+            && let Some(recording) = self.folder.take_begun()
+        {
+            listener(News::Begun(&recording));
+        }
         tell_saved(self.listener.as_ref(), self.folder.saved(), &mut self.told);
         taken
     }

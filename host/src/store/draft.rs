@@ -37,20 +37,26 @@ pub struct Draft {
 impl Draft {
     pub fn create(directory: &Path, channels: &[Channel]) -> io::Result<Self> {
         let stem = directory.join(format!("{PREFIX}{:016x}", fastrand::u64(..)));
-        let create =
-            |extension| File::options().read(true).write(true).create_new(true).open(stem.with_extension(extension));
         let mut header = Vec::new();
         csv::header(&channels.iter().map(Channel::borrowed).collect::<Vec<_>>(), |piece| {
             header.write_all(piece.as_bytes())
         })?;
-        let open = || {
+        Self::create_at(stem, b"", header.as_slice())
+    }
+
+    /// Makes the folder too, where it has been moved away.
+    fn create_at(stem: PathBuf, notes: &[u8], mut text: impl Read) -> io::Result<Self> {
+        let create =
+            |extension| File::options().read(true).write(true).create_new(true).open(stem.with_extension(extension));
+        let mut open = || {
+            stem.parent().map_or(Ok(()), fs::create_dir_all)?;
             let mut journal = create("journal")?;
             journal.lock()?;
             // Only now is the journal not empty, so nobody can take it for abandoned before it is locked.
-            journal.write_all(b"\n")?;
+            journal.write_all(&[b"\n", notes].concat())?;
             let mut rows = create("rows")?;
-            rows.write_all(&header)?;
-            Ok(Self::of(stem.clone(), journal, rows, header.len() as u64))
+            let length = io::copy(&mut text, &mut rows)?;
+            Ok(Self::of(stem.clone(), journal, rows, length))
         };
         open().inspect_err(|_| remove_all(&stem))
     }
@@ -127,11 +133,26 @@ impl Draft {
 
     /// Writes the buffered rows. If that fails they wait for the next try, and the file stays whole.
     pub fn flush(&mut self) -> io::Result<()> {
+        if !self.stem.with_extension("journal").try_exists()? {
+            self.return_home()?;
+        }
         self.rows.write_all(&self.buffer).or_else(|error| self.cut().and(Err(error)))?;
         self.length += self.buffer.len() as u64;
         self.count += std::mem::take(&mut self.buffered_rows);
         self.buffer.clear();
         Ok(())
+    }
+
+    /// The folder was moved or removed, so the files are made again in their old place from those that are open.
+    fn return_home(&mut self) -> io::Result<()> {
+        let mut notes = Vec::new();
+        self.journal.rewind()?;
+        self.journal.read_to_end(&mut notes)?;
+        self.rows.rewind()?;
+        let home = Self::create_at(self.stem.clone(), &notes, (&self.rows).take(self.length))?;
+        self.rows = home.rows;
+        // Without its notes, the draft that was carried off is never recovered as a second lap.
+        std::mem::replace(&mut self.journal, home.journal).set_len(0)
     }
 
     fn cut(&mut self) -> io::Result<()> {

@@ -32,7 +32,12 @@ pub struct LapFolder {
     draft: Option<Draft>,
     /// The verdict and the sectors passed that the draft's journal has.
     noted: Option<(Verdict, usize)>,
+    /// The recording that the journal names, and the same until it has been asked for.
+    recording: String,
+    begun: Option<String>,
     outlap: Outlap,
+    /// Laps for which the disk refused even a draft. Their rows are lost, but not their times.
+    rowless: VecDeque<Metadata>,
     /// Whole laps that the disk has refused so far.
     unsaved: VecDeque<(Draft, Metadata)>,
     saved: Vec<Lap>,
@@ -63,7 +68,10 @@ impl LapFolder {
             outing: None,
             draft: None,
             noted: None,
+            recording: String::new(),
+            begun: None,
             outlap: Outlap::default(),
+            rowless: VecDeque::new(),
             unsaved: VecDeque::new(),
             saved: Vec::new(),
         })
@@ -89,6 +97,16 @@ impl LapFolder {
 
     pub(crate) fn take_epoch(&mut self) -> Option<Duration> {
         self.epoch.take()
+    }
+
+    /// The name of a live recording that has begun since the last time.
+    pub(crate) fn take_begun(&mut self) -> Option<String> {
+        self.begun.take()
+    }
+
+    /// Whether the disk has refused a lap that is over.
+    pub(crate) fn has_unsaved(&self) -> bool {
+        !self.unsaved.is_empty() || !self.rowless.is_empty()
     }
 
     /// What is being recorded.
@@ -154,6 +172,10 @@ impl LapFolder {
         let state = Some((lap.result.verdict.clone(), lap.result.sectors_passed));
         if self.is_live() && self.noted != state {
             let metadata = self.describe(lap);
+            if metadata.recording != self.recording {
+                self.recording.clone_from(&metadata.recording);
+                self.begun = Some(metadata.recording.clone());
+            }
             self.draft().and_then(|draft| draft.note(&metadata)).at(|| self.shelf.location())?;
             self.noted = state;
         }
@@ -184,7 +206,12 @@ impl LapFolder {
                 self.queue(draft, metadata);
                 noted
             }
-            None => Ok(()),
+            None => {
+                if !metadata.outlap && (metadata.completed || lap.rows > 0) {
+                    self.rowless.push_back(metadata);
+                }
+                Ok(())
+            }
         };
         flushed.and(kept).at(|| self.shelf.location()).and(self.save())
     }
@@ -253,6 +280,11 @@ impl LapFolder {
     }
 
     fn save(&mut self) -> Result<()> {
+        while let Some(metadata) = self.rowless.front().cloned() {
+            let draft = Draft::create(self.shelf.directory(), &self.subject.channels).at(|| self.shelf.location())?;
+            self.rowless.pop_front();
+            self.queue(draft, metadata);
+        }
         while let Some((draft, metadata)) = self.unsaved.front_mut() {
             let own_session = metadata.session;
             let laps = self.shelf.put(draft, metadata)?;

@@ -56,6 +56,7 @@ impl Publisher {
             News::Timed(Timed::Row(line)) => self.row(&line.fixed, line.values),
             News::Timed(Timed::Running(_)) => {}
             News::Timed(Timed::Ended(report)) => self.end(&report.result),
+            News::Begun(recording) => self.uplink.expect_laps_of(recording),
             News::Saved(lap) => self.uplink.send_lap(lap),
         }
     }
