@@ -278,6 +278,8 @@ pub enum RequestError {
 pub enum RelayError {
     #[error("the relay refuses: {0}")]
     Refused(String),
+    #[error("a newer connection is using this link")]
+    Replaced,
     #[error("it cannot be reached")]
     Unreachable,
     #[error("the relay has gone silent")]

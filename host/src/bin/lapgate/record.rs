@@ -31,7 +31,12 @@ pub fn demo(args: &args::Demo) -> Result<()> {
 pub fn record(args: args::Record) -> Result<()> {
     // A live source may say nothing until the driver has set off.
     store::check_writable(&args.folder.output)?;
-    let publishing = UplinkOptions { name: args.driver.clone(), sends_laps: true, ..UplinkOptions::default() };
+    let publishing = UplinkOptions {
+        name: args.driver.clone(),
+        sends_laps: true,
+        folder: Some(args.folder.output.clone()),
+        ..UplinkOptions::default()
+    };
     let uplink = args.publish.map(|relay| Uplink::start(relay, publishing, |_, _| {}));
     let options = Options {
         output: args.folder.output.clone(),

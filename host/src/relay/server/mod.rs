@@ -1,5 +1,6 @@
 //! The relay's server.
 
+mod dismissed;
 mod guard;
 mod hub;
 mod link;
@@ -177,10 +178,11 @@ impl Server {
             shared: timekeeper.shared.clone(),
             hub: Hub::new(Seats::new(timekeeper)).into(),
             has_news: Notify::new(),
-            guard: Guard::new(folder, self.keys, self.needs_keys, public_url),
+            guard: Guard::new(folder.clone(), self.keys, self.needs_keys, public_url),
         });
         if let Some(league) = forward {
-            let uplink = forward_to(league, allow_commands, &relay);
+            let uplink = forward_to(league, allow_commands, folder, &relay);
+            relay.shared.league.get_or_init(|| uplink.clone());
             relay.quietly(|hub| hub.league = Some((uplink, None)));
         }
 
@@ -197,9 +199,9 @@ impl Server {
     }
 }
 
-fn forward_to(league: Address, allow_commands: bool, relay: &Arc<Relay>) -> Uplink {
+fn forward_to(league: Address, allow_commands: bool, folder: PathBuf, relay: &Arc<Relay>) -> Uplink {
     let relay = Arc::downgrade(relay);
-    let options = UplinkOptions { takes_commands: allow_commands, sends_laps: true, ..UplinkOptions::default() };
+    let options = UplinkOptions { takes_commands: allow_commands, sends_laps: true, folder: Some(folder), name: None };
     Uplink::start(league, options, move |name, data| {
         let mut allowed = wire::COMMANDS.into_iter().filter(|_| allow_commands).chain([wire::GHOST_RECEIVED]);
         if let Some((name, relay)) = allowed.find(|allowed| *allowed == name).zip(relay.upgrade()) {

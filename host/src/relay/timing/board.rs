@@ -109,7 +109,12 @@ impl Board {
         }
     }
 
-    pub fn frame(&mut self, (standings, version): (Arc<Standings>, u64), is_troubled: bool) -> String {
+    pub fn frame(
+        &mut self,
+        (standings, version): (Arc<Standings>, u64),
+        is_troubled: bool,
+        league_trouble: Option<&str>,
+    ) -> String {
         if std::mem::replace(&mut self.version, version) != version {
             self.tower = Tower::of(&standings);
         }
@@ -119,7 +124,10 @@ impl Board {
             .iter()
             .map(|(driver, car)| (driver, car.entry(self.tower.record(driver, &car.track).unwrap_or(&none))));
         let cars: BTreeMap<_, _> = entries.collect();
-        format!("{}\n", json!({ "cars": cars, "laps": version, "cannotRecord": is_troubled }))
+        format!(
+            "{}\n",
+            json!({ "cars": cars, "laps": version, "cannotRecord": is_troubled, "leagueTrouble": league_trouble })
+        )
     }
 }
 
