@@ -25,6 +25,10 @@ pub const TRACK: &str = "trackInfo";
 pub const SETTLED: &str = "settled";
 /// lapgate's own: an uplink's driver has gone, which a broken connection does not show.
 pub const LEAVING: &str = "leaving";
+/// lapgate's own: the relay tells an uplink whose its key is.
+pub const SEATED: &str = "seated";
+/// lapgate's own: a newer connection has the driver's key, and this one must not come back.
+pub const REPLACED: &str = "replaced";
 
 /// lapgate's own: a part of a lap that an uplink has timed, and the relay's receipt for it.
 pub const LAP_PART: &str = "lapPart";

@@ -197,6 +197,10 @@ impl Backoff {
         if self.delay.is_none() {
             log::warn!("{address}: {error}. Trying again");
         }
+        self.next_delay()
+    }
+
+    pub fn next_delay(&mut self) -> Duration {
         let delay = *self.delay.insert(self.delay.map_or(FIRST_DELAY, |delay| (2 * delay).min(LONGEST_DELAY)));
         // A league's drivers should not all come back at once.
         delay.mul_f32(0.5 + fastrand::f32() / 2.0)

@@ -2,6 +2,7 @@
 
 mod connection;
 mod courier;
+mod ledger;
 mod observer;
 mod publisher;
 mod replay;

@@ -3,7 +3,10 @@
 //! Events are numbered. A lapgate relay says up to which number they are settled, and skips those that it has when
 //! they come again. Any other server says nothing, and then an event is forgotten once it is sent.
 
+mod carrier;
+
 use std::collections::VecDeque;
+use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::thread;
 use std::time::{Duration, Instant};
@@ -11,11 +14,12 @@ use std::time::{Duration, Instant};
 use serde_json::value::RawValue;
 use tokio::sync::Notify;
 
-use super::connection::{Backoff, Connection};
+use self::carrier::Carrier;
 use super::courier::Courier;
+use super::ledger::Ledger;
 use crate::error::RelayError;
 use crate::lock;
-use crate::relay::wire::{self, Greeting, Standing, raw};
+use crate::relay::wire::{self, Standing};
 use crate::relay::{Address, runtime};
 use crate::store::Lap;
 
@@ -23,8 +27,6 @@ type Result<T> = std::result::Result<T, RelayError>;
 
 /// Ten minutes of the mod's updates are about 30 MB. Beyond this, the oldest events go.
 const MOST_BYTES: usize = 64 << 20;
-/// A lapgate relay speaks every second, and at once when a connection opens.
-const RELAY_PATIENCE: Duration = Duration::from_secs(10);
 const BURST: usize = 256;
 
 /// Who is connecting.
@@ -36,6 +38,8 @@ pub struct UplinkOptions {
     pub takes_commands: bool,
     /// Whether each lap will come through [`Uplink::send_lap`], so that a lapgate relay need not time any.
     pub sends_laps: bool,
+    /// The folder that those laps lie in or below. It keeps note of the unconfirmed ones, for the next uplink to send.
+    pub folder: Option<PathBuf>,
 }
 
 /// A handle on the connection, which runs on a thread of its own.
@@ -64,6 +68,8 @@ struct Queue {
     is_connected: bool,
     /// Why the relay said no.
     refusal: Option<String>,
+    /// What the driver was told of that. It stands until the relay lets them in.
+    trouble: Option<String>,
     is_finished: bool,
 }
 
@@ -110,14 +116,14 @@ impl Uplink {
         hear: impl Fn(&str, Option<&RawValue>) + Send + 'static,
     ) -> Self {
         let uplink = Self(Arc::default());
-        let mut carrier = Carrier {
-            uplink: uplink.clone(),
-            address,
-            options,
-            hear: Box::new(hear),
-            id: fastrand::u32(..),
-            is_lapgate: false,
-        };
+        let ledger = options.folder.as_ref().map(|folder| Ledger::new(folder, &address, options.name.as_deref()));
+        let may_owe = ledger.as_ref().is_some_and(Ledger::has_other_debts);
+        uplink.queue().courier = Courier::new(ledger);
+        // What is owed does not wait for the driver to set off.
+        if may_owe || !uplink.queue().is_empty() {
+            uplink.leave();
+        }
+        let mut carrier = Carrier::new(uplink.clone(), address, options, Box::new(hear));
         thread::spawn(move || runtime().map(|runtime| runtime.block_on(carrier.run())));
         uplink
     }
@@ -145,6 +151,13 @@ impl Uplink {
         }
     }
 
+    /// Notes that a live recording's laps are for this relay, even those that a crash leaves to be recovered.
+    pub fn expect_laps_of(&self, recording: &str) {
+        if let Some(ledger) = &mut self.queue().courier.ledger {
+            ledger.note_recording(recording);
+        }
+    }
+
     /// Leaves the relay once all is delivered. A later event connects again.
     pub fn leave(&self) {
         self.send(wire::LEAVING, None);
@@ -165,6 +178,11 @@ impl Uplink {
         self.queue().refusal.clone()
     }
 
+    /// The same as the driver should read it, with what they can do.
+    pub fn trouble(&self) -> Option<String> {
+        self.queue().trouble.clone()
+    }
+
     /// Leaves and ends, waiting for as long as events keep going out and then for `patience`. True if all went.
     pub fn finish(self, patience: Duration) -> bool {
         if self.is_connected() || self.backlog() > 0 {
@@ -182,129 +200,12 @@ impl Uplink {
         }
         let mut queue = self.queue();
         queue.is_finished = true;
+        queue.courier.close();
         self.0.has_news.notify_one();
         queue.is_empty()
     }
 
     fn queue(&self) -> MutexGuard<'_, Queue> {
         lock(&self.0.queue)
-    }
-}
-
-type Hear = Box<dyn Fn(&str, Option<&RawValue>) + Send>;
-
-struct Carrier {
-    uplink: Uplink,
-    address: Address,
-    options: UplinkOptions,
-    hear: Hear,
-    id: u32,
-    is_lapgate: bool,
-}
-
-impl Carrier {
-    async fn run(&mut self) {
-        let (mut backoff, mut has_left) = (Backoff::default(), true);
-        while !self.uplink.queue().is_finished {
-            if has_left && self.uplink.queue().is_empty() {
-                self.uplink.0.has_news.notified().await;
-                continue;
-            }
-            let outcome = self.carry(&mut backoff).await;
-            has_left = outcome.is_ok();
-            self.note_end(outcome.as_ref().err());
-            if let Err(error) = outcome {
-                tokio::time::sleep(backoff.failed(&self.address, &error)).await;
-            }
-        }
-    }
-
-    /// What a lapgate relay has not settled will be sent again.
-    fn note_end(&self, error: Option<&RelayError>) {
-        let mut queue = self.uplink.queue();
-        if !self.is_lapgate {
-            let sent = queue.next;
-            queue.forget_before(sent);
-        }
-        (queue.next, queue.is_connected) = (queue.first, false);
-        queue.courier.start_over();
-        queue.refusal = if let Some(RelayError::Refused(reason)) = error { Some(reason.clone()) } else { None };
-    }
-
-    /// One connection, until the driver has left or it breaks.
-    async fn carry(&mut self, backoff: &mut Backoff) -> Result<()> {
-        let (standing, first) = {
-            let queue = self.uplink.queue();
-            (queue.standing.clone(), queue.first)
-        };
-        // The level and the waypoints are numbered as the events before the first, which a relay that knows them skips.
-        let resume = Some((self.id, first - standing.events().count() as i64));
-        let greeting = Greeting {
-            name: self.options.name.clone(),
-            resume,
-            refuses_commands: !self.options.takes_commands,
-            sends_laps: self.options.sends_laps,
-            key: None,
-        };
-        let mut connection = Connection::open(&self.address, wire::USERS, greeting).await?;
-        backoff.connected(&self.address);
-        for (name, data) in standing.events() {
-            connection.emit(name, Some(data)).await?;
-        }
-        let (opened, mut next, mut left_at) = (Instant::now(), first, None);
-        self.uplink.queue().is_connected = true;
-        self.uplink.queue().refusal = None;
-
-        loop {
-            if !connection.takes_laps {
-                self.uplink.queue().courier.clear();
-            }
-            let burst = if left_at.is_some() { Vec::new() } else { self.uplink.queue().burst_from(next)? };
-            next += burst.len() as i64;
-            let part = if left_at.is_some() { None } else { self.uplink.queue().courier.next_part() };
-            for (name, data) in &burst {
-                left_at = left_at.or((*name == wire::LEAVING).then_some(next));
-                connection.emit(name, data.as_deref()).await?;
-            }
-            if let Some(part) = part {
-                connection.emit(wire::LAP_PART, Some(&raw(&part))).await?;
-            }
-            connection.flush().await?;
-
-            if left_at.is_some_and(|end| !self.is_lapgate || self.uplink.queue().first >= end) {
-                let closed = connection.close().await;
-                self.uplink.queue().forget_before(next);
-                return closed.or(Ok(()));
-            }
-            if !self.is_lapgate && opened.elapsed() > RELAY_PATIENCE {
-                self.uplink.queue().forget_before(next);
-            }
-            tokio::select! {
-                biased;
-                received = connection.receive() => {
-                    received?;
-                    self.take_packet(&mut connection, next).await?;
-                }
-                () = std::future::ready(()), if burst.len() == BURST => {}
-                () = self.uplink.0.has_news.notified() => {}
-            }
-        }
-    }
-
-    async fn take_packet(&mut self, connection: &mut Connection, sent: i64) -> Result<()> {
-        let Some(event) = connection.event().await? else { return Ok(()) };
-        let data = event.data.map_or("", RawValue::get);
-        match &*event.name {
-            wire::SETTLED => {
-                self.uplink.queue().forget_before(data.parse().unwrap_or(i64::MIN).min(sent));
-                self.is_lapgate = true;
-                connection.patience = RELAY_PATIENCE;
-            }
-            wire::LAP_TAKEN => {
-                serde_json::from_str(data).into_iter().for_each(|receipt| self.uplink.queue().courier.take(receipt))
-            }
-            name => (self.hear)(name, event.data),
-        }
-        Ok(())
     }
 }
