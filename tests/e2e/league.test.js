@@ -122,14 +122,14 @@ test("a run outlasts the death of the league's relay, whole", async (t) => {
 });
 
 for (const allows of [false, true]) {
-  test(`a league's commands ${allows ? "reach the game with" : "stop short without"} --allow-commands`, async (t) => {
+  test(`a league's commands ${allows ? "reach the game with" : "stop short without"} --allow-commands, and a rival's never do`, async (t) => {
     const { relay, organiser, game } = await league(t, allows ? ["--allow-commands"] : []);
     const answer = await organiser.emitWithAck("command", { user: "Blue", command: "multiplayerChangeMap", data: 4 });
     const rival = await client(t, `${relay.url}/users`, { auth: { key: invite(relay.dir, "Red") } });
     rival.emit("multiplayerChangeMap", 5);
     rival.emit("replayUpdated", 6);
     await until("the ghost", () => game.socket.frames.at(-1)?.includes("replayReceived"));
-    const commands = allows ? [4, 5].map((map) => `42/users,["multiplayerChangeMap",${map}]`) : [];
+    const commands = allows ? ['42/users,["multiplayerChangeMap",4]'] : [];
     assert.deepEqual([answer.delivered, game.socket.frames], [allows, [...commands, '42/users,["replayReceived",6]']]);
   });
 }

@@ -9,6 +9,7 @@ use serde_json::value::RawValue;
 use serde_json::{Value, json};
 use socketioxide::socket::Sid;
 
+use super::dismissed::Dismissed;
 use super::guard::Guard;
 use super::link::Link;
 use super::outbox::{Message, Outbox};
@@ -40,6 +41,7 @@ struct Driver {
 
 /// The numbers of an uplink's events.
 struct Progress {
+    id: u32,
     next: i64,
     /// The one after the last moment without a run: now, and a second ago, by when its laps are on the disk.
     at_rest: (i64, i64),
@@ -58,6 +60,7 @@ struct Command<'a> {
 pub struct Hub {
     drivers: BTreeMap<Sid, Driver>,
     observers: BTreeMap<Sid, Peer>,
+    dismissed: Dismissed,
     pub seats: Seats,
     /// A league's relay, and the seat whose events go there.
     pub league: Option<(Uplink, Option<String>)>,
@@ -66,23 +69,25 @@ pub struct Hub {
 
 impl Hub {
     pub fn new(seats: Seats) -> Self {
-        Self { drivers: BTreeMap::new(), observers: BTreeMap::new(), seats, league: None, malformed: 0 }
+        Self {
+            drivers: BTreeMap::new(),
+            observers: BTreeMap::new(),
+            dismissed: Dismissed::default(),
+            seats,
+            league: None,
+            malformed: 0,
+        }
     }
 
     pub fn add_driver(&mut self, peer: Peer, greeting: Greeting) {
         let invited = if let Some((_, Holder::Driver(name))) = &peer.pass { Some(name.clone()) } else { None };
-        // A broken connection may not have been noticed yet when its driver is back.
         let uplink_id = greeting.resume.map(|(id, _)| id);
-        let is_same = |driver: &Driver, seats: &mut Seats| {
-            (invited.is_some() && driver.peer.pass == peer.pass)
-                || (uplink_id.is_some()
-                    && driver.peer.pass == peer.pass
-                    && seats.get(&driver.seat).and_then(|seat| seat.resume).map(|(id, _)| id) == uplink_id)
-        };
-        if let Some(old) = self.drivers.iter().find(|(_, driver)| is_same(driver, &mut self.seats)).map(|(id, _)| *id) {
-            self.drop_peer(old);
+        if uplink_id.is_some_and(|id| self.dismissed.has(id)) {
+            return self.dismissed.add(peer.outbox.socket, None);
         }
+        self.make_way(&peer, uplink_id);
 
+        let seated = invited.as_ref().map(raw);
         let name = invited.or(greeting.name);
         let (id, seat_id) = (peer.outbox.socket.id, self.seats.join(name.as_deref()));
         let Some(seat) = self.seats.get(&seat_id) else { return };
@@ -91,7 +96,7 @@ impl Hub {
         log::info!("{} has joined", seat.name);
         let user = if name.is_some() { seat.name.as_str().into() } else { id.as_str().into() };
         let uplink =
-            greeting.resume.map(|(_, first)| Progress { next: first, at_rest: (first, first), is_leaving: false });
+            greeting.resume.map(|(id, first)| Progress { id, next: first, at_rest: (first, first), is_leaving: false });
         let refuses_commands = greeting.refuses_commands;
         let mut driver = Driver {
             peer,
@@ -102,9 +107,29 @@ impl Hub {
             has_announced: false,
             uplink,
         };
+        if seated.is_some() && driver.uplink.is_some() {
+            driver.peer.outbox.push(&Arc::new(Message { name: wire::SEATED, data: seated, superseded_by: None }));
+        }
         driver.tell_settled();
         self.tell_observers(&driver.joined());
         self.drivers.insert(id, driver);
+    }
+
+    /// Ends the connection whose place a new one takes.
+    fn make_way(&mut self, new: &Peer, uplink_id: Option<u32>) {
+        let holders = self.drivers.iter().filter(|(_, driver)| driver.peer.pass == new.pass);
+        let holders: Vec<_> =
+            holders.map(|(id, driver)| (*id, driver.uplink.as_ref().map(|uplink| uplink.id))).collect();
+        for (old, old_uplink) in holders {
+            if uplink_id.is_some() && old_uplink == uplink_id {
+                // A broken connection may not have been noticed yet when its driver is back.
+                self.drop_peer(old);
+            } else if new.pass.is_some()
+                && let Some(peer) = self.remove_driver(old, false)
+            {
+                self.dismissed.add(peer.outbox.socket, old_uplink);
+            }
+        }
     }
 
     /// A late observer hears of each driver, with their level, waypoints and info.
@@ -181,7 +206,10 @@ impl Hub {
             seat.league.get_or_insert_with(|| league.clone());
         }
         if name == wire::GHOST_SENT || wire::COMMANDS.contains(&name) {
-            self.tell_drivers(name, event.data, Some(user), |other, _| other != id);
+            // Drivers with keys are rivals, whom only the organiser commands.
+            if name == wire::GHOST_SENT || driver.peer.pass.is_none() {
+                self.tell_drivers(name, event.data, Some(user), |other, _| other != id);
+            }
             return;
         }
 
@@ -313,6 +341,7 @@ impl Hub {
     /// Once a second: tells uplinks what they may forget, and drops those whose key is gone.
     pub fn review(&mut self, guard: &Guard) {
         self.drivers.values_mut().for_each(Driver::tell_settled);
+        self.dismissed.end_those_told();
         let peers = self.observers.iter().chain(self.drivers.iter().map(|(id, driver)| (id, &driver.peer)));
         let revoked: Vec<_> = peers
             .filter(|(_, peer)| peer.pass.as_ref().is_some_and(|(key, _)| guard.holder(key).is_none()))
