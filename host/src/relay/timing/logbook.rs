@@ -24,20 +24,34 @@ pub struct Logbook {
     pub name: Arc<str>,
     /// Where the laps go on to.
     pub league: Option<Uplink>,
+    /// Whether the driver has gone.
+    pub is_closed: bool,
     folder: PathBuf,
+    options: Options,
     recording: Recording,
+    /// Earlier recordings, with laps that the disk has refused so far.
+    waiting: Vec<Recording>,
     /// Takes the recording's place for a driver who sends their own laps, to show where they are in one.
     stopwatch: Option<Stopwatch>,
     incoming: Incoming,
     /// To begin again with, where the disk refused.
     description: Option<Description>,
-    saved: Arc<Mutex<Vec<Lap>>>,
+    heard: Arc<Mutex<Heard>>,
+    /// The ideal laps in the folder, once they have been looked for.
+    ideals: Option<Vec<Lap>>,
     /// The laps that have had no part in an ideal lap yet, and whether it is time for that.
     fresh: HashSet<LapId>,
     is_stage_over: bool,
     /// When rows last came, until they are flushed.
     unflushed: Option<Instant>,
     complained: Option<Instant>,
+}
+
+/// What the recordings have told since it was last collected.
+#[derive(Default)]
+struct Heard {
+    begun: Vec<String>,
+    saved: Vec<Lap>,
 }
 
 /// A delivery's items on their way into a logbook and onto the board.
@@ -50,12 +64,12 @@ struct Entries<'a> {
 impl Logbook {
     pub fn new(name: &str, options: &Options) -> Self {
         let folder = options.output.join(text::file_name(name));
-        let saved = Arc::new(Mutex::new(Vec::new()));
-        let heard = saved.clone();
-        let listener = move |news: News<'_>| {
-            if let News::Saved(lap) = news {
-                lock(&heard).push(lap.clone());
-            }
+        let heard = Arc::new(Mutex::new(Heard::default()));
+        let told = heard.clone();
+        let listener = move |news: News<'_>| match news {
+            News::Begun(recording) => lock(&told).begun.push(recording.into()),
+            News::Saved(lap) => lock(&told).saved.push(lap.clone()),
+            News::Timed(_) => {}
         };
         let options = Options {
             output: folder.clone(),
@@ -66,12 +80,16 @@ impl Logbook {
         Self {
             name: name.into(),
             league: None,
+            is_closed: false,
             folder,
-            recording: Recording::new(options),
+            recording: Recording::new(options.clone()),
+            options,
+            waiting: Vec::new(),
             stopwatch: None,
             incoming: Incoming::default(),
             description: None,
-            saved,
+            heard,
+            ideals: None,
             fresh: HashSet::new(),
             is_stage_over: false,
             unflushed: None,
@@ -117,39 +135,76 @@ impl Logbook {
             lap.metadata.id = apart(lap.id().to_string()).into();
             lap.metadata.session = apart(lap.metadata.session.to_string()).into();
         }
+        self.end_recording()?;
         self.recording.read(&Feed::Laps(vec![lap]))
     }
 
     /// Says whether it did.
     pub fn flush_if_due(&mut self) -> bool {
-        let is_due = self.unflushed.take_if(|since| since.elapsed() > BEAT).is_some() || self.is_troubled();
+        let is_due =
+            self.unflushed.take_if(|since| since.elapsed() > BEAT).is_some() || self.is_troubled() || self.is_waiting();
         if is_due {
             let flushed = self.recording.idle();
             self.complain(flushed);
+            let saved = self.save_waiting();
+            self.complain(saved);
         }
         is_due
     }
 
+    /// Whether laps of recordings that are over still wait for the disk.
+    pub fn is_waiting(&self) -> bool {
+        !self.waiting.is_empty()
+    }
+
+    fn save_waiting(&mut self) -> Result<()> {
+        while let Some(recording) = self.waiting.first_mut() {
+            recording.idle()?;
+            self.is_stage_over = true;
+            self.waiting.remove(0).end()?;
+        }
+        Ok(())
+    }
+
+    /// Ending a recording would drop the laps that the disk has refused, so one that has any is set aside.
+    fn end_recording(&mut self) -> Result<()> {
+        if self.recording.session().is_some_and(|session| session.folder().has_unsaved()) {
+            self.waiting.push(std::mem::replace(&mut self.recording, Recording::new(self.options.clone())));
+        }
+        self.recording.end()
+    }
+
     pub fn close(&mut self) {
-        let ended = self.recording.end();
+        let ended = self.end_recording();
         self.complain(ended);
         self.is_stage_over = true;
+        self.is_closed = true;
     }
 
     /// Gives the laps that were saved since the last time, and passes them on to the league.
     pub fn collect(&mut self) -> Vec<LapId> {
         self.recording.take_laps();
-        let saved = std::mem::take(&mut *lock(&self.saved));
+        let Heard { begun, saved } = std::mem::take(&mut *lock(&self.heard));
         if let Some(league) = &self.league {
+            begun.iter().for_each(|recording| league.expect_laps_of(recording));
             saved.iter().for_each(|lap| league.send_lap(lap));
         }
         let mut ids: Vec<_> = saved.iter().map(Lap::id).collect();
         self.fresh.extend(&ids);
-        if std::mem::take(&mut self.is_stage_over) && !self.fresh.is_empty() {
+        let is_due = std::mem::take(&mut self.is_stage_over) || saved.iter().any(|lap| self.beats_ideal(lap));
+        if is_due && !self.fresh.is_empty() {
+            self.ideals = None;
             let written = self.write_ideal_laps().map(|ideals| ids.extend(ideals.iter().map(Lap::id)));
             self.complain(written);
         }
         ids
+    }
+
+    /// An ideal lap from before a restart or an earlier visit must not stand while it is slower than a real one.
+    fn beats_ideal(&mut self, lap: &Lap) -> bool {
+        let find = || store::find(&self.folder).into_iter().flatten().filter(|lap| lap.metadata.ideal).collect();
+        let is_beaten = |ideal: &Lap| ideal.metadata.gates == lap.metadata.gates && lap.result.time < ideal.result.time;
+        lap.result.is_valid() && self.ideals.get_or_insert_with(find).iter().any(is_beaten)
     }
 
     /// A driver has one ideal lap for each stage and direction: the new one takes the place of the old.
@@ -178,12 +233,14 @@ impl Logbook {
         self.is_stage_over = true;
         self.stopwatch = None;
         self.description = Some(description.clone());
+        let ended = self.end_recording();
+        self.complain(ended);
         if !sends_laps {
             return self.recording.begin_live(description);
         }
         let no_rows = Sampling { frequency: Some(f64::MIN_POSITIVE), channels: Some(Vec::new()) };
         self.stopwatch = Some(Stopwatch::new(&description.track.unwrap_or_default(), &description.channels, &no_rows)?);
-        self.recording.end()
+        Ok(())
     }
 
     fn enter(&mut self, item: Item<'_>) -> Result<()> {

@@ -2,9 +2,10 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::fs;
+use std::path::Path;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender, channel};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
@@ -46,6 +47,8 @@ pub struct Shared {
     pub standings: LiveStandings,
     /// One line of JSON for each frame.
     pub frames: watch::Sender<String>,
+    /// The league that this relay forwards to, whose trouble the frames tell of.
+    pub league: OnceLock<Uplink>,
     lines: Mutex<BTreeMap<String, Arc<Polyline>>>,
     /// By driver.
     receipts: Mutex<Vec<(String, Receipt)>>,
@@ -70,9 +73,12 @@ pub struct Timekeeper {
 impl Timekeeper {
     /// Each driver gets a folder of their own inside the options' one.
     pub fn start(options: Options) -> Self {
+        // This comes first, so that an uplink finds the recovered laps among those that it owes.
+        recover_folders(&options.output);
         let shared = Arc::new(Shared {
             standings: LiveStandings::new(&options.output),
             frames: watch::Sender::default(),
+            league: OnceLock::new(),
             lines: Mutex::default(),
             receipts: Mutex::default(),
             pending: AtomicUsize::new(0),
@@ -109,6 +115,18 @@ impl Timekeeper {
     }
 }
 
+/// Opening a folder recovers what a killed relay left in it.
+fn recover_folders(output: &Path) {
+    let entries = fs::read_dir(output).into_iter().flatten().flatten();
+    for folder in
+        entries.filter(|entry| !entry.file_name().as_encoded_bytes().starts_with(b".") && entry.path().is_dir())
+    {
+        if let Err(error) = Shelf::open(&folder.path()) {
+            log::warn!("{error}");
+        }
+    }
+}
+
 struct Worker {
     options: Options,
     shared: Arc<Shared>,
@@ -121,7 +139,7 @@ struct Worker {
 
 impl Worker {
     fn work(mut self, deliveries: &Receiver<Delivery>) -> Vec<Lap> {
-        self.open_folders();
+        self.find_owners();
         let mut beat = Instant::now();
         loop {
             match deliveries.recv_timeout(beat.saturating_duration_since(Instant::now())) {
@@ -134,21 +152,17 @@ impl Worker {
                 self.beat();
             }
         }
+        // The disk's last chance.
+        self.beat();
+        for logbook in self.logbooks.values().filter(|logbook| logbook.is_waiting()) {
+            log::error!("the disk has still not taken all of {}'s runs, which may be lost", logbook.name);
+        }
         let mut laps = store::find(&self.options.output).unwrap_or_default();
         laps.retain(|lap| self.recorded.contains(&lap.id()));
         laps
     }
 
-    /// Opening a folder recovers what a killed relay left in it.
-    fn open_folders(&mut self) {
-        let entries = fs::read_dir(&self.options.output).into_iter().flatten().flatten();
-        for folder in
-            entries.filter(|entry| !entry.file_name().as_encoded_bytes().starts_with(b".") && entry.path().is_dir())
-        {
-            if let Err(error) = Shelf::open(&folder.path()) {
-                log::warn!("{error}");
-            }
-        }
+    fn find_owners(&mut self) {
         let laps = store::find(&self.options.output).unwrap_or_default();
         self.owners = laps.iter().map(|lap| (lap.id(), lap.metadata.driver.as_str().into())).collect();
     }
@@ -157,6 +171,7 @@ impl Worker {
         let name = delivery.driver.clone();
         let logbook = self.logbooks.entry(name.clone()).or_insert_with(|| Logbook::new(&name, &self.options));
         let car = self.board.car(&name);
+        logbook.is_closed = false;
         logbook.league = delivery.league.take();
         logbook.take_items(&mut delivery.items, delivery.sends_laps, car);
         car.show(&delivery, logbook.timer());
@@ -171,9 +186,6 @@ impl Worker {
 
         lock(&self.shared.lines).insert(name.clone(), delivery.line);
         if delivery.closes {
-            if let Some(league) = self.logbooks.remove(&name).and_then(|logbook| logbook.league) {
-                league.leave();
-            }
             self.board.part(&name, |forgotten| drop(lock(&self.shared.lines).remove(forgotten)));
         }
         self.shared.pending.fetch_sub(1, Ordering::Relaxed);
@@ -188,7 +200,9 @@ impl Worker {
         flushed.iter().for_each(|name| self.collect(name));
         if self.shared.frames.receiver_count() > 0 {
             let is_troubled = self.logbooks.values().any(Logbook::is_troubled);
-            self.shared.frames.send_replace(self.board.frame(self.shared.standings.latest(), is_troubled));
+            let league_trouble = self.shared.league.get().and_then(Uplink::trouble);
+            let frame = self.board.frame(self.shared.standings.latest(), is_troubled, league_trouble.as_deref());
+            self.shared.frames.send_replace(frame);
         }
     }
 
@@ -197,6 +211,12 @@ impl Worker {
         for id in logbook.collect() {
             self.recorded.insert(id);
             self.owners.insert(id, logbook.name.clone());
+        }
+        if logbook.is_closed
+            && !logbook.is_waiting()
+            && let Some(league) = self.logbooks.remove(name).and_then(|logbook| logbook.league)
+        {
+            league.leave();
         }
     }
 }
