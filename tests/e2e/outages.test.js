@@ -2,7 +2,7 @@
 
 import assert from "node:assert/strict";
 import { spawnSync } from "node:child_process";
-import { existsSync, readFileSync, readdirSync, renameSync, statSync } from "node:fs";
+import { existsSync, readFileSync, readdirSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { Game } from "./game.js";
@@ -143,6 +143,20 @@ for (const [when, share] of [["before its start", 0], ["in its middle", 0.5]]) {
     assert.deepEqual(outline(blue).filter((lap) => lap.startsWith("valid")), [`valid ${time.toFixed(2)}`]);
   });
 }
+
+test("a run whose folder cannot be made is ranked when it can, though the driver has left", async (t) => {
+  const server = await serve(t);
+  const own = join(server.dir, "driver 1");
+  writeFileSync(own, "");
+  const game = (await play(t, server)).finish(90);
+  await game.socket.flushed();
+  game.socket.ws.send("41/users,");
+  await until("a complaint", () => server.err.includes("cannot write laps") && server.err.includes("has left"));
+  await sleep(300);
+  rmSync(own);
+  await arrival(own, 1);
+  assert.deepEqual(driven(own).map((lap) => [lap.lapTime.toFixed(2), lap.valid, lap.droppedRows]), [[game.time.toFixed(2), true, 0]]);
+});
 
 test("a run that meets a full disk at the league is ranked when there is room", needsPrlimit, async (t) => {
   const relay = await serveOnSmallDisk(t, PUBLIC);

@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 use lapgate_core::{Signal, Timer};
 
 use super::board::Car;
+use super::seats::Waiting;
 use super::timekeeper::BEAT;
 use crate::analysis::ideal;
 use crate::model::{Ingredients, LapId, Timed, TimedOutput};
@@ -15,7 +16,7 @@ use crate::record::{Feed, News, Options, Recording, Sampling, Stopwatch};
 use crate::relay::Uplink;
 use crate::relay::parcel::{Fate, Incoming, Part, Receipt};
 use crate::source::{Batch, Description, Item, Output};
-use crate::store::{self, Lap};
+use crate::store::{self, Lap, Shelf};
 use crate::{Error, MAX_SECTORS, Result, lock, text};
 
 const COMPLAINT_INTERVAL: Duration = Duration::from_secs(10);
@@ -31,10 +32,12 @@ pub struct Logbook {
     recording: Recording,
     /// Earlier recordings, with laps that the disk has refused so far.
     waiting: Vec<Recording>,
+    /// All that has come since the disk refused to open the folder.
+    held: Option<Waiting>,
     /// Takes the recording's place for a driver who sends their own laps, to show where they are in one.
     stopwatch: Option<Stopwatch>,
     incoming: Incoming,
-    /// To begin again with, where the disk refused.
+    /// To begin again with, where the driver has changed between sending laps and not.
     description: Option<Description>,
     heard: Arc<Mutex<Heard>>,
     /// The ideal laps in the folder, once they have been looked for.
@@ -85,6 +88,7 @@ impl Logbook {
             recording: Recording::new(options.clone()),
             options,
             waiting: Vec::new(),
+            held: None,
             stopwatch: None,
             incoming: Incoming::default(),
             description: None,
@@ -152,9 +156,9 @@ impl Logbook {
         is_due
     }
 
-    /// Whether laps of recordings that are over still wait for the disk.
+    /// Whether runs outside the present recording still wait for the disk.
     pub fn is_waiting(&self) -> bool {
-        !self.waiting.is_empty()
+        !self.waiting.is_empty() || self.held.is_some()
     }
 
     fn save_waiting(&mut self) -> Result<()> {
@@ -162,6 +166,14 @@ impl Logbook {
             recording.idle()?;
             self.is_stage_over = true;
             self.waiting.remove(0).end()?;
+        }
+        if self.held.is_some() {
+            Shelf::open(&self.folder)?;
+            let mut items = self.held.take().unwrap_or_default().0;
+            self.take_items(&mut items, false, &mut Car::default());
+            if self.is_closed {
+                self.close();
+            }
         }
         Ok(())
     }
@@ -260,6 +272,11 @@ impl Logbook {
 impl Output for Entries<'_> {
     fn take(&mut self, item: Item<'_>) -> Result<()> {
         let Self { logbook, car, sends_laps } = self;
+        if let Some(held) = &mut logbook.held
+            && !*sends_laps
+        {
+            return held.take(item);
+        }
         let is_unfit = logbook.timer().is_none() || logbook.stopwatch.is_some() != *sends_laps;
         let description = match &item {
             Item::Begin(description) => Some(description.clone()),
@@ -268,7 +285,15 @@ impl Output for Entries<'_> {
         };
         if let Some(description) = description {
             car.begin(description.track.as_ref());
-            let begun = logbook.begin(description, *sends_laps);
+            let begun = logbook.begin(description.clone(), *sends_laps);
+            if begun.as_ref().is_err_and(|error| matches!(error.cause(), Error::Io(_))) {
+                logbook.complain(begun);
+                let held = logbook.held.insert(Waiting::default());
+                if !matches!(item, Item::Begin(_)) {
+                    held.take(Item::Begin(description))?;
+                }
+                return held.take(item);
+            }
             logbook.complain(begun);
         }
         if !matches!(item, Item::Begin(_)) {

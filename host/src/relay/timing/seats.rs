@@ -176,7 +176,7 @@ impl Seat {
 
 /// What the timekeeper has not taken yet.
 #[derive(Default)]
-struct Waiting(Batch);
+pub(super) struct Waiting(pub Batch);
 
 impl Output for Waiting {
     fn take(&mut self, item: Item<'_>) -> Result<()> {
