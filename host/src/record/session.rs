@@ -26,6 +26,8 @@ pub enum News<'a> {
     Timed(Timed<'a>),
     /// A live source's beginning and rows while its track is being learnt. They come again once they are timed.
     Learning(Timed<'a>),
+    /// A live recording has begun, whose laps will have this as their `recording`.
+    Begun(&'a str),
     /// A lap is on the disk.
     Saved(&'a Lap),
 }
@@ -212,6 +214,11 @@ impl TimedOutput for Writer {
             listener(News::Timed(timed));
         }
         let taken = self.store(timed);
+        if let Some(listener) = &self.listener
+            && let Some(recording) = self.folder.take_begun()
+        {
+            listener(News::Begun(&recording));
+        }
         tell_saved(self.listener.as_ref(), self.folder.saved(), &mut self.told);
         taken
     }

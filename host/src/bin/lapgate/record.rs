@@ -35,7 +35,8 @@ pub fn record(args: args::Record) -> Result<()> {
         None if args.publish.is_some() => Some(Publisher::name_for(&args.sources, &args.folder.output)?),
         given => given.clone(),
     };
-    let publishing = UplinkOptions { name, sends_laps: true, ..UplinkOptions::default() };
+    let publishing =
+        UplinkOptions { name, sends_laps: true, folder: Some(args.folder.output.clone()), ..UplinkOptions::default() };
     let uplink = args.publish.map(|relay| Uplink::start(relay, publishing, |_, _| {}));
     let options = Options {
         output: args.folder.output.clone(),

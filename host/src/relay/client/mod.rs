@@ -3,6 +3,7 @@
 mod connection;
 mod courier;
 mod follower;
+mod ledger;
 mod observer;
 mod publisher;
 mod replay;

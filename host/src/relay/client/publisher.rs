@@ -79,6 +79,7 @@ impl Publisher {
             News::Learning(Timed::Row(line)) => self.row(&Fixed { lap: 0, ..line.fixed }, line.values),
             News::Learning(_) => {}
             News::Saved(lap) if is_on_no_track(lap) => {}
+            News::Begun(recording) => self.uplink.expect_laps_of(recording),
             News::Saved(lap) => self.uplink.send_lap(lap),
         }
     }

@@ -121,12 +121,20 @@ impl Board {
         }
     }
 
-    pub fn frame(&mut self, (standings, version): (Arc<Standings>, u64), is_troubled: bool) -> String {
+    pub fn frame(
+        &mut self,
+        (standings, version): (Arc<Standings>, u64),
+        is_troubled: bool,
+        league_trouble: Option<&str>,
+    ) -> String {
         if std::mem::replace(&mut self.version, version) != version {
             self.tower = Tower::of(&standings);
         }
         let cars = self.entries();
-        format!("{}\n", json!({ "cars": cars, "laps": version, "cannotRecord": is_troubled }))
+        format!(
+            "{}\n",
+            json!({ "cars": cars, "laps": version, "cannotRecord": is_troubled, "leagueTrouble": league_trouble })
+        )
     }
 
     /// The cars, and in their towers the drivers who have a place there but have not been here since the start.
