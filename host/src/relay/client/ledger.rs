@@ -9,6 +9,7 @@ use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
 
+use super::publisher::is_on_no_track;
 use crate::model::{Ingredients, LapId};
 use crate::relay::Address;
 use crate::store::{self, Lap, Shelf};
@@ -128,7 +129,7 @@ impl Ledger {
     /// With those that a crash left as drafts.
     fn laps(&self) -> Result<Vec<Lap>> {
         Shelf::open(&self.folder)?;
-        store::find(&self.folder)
+        Ok(store::find(&self.folder)?.into_iter().filter(|lap| !is_on_no_track(lap)).collect())
     }
 
     fn other_accounts(&self) -> Vec<PathBuf> {

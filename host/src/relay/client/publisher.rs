@@ -177,7 +177,7 @@ fn folder_mark(folder: &Path) -> Result<String> {
 }
 
 /// A drive that ended before its track was learnt is saved as an unfinished lap, but nobody retired from it.
-fn is_on_no_track(lap: &Lap) -> bool {
+pub(super) fn is_on_no_track(lap: &Lap) -> bool {
     lap.metadata.gates.is_empty() && !lap.metadata.clocked && !lap.metadata.completed
 }
 

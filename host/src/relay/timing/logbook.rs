@@ -72,7 +72,7 @@ impl Logbook {
         let listener = move |news: News<'_>| match news {
             News::Begun(recording) => lock(&told).begun.push(recording.into()),
             News::Saved(lap) => lock(&told).saved.push(lap.clone()),
-            News::Timed(_) => {}
+            News::Timed(_) | News::Learning(_) => {}
         };
         let options = Options {
             output: folder.clone(),
