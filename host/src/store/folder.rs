@@ -112,6 +112,7 @@ impl LapFolder {
     }
 
     /// Whether the disk has refused a lap that is over.
+    #[cfg(feature = "relay")]
     pub(crate) fn has_unsaved(&self) -> bool {
         !self.unsaved.is_empty() || !self.rowless.is_empty()
     }
