@@ -116,7 +116,8 @@ test("a season with every accident ends in the table that was worked out beforeh
   await rule({ lap: await counting("Round 1", "Blue", timeAt(30)), ruling: "penalty", seconds: 2, reason: "a cut" });
   organise("event", "close", "Round 1");
   await green.start();
-  await nextSecond();
+  // A run that is saved just after the close still counts.
+  await sleep(2100);
 
   organise("event", "open", "Round 2", "--stage", "Noormarkku");
   await nextSecond();

@@ -5,7 +5,7 @@ use std::path::Path;
 use jiff::Timestamp;
 use serde::Deserialize;
 
-use super::season::is_own_name;
+use super::season::{is_own_name, runs_in};
 use super::{Season, Standings};
 use crate::error::{LeagueError, Result};
 use crate::store::{Event, League, StageName, TrackLaps};
@@ -53,6 +53,7 @@ impl Order {
     /// Changes the league in a folder whose laps stand like this, and gives it as it then is.
     pub fn carry_out(self, folder: &Path, standings: &Standings) -> Result<League> {
         League::update(folder, |league| {
+            settle_stages(league, standings);
             match self {
                 Self::Open { name, stages, from, until, attempts } => {
                     let season = Season { standings, league };
@@ -72,9 +73,23 @@ impl Order {
                 Self::Points(points) => league.points = points,
                 Self::Name { stage, name } => rename(league, standings, &stage, text::label(&name))?,
             }
+            settle_stages(league, standings);
             Ok(())
         })
     }
+}
+
+/// Ties the organiser's words for a stage to the stage that they have come to mean, so that no later name moves them.
+fn settle_stages(league: &mut League, standings: &Standings) {
+    let season = Season { standings, league };
+    let settled = |event: &Event| {
+        let lasting = |stage: &String| match season.tracks_for(event, stage)[..] {
+            [track] if !runs_in(event, track).is_empty() => lasting_name(standings, track),
+            _ => stage.clone(),
+        };
+        Event { stages: event.stages.iter().map(lasting).collect(), ..event.clone() }
+    };
+    league.events = league.events.iter().map(settled).collect();
 }
 
 fn add(league: &mut League, event: Event) -> Result<(), LeagueError> {

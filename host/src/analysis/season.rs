@@ -57,20 +57,41 @@ impl<'a> Season<'a> {
     fn of_event(self, event: &Event) -> Vec<Classification> {
         let mut taken = HashSet::new();
         let mut stages = Vec::new();
+        let mut others = Vec::new();
         for stage in &event.stages {
-            let tracks = self.tracks_called(stage).into_iter().map(|track| (track, runs_in(event, track)));
-            // A name that was entered before anybody drove may have come to fit both directions.
-            match tracks
-                .max_by_key(|(_, runs)| runs.iter().map(|lap| &lap.metadata.driver).collect::<HashSet<_>>().len())
-            {
-                Some((track, runs)) if taken.insert(track.id) => {
-                    stages.push(Classification::among(&self.name_of(track), runs));
+            let mut tracks = self.tracks_for(event, stage).into_iter();
+            match tracks.next() {
+                Some(track) if taken.insert(track.id) => {
+                    stages.push(Classification::among(&self.name_of(track), runs_in(event, track)));
                 }
                 Some(_) => {}
                 None => stages.push(Classification::among(stage, [])),
             }
+            others.extend(tracks);
         }
-        [Classification::overall(&stages)].into_iter().chain(stages).collect()
+
+        let overall = Classification::overall(&stages);
+        for track in others.into_iter().filter(|track| taken.insert(track.id)) {
+            let name = format!("{} (not counted: another stage fits the event's name for it)", self.name_of(track));
+            let table = Classification::among(&name, runs_in(event, track));
+            stages.extend((!table.lines.is_empty()).then_some(table));
+        }
+        [overall].into_iter().chain(stages).collect()
+    }
+
+    /// The tracks that an event's stage could be. A name that was entered before anybody drove may fit both directions:
+    /// then the one with the most drivers is first, or else the one that was driven first.
+    pub(super) fn tracks_for(self, event: &Event, stage: &str) -> Vec<&'a TrackLaps> {
+        let mut tracks: Vec<_> = self.standings.tracks().iter().filter(|track| is_own_name(stage, track)).collect();
+        if tracks.is_empty() {
+            tracks = self.tracks_called(stage);
+        }
+        tracks.sort_by_cached_key(|track| {
+            let runs = runs_in(event, track);
+            let drivers: HashSet<_> = runs.iter().map(|lap| &lap.metadata.driver).collect();
+            (Reverse(drivers.len()), runs.first().map(|lap| lap.metadata.time_stamp))
+        });
+        tracks
     }
 
     /// The leader first. An event that is open counts as it stands.
@@ -108,7 +129,11 @@ impl<'a> Season<'a> {
     /// The tracks with a whole name or an id or, failing that, with a part of a name.
     pub(super) fn tracks_called(self, text: &str) -> Vec<&'a TrackLaps> {
         let wanted = text.trim().to_lowercase();
-        let names = |track: &TrackLaps| [self.name_of(track), track.name.clone()].map(|name| name.to_lowercase());
+        let names = |track: &TrackLaps| -> HashSet<_> {
+            let recorded = track.laps().map(|lap| lap.recorded.as_deref().unwrap_or(lap));
+            let own = recorded.map(|lap| lap.metadata.track_name.to_lowercase());
+            own.chain([self.name_of(track).to_lowercase()]).collect()
+        };
         let tracks = || self.standings.tracks().iter();
         let exact: Vec<_> =
             tracks().filter(|track| is_own_name(text, track) || names(track).contains(&wanted)).collect();
@@ -125,7 +150,7 @@ pub(super) fn is_own_name(text: &str, track: &TrackLaps) -> bool {
 }
 
 /// Each driver's first runs within the event, as many as it allows.
-fn runs_in<'a>(event: &Event, track: &'a TrackLaps) -> Vec<&'a Lap> {
+pub(super) fn runs_in<'a>(event: &Event, track: &'a TrackLaps) -> Vec<&'a Lap> {
     let is_within = |lap: &&Lap| lap.result.is_attempt() && event.holds(lap.metadata.time_stamp);
     let mut runs: Vec<_> = track.laps().filter(is_within).collect();
     runs.sort_by(|a, b| a.metadata.order().cmp(&b.metadata.order()));

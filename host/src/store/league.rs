@@ -14,6 +14,8 @@ use crate::text;
 
 const FILE: &str = "events.json";
 const VERSION: u32 = 1;
+/// A game's run is dated when it is saved, which is once its clock has stayed frozen for up to this long.
+const SAVING_SECONDS: i64 = 2;
 const DEFAULT_POINTS: [u32; 10] = [25, 18, 15, 12, 10, 8, 6, 4, 2, 1];
 
 /// What an organiser has set up in a lap folder.
@@ -122,7 +124,8 @@ impl League {
 impl Event {
     /// Whether a run that ended in this second of Unix time lies within the event.
     pub(crate) fn holds(&self, time_stamp: i64) -> bool {
-        self.opens.as_second() < time_stamp && self.closes.is_none_or(|closes| time_stamp <= closes.as_second())
+        let is_in_time = |closes: Timestamp| time_stamp <= closes.as_second().saturating_add(SAVING_SECONDS);
+        self.opens.as_second() < time_stamp && self.closes.is_none_or(is_in_time)
     }
 
     /// `planned`, `open` or `closed`.

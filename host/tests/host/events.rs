@@ -89,6 +89,21 @@ fn an_event_counts_its_stages_time_and_attempts_and_the_season_adds_up() {
 }
 
 #[test]
+fn a_stage_that_was_entered_before_anybody_drove_stays_the_one_that_was_driven() {
+    let work = Work::new();
+    run(&work, "Red", "Lake", 0, 20.0);
+    open(&work, "One", "--stage hill", [5, 20]);
+    open(&work, "Two", "--stage wood", [5, 20]);
+    run(&work, "Blue", "Hill road", 6, 20.0);
+    run(&work, "Red", "Lake", 7, 20.0);
+    run(&work, "Blue", "Wood up", 8, 20.0);
+    run(&work, "Red", "Wood, down", 9, 19.0);
+    work.run("stage lake --name Hill");
+    assert_eq!(lines(&results(&work, "")["season"], "points"), ["1 Blue 50"]);
+    assert!(work.run("results --event Two").out.contains("Wood, down (not counted"));
+}
+
+#[test]
 fn an_order_that_makes_no_sense_is_refused_with_its_cause() {
     let work = Work::new();
     run(&work, "Blue", "Hill up", 0, 20.0);
