@@ -225,7 +225,7 @@ pub enum LapsError {
     NoSectorTime(usize),
     #[error("{laps} is of another track, direction or sector layout than {wanted}")]
     OtherTrack { laps: String, wanted: String },
-    #[error("{0} is of another track, direction or start line than the first lap")]
+    #[error("{0} is of another track or direction than the first lap, or has other gates and no positions")]
     NotComparable(String),
     #[error("a comparison takes 2 to 8 laps, and there are {0}")]
     ComparisonSize(usize),

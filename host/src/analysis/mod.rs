@@ -13,6 +13,7 @@ mod results;
 mod retirements;
 mod season;
 mod sheet;
+mod sides;
 mod standings;
 mod watch;
 

@@ -1,4 +1,4 @@
-//! How a line bends: where it is straightest.
+//! How a line bends: where it is straightest, and where its corners are.
 
 use std::f64::consts::{PI, TAU};
 
@@ -25,6 +25,9 @@ pub struct Shape {
     pub stations: Vec<Station>,
     /// The curvature at each, to the right, in units of the track's mean curvature.
     pub bends: Vec<f64>,
+    /// The radians from one station to the next, at a bend of 1.
+    #[cfg(feature = "compare")]
+    turn: f64,
     ends: Ends,
 }
 
@@ -43,7 +46,13 @@ impl Shape {
         let sizes: Vec<_> = gaussian(&raw, NOISE_METRES / spacing, ends).into_iter().map(f64::abs).collect();
         let radius = (1.0 / mean(&sizes)).min(line.length().into());
         let smoothed = gaussian(&raw, SHARE_OF_RADIUS * radius / spacing, ends);
-        Some(Self { stations, bends: smoothed.into_iter().map(|curvature| curvature * radius).collect(), ends })
+        Some(Self {
+            stations,
+            bends: smoothed.into_iter().map(|curvature| curvature * radius).collect(),
+            #[cfg(feature = "compare")]
+            turn: spacing / radius,
+            ends,
+        })
     }
 
     /// The direction of the road at a station, which one step of a noisy line does not show.
@@ -56,6 +65,24 @@ impl Shape {
         };
         let chord = self.stations[to].position - self.stations[from].position;
         if chord.length() > 0.0 { chord * (1.0 / chord.length()) } else { self.stations[index].direction }
+    }
+
+    /// Each run that bends one way and turns far enough, as shares of the line.
+    #[cfg(feature = "compare")]
+    pub fn corners(&self) -> Vec<std::ops::Range<f64>> {
+        const LEAST_BEND: f64 = 0.5;
+        const LEAST_DEGREES: f64 = 30.0;
+        let side = |bend: &f64| i8::from(*bend > LEAST_BEND) - i8::from(*bend < -LEAST_BEND);
+        let share = |station: usize| station as f64 / self.bends.len() as f64;
+        let mut corners = Vec::new();
+        let mut start = 0;
+        for run in self.bends.chunk_by(|a, b| side(a) == side(b)) {
+            if side(&run[0]) != 0 && (self.turn * run.iter().sum::<f64>()).to_degrees().abs() > LEAST_DEGREES {
+                corners.push(share(start)..share(start + run.len()));
+            }
+            start += run.len();
+        }
+        corners
     }
 
     /// How winding the road is around each station. It is least in the middle of the longest straight.

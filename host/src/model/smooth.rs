@@ -40,6 +40,13 @@ pub fn mean(values: &[f64]) -> f64 {
     values.iter().sum::<f64>() / values.len().max(1) as f64
 }
 
+/// The standard deviation.
+#[cfg(feature = "compare")]
+pub fn deviation(values: &[f64]) -> f64 {
+    let middle = mean(values);
+    mean(&values.iter().map(|value| (value - middle).powi(2)).collect::<Vec<_>>()).sqrt()
+}
+
 /// The middle value, or the mean of the two in the middle.
 pub fn median(values: impl IntoIterator<Item = f32>) -> Option<f32> {
     let mut values: Vec<_> = values.into_iter().collect();

@@ -1,179 +1,230 @@
-//! Puts laps on one axis: where along the reference lap the car was.
+//! Finds where another lap is at each station of the first, without charging a receiver's error to the driver.
+//!
+//! It fits an offset between the two that varies slowly, projects the one on the other, and then lets the distance
+//! from the speed smooth that. Only the part of an offset that lies across the road can be seen, but as the road turns,
+//! that shows all of it.
 
-use lapgate_core::delta::{Cursor, Knot, Trace};
-use lapgate_core::{Duration, Vector};
+use lapgate_core::Vector;
 
-use crate::error::{LapsError, Result};
-use crate::model::Channel;
-use crate::model::place::Map;
-use crate::model::row::{PlaceColumns, metres};
-use crate::store::{Lap, Playhead, by_gates};
+use super::course::Course;
+use super::search::rough_match;
+use crate::model::smooth::{Ends, deviation, gaussian, mean, median};
 
-/// A lap is shown at about one point a metre, and at no more than this many.
-const MOST_POINTS: usize = 4000;
-/// Enough for every row of a ten-minute lap at 100 Hz. Of longer laps rows are left out, since a full trace is slow.
-const MOST_KNOTS: usize = 1 << 16;
-/// Laps whose start lines lie further apart along the track than this many seconds do not measure the same thing.
-/// It leaves room for GPS drift between two days.
-const SAME_START: f64 = 0.5;
+/// Stations lie a metre apart, or further in a lap that would have more.
+const MOST_STATIONS: f64 = 3000.0;
+const FEWEST_STATIONS: f64 = 50.0;
+/// The offset is averaged over the first of these seconds of driving, and the projection over the second.
+const DRIFT_SECONDS: f64 = 8.0;
+const BLEND_SECONDS: f64 = 3.0;
+const ROUNDS: usize = 3;
+/// A projection moves by no more metres at a time.
+const MOST_MOVE: f32 = 4.0;
+/// A lap that lies these metres aside of the offset counts half towards it.
+const LINE_METRES: f64 = 2.0;
+/// They keep an offset at nothing in a direction that the road does not show: over the lap, and locally.
+const WHOLE_DAMPING: f64 = 1e-4;
+const LOCAL_DAMPING: f64 = 0.05;
+/// An even pace is the best first guess where the rough match stays within these metres of it.
+const EVEN_PACE: f64 = 30.0;
+/// Further aside than these metres, and three times the noise, a lap is on another road.
+const ROAD_WIDTH: f64 = 15.0;
 
+/// The first lap, at evenly spaced stations from line to line.
 pub struct Reference {
-    lap: Lap,
-    map: Option<Map>,
-    trace: Trace<Vec<Knot>>,
-
-    /// At each point of the axis.
-    pub distance: Vec<f32>,
+    pub course: Course,
+    pub metres: Vec<f64>,
     pub times: Vec<f64>,
-    pub line: Vec<[f32; 2]>,
+    /// Empty without positions.
+    pub positions: Vec<Vector>,
+    directions: Vec<Vector>,
 }
 
-/// A lap at each point of the axis, as far as it got.
-pub struct Aligned {
-    pub times: Vec<f64>,
-    pub channels: Vec<Channel>,
-    /// By channel.
-    pub values: Vec<Vec<f32>>,
+/// Another lap at those stations.
+pub struct Match {
+    /// Along its own course.
+    pub metres: Vec<f64>,
+    /// Whether it went that way at all.
+    pub is_on_road: Vec<bool>,
+    /// With the offset taken out. Empty where the match is by distance.
+    pub positions: Vec<Vector>,
+    /// How many metres along the road the match may be wrong by, nine times in ten.
+    pub doubt: f64,
 }
 
 impl Reference {
-    /// The distance comes from the positions where there are any, since some lap files have a wrong DISTANCE.
-    pub fn of(lap: &Lap) -> Result<Self> {
-        let mut rows = lap.rows()?;
-        let (places, mut map) = (PlaceColumns::among(rows.channels()), None);
-        let (mut trace, mut next_knot) = (Trace::new(vec![Knot::EMPTY; MOST_KNOTS]), f64::NEG_INFINITY);
-        // Lap time, distance and position, at least a metre apart.
-        let mut marks: Vec<(f64, f64, Vector)> = Vec::new();
-        rows.each(|row| {
-            let position = places
-                .place(&row.values)
-                .and_then(|place| map.get_or_insert_with(|| Map::around(place)).position(place));
-            let along = match (position, marks.last()) {
-                (Some(position), Some(&(_, along, last))) => along + f64::from((position - last).length()),
-                (Some(_), None) => 0.0,
-                (None, _) if map.is_none() && !places.exist() => metres(row.fixed.distance),
-                (None, _) => return Ok(()),
-            };
-            if let Some(position) = position.filter(|_| row.fixed.time.secs_f64() >= next_knot) {
-                trace.push(row.fixed.time, position);
-                next_knot = row.fixed.time.secs_f64() + lap.metadata.lap_time / (MOST_KNOTS - 100) as f64;
-            }
-            if marks.last().is_none_or(|last| along >= last.1 + 1.0 && row.fixed.time.secs_f64() > last.0) {
-                marks.push((row.fixed.time.secs_f64(), along, position.unwrap_or_default()));
-            }
-            Ok(())
-        })?;
-        if marks.len() <= 2 {
-            return Err(LapsError::NoPath.into());
+    pub fn new(course: Course) -> Self {
+        let steps = course.length().clamp(FEWEST_STATIONS, MOST_STATIONS).round();
+        let metres: Vec<_> = (0..=steps as usize).map(|step| course.length() * step as f64 / steps).collect();
+        let placed = if course.has_positions() { &metres[..] } else { &[] };
+        Self {
+            times: metres.iter().map(|&at| course.time_at(at)).collect(),
+            positions: placed.iter().map(|&at| course.position_at(at)).collect(),
+            directions: placed.iter().map(|&at| course.direction_at(at)).collect(),
+            course,
+            metres,
         }
-
-        // The axis runs from line to line, which lie just outside the rows.
-        let at = |key: fn(&(f64, f64, Vector)) -> f64, value: f64| {
-            let index = marks.partition_point(|mark| key(mark) < value).clamp(1, marks.len() - 1);
-            let (from, to) = (marks[index - 1], marks[index]);
-            let share = (value - key(&from)) / (key(&to) - key(&from));
-            (
-                from.0 + (to.0 - from.0) * share,
-                from.1 + (to.1 - from.1) * share,
-                from.2 + (to.2 - from.2) * share as f32,
-            )
-        };
-        let [start, end] = [0.0, lap.metadata.lap_time].map(|time| at(|mark| mark.0, time).1);
-        if (end - start).is_nan() || end - start <= 1.0 {
-            return Err(LapsError::NoPath.into());
-        }
-        let steps = ((end - start) as usize).clamp(50, MOST_POINTS);
-        let points: Vec<_> =
-            (0..=steps).map(|step| at(|mark| mark.1, start + (end - start) * step as f64 / steps as f64)).collect();
-        let tenths = |value: f32| (value * 10.0).round() / 10.0;
-        Ok(Self {
-            lap: lap.clone(),
-            distance: points.iter().map(|point| tenths((point.1 - start) as f32)).collect(),
-            times: points.iter().map(|point| point.0).collect(),
-            line: points.iter().filter(|_| map.is_some()).map(|point| [point.2.x, point.2.z].map(tenths)).collect(),
-
-            map,
-            trace,
-        })
     }
 
-    pub fn align(&self, lap: &Lap) -> Result<Aligned> {
-        let times = if lap.path == self.lap.path { self.times.clone() } else { self.times_of(lap)? };
-        let mut playhead = Playhead::open(lap)?;
-        let channels = playhead.channels().to_vec();
-        let mut values = vec![Vec::new(); channels.len()];
-        for &time in &times {
-            let share = playhead.seek(Duration::from_secs_f64(time))?.min(1.0);
-            for ((values, channel), value) in values.iter_mut().zip(&channels).zip(playhead.values(share)) {
-                values.push(as_shown(value, channel));
-            }
-        }
-        Ok(Aligned { times, channels, values })
+    /// The first lap's match with itself.
+    pub fn itself(&self) -> Match {
+        let is_on_road = vec![true; self.metres.len()];
+        Match { metres: self.metres.clone(), is_on_road, positions: self.positions.clone(), doubt: 0.0 }
     }
 
-    /// A lap's clock at each point of the axis, as far as it got.
-    fn times_of(&self, lap: &Lap) -> Result<Vec<f64>> {
-        let mut rows = lap.rows()?;
-        let places = PlaceColumns::among(rows.channels());
-        let map = if places.exist() { self.map } else { None };
-        let mut cursor = Cursor::new();
-        let mut last_place = None;
-        let mut tried = 0;
-        let mut found = 0;
-        // The reference's clock and the lap's, both rising.
-        let mut pairs: Vec<(f64, f64)> = Vec::new();
-        rows.each(|row| {
-            let place = places.place(&row.values);
-            let reached = match map {
-                // A position that is only held from the last fix says nothing of where the car is now.
-                Some(_) if place.is_none() || std::mem::replace(&mut last_place, place) == place => return Ok(()),
-                Some(map) => {
-                    place.and_then(|place| cursor.follow(&self.trace, map.position(place)?)).map(Duration::secs_f64)
-                }
-                None => Some(self.time_at_share(metres(row.fixed.distance) / lap.metadata.distance)),
-            };
-            tried += 1;
-            found += u32::from(reached.is_some());
-            if let Some(reached) = reached.filter(|&time| pairs.last().is_none_or(|last| time > last.0)) {
-                pairs.push((reached, row.fixed.time.secs_f64()));
-            }
-            Ok(())
-        })?;
-        // Where the gates differ, only positions can show that the start line is the same.
-        let starts_alike = map.is_some() && pairs.first().is_some_and(|first| (first.0 - first.1).abs() < SAME_START);
-        if 2 * found <= tried || !(starts_alike || by_gates([self.lap.clone(), lap.clone()]).len() == 1) {
-            return Err(LapsError::NotComparable(lap.name().into()).into());
+    /// `is_whole` says that both laps run from line to line.
+    pub fn match_with(&self, other: &Course, is_whole: bool) -> Match {
+        let scale = if is_whole { other.length() / self.course.length() } else { 1.0 };
+        let even: Vec<_> = self.metres.iter().map(|metres| metres * scale).collect();
+        if !self.course.has_positions() || !other.has_positions() {
+            // Two lines through a corner differ in length by about this much.
+            const DOUBT: f64 = 2.0;
+            let is_on_road = even.iter().map(|&metres| is_whole || metres <= other.length()).collect();
+            return Match { metres: even, is_on_road, positions: Vec::new(), doubt: DOUBT };
         }
 
-        // The lines themselves are timed, so the gap starts at nothing and ends at the difference of the lap times.
-        let end = self.times[self.times.len() - 1];
-        pairs.retain(|pair| pair.0 > self.times[0] && pair.0 < end);
-        pairs.insert(0, (self.times[0], 0.0));
-        if lap.metadata.completed && self.lap.metadata.completed {
-            pairs.push((end, lap.metadata.lap_time));
+        let rough = rough_match(&self.course, other, &self.metres);
+        let is_even = is_whole && rough.iter().zip(&even).all(|(a, b)| (a - b).abs() < EVEN_PACE);
+        let mut fit = Fit::new(self, other, if is_even { even } else { rough }, is_whole);
+        if self.course.is_exact {
+            (0..ROUNDS).for_each(|_| fit.project());
+            return fit.into_match(0.0);
         }
-        let time_at = |&reference: &f64| {
-            let next = pairs.partition_point(|pair| pair.0 < reference).max(1);
-            let [from, to] = [pairs[next - 1], *pairs.get(next)?];
-            Some(from.1 + (to.1 - from.1) * (reference - from.0) / (to.0 - from.0))
-        };
-        Ok(self.times.iter().map_while(time_at).collect())
+        fit.guess_offset();
+        for round in 0..ROUNDS {
+            fit.project();
+            fit.fit_offsets(round == 0);
+        }
+        fit.project();
+        let asides: Vec<_> =
+            fit.asides().zip(fit.on_road()).filter(|(_, is_on)| *is_on).map(|(aside, _)| aside).collect();
+        let doubt = 0.6 * fit.noise + 0.8 * deviation(&asides);
+        fit.blend();
+        fit.into_match(doubt)
     }
 
-    fn time_at_share(&self, share: f64) -> f64 {
-        let place = share.clamp(0.0, 1.0) * (self.times.len() - 1) as f64;
-        let index = (place as usize).min(self.times.len() - 2);
-        self.times[index] + (self.times[index + 1] - self.times[index]) * (place - index as f64)
+    /// An average over so many seconds of driving.
+    fn averaged(&self, values: &[f64], seconds: f64) -> Vec<f64> {
+        gaussian(values, seconds * self.times.len() as f64 / self.times[self.times.len() - 1], Ends::Open)
     }
 }
 
-/// Five significant digits are more than a chart shows, and keep the page small.
-fn as_shown(value: f64, channel: &Channel) -> f32 {
-    let scale = match value.abs() {
-        _ if channel.decimals() > 5 => return value as f32,
-        100.0.. => 1e2,
-        1.0.. => 1e3,
-        _ => 1e5,
-    };
-    ((value * scale).round() / scale) as f32
+struct Fit<'a> {
+    first: &'a Reference,
+    other: &'a Course,
+    is_whole: bool,
+    /// Along the other lap, at each station.
+    metres: Vec<f64>,
+    /// From the first lap's receiver to the other's.
+    offsets: Vec<Vector>,
+    noise: f64,
+}
+
+impl<'a> Fit<'a> {
+    fn new(first: &'a Reference, other: &'a Course, metres: Vec<f64>, is_whole: bool) -> Self {
+        let offsets = vec![Vector::ZERO; metres.len()];
+        Self { first, other, is_whole, metres, offsets, noise: first.course.noise.hypot(other.noise) }
+    }
+
+    /// From each station to the other lap, beyond the offset.
+    fn misses(&self) -> impl Iterator<Item = Vector> {
+        let places = self.metres.iter().zip(&self.offsets).zip(&self.first.positions);
+        places.map(|((&metres, &offset), &station)| self.other.position_at(metres) - offset - station)
+    }
+
+    /// The part of those that lies to the right.
+    fn asides(&self) -> impl Iterator<Item = f64> {
+        self.misses().zip(&self.first.directions).map(|(miss, direction)| direction.cross(miss).into())
+    }
+
+    fn on_road(&self) -> Vec<bool> {
+        let width = ROAD_WIDTH + 3.0 * self.noise;
+        // A whole lap reaches its lines wherever an offset puts them.
+        let slack = if self.is_whole { f64::INFINITY } else { 1.0 };
+        let is_on = |((miss, direction), &metres): ((Vector, &Vector), &f64)| {
+            let is_driven = (-slack..=self.other.length() + slack).contains(&metres);
+            is_driven && f64::from(miss.length()) < width && self.other.direction_at(metres).dot(*direction) > 0.0
+        };
+        self.misses().zip(&self.first.directions).zip(&self.metres).map(is_on).collect()
+    }
+
+    fn guess_offset(&mut self) {
+        let near: Vec<_> =
+            self.misses().zip(self.on_road()).filter(|(_, is_on)| *is_on).map(|(miss, _)| miss).collect();
+        let middle = |part: fn(&Vector) -> f32| median(near.iter().map(part)).unwrap_or(0.0);
+        self.offsets.fill(Vector::new(middle(|miss| miss.x), middle(|miss| miss.z)));
+    }
+
+    fn project(&mut self) {
+        const LEAST_AGREEMENT: f32 = 0.7;
+        for _ in 0..ROUNDS {
+            let misses: Vec<_> = self.misses().collect();
+            for ((metres, miss), direction) in self.metres.iter_mut().zip(misses).zip(&self.first.directions) {
+                let agreement = self.other.direction_at(*metres).dot(*direction).max(LEAST_AGREEMENT);
+                *metres -= f64::from((miss.dot(*direction) / agreement).clamp(-MOST_MOVE, MOST_MOVE));
+            }
+        }
+    }
+
+    /// One offset for the lap by least squares, and then how it drifts.
+    fn fit_offsets(&mut self, is_first: bool) {
+        let weight = |(aside, is_on): (f64, bool)| match is_on {
+            false => 0.0,
+            true if is_first => 1.0,
+            true => 1.0 / (1.0 + (aside / LINE_METRES).powi(2)),
+        };
+        let weights: Vec<_> = self.asides().zip(self.on_road()).map(weight).collect();
+        let sums = |fit: &Self| {
+            let mut sums: [Vec<f64>; 5] = Default::default();
+            for ((aside, weight), direction) in fit.asides().zip(&weights).zip(&fit.first.directions) {
+                let [x, z] = [direction.z, -direction.x].map(f64::from);
+                let terms = [x * x, x * z, z * z, x * aside, z * aside];
+                sums.iter_mut().zip(terms).for_each(|(sum, term)| sum.push(weight * term));
+            }
+            sums
+        };
+
+        self.offsets.fill(Vector::ZERO);
+        let whole = solve(sums(self).map(|terms| mean(&terms)), WHOLE_DAMPING);
+        self.offsets.fill(whole);
+        let local = sums(self).map(|terms| self.first.averaged(&terms, DRIFT_SECONDS));
+        for (station, offset) in self.offsets.iter_mut().enumerate() {
+            *offset = whole + solve(local.each_ref().map(|sums| sums[station]), LOCAL_DAMPING);
+        }
+    }
+
+    /// Keeps the projection's slow part, and takes the rest from the distance, which a wider line makes longer.
+    fn blend(&mut self) {
+        let first = self.first;
+        let turns = first.directions.array_windows().map(|[from, to]| f64::from(from.cross(*to).atan2(from.dot(*to))));
+        let trust = 1.0 / (1.0 + self.noise * self.noise);
+        let mut saved = 0.0;
+        let mut expected = vec![0.0];
+        for (((turn, aside), is_on), metres) in turns.zip(self.asides()).zip(self.on_road()).zip(&first.metres[1..]) {
+            saved += if is_on { trust * aside * turn } else { 0.0 };
+            expected.push(metres - saved);
+        }
+
+        let surplus: Vec<_> = self.metres.iter().zip(&expected).map(|(metres, expected)| metres - expected).collect();
+        // A detour is no noise, so each side of one is averaged by itself.
+        let sigma = BLEND_SECONDS * first.times.len() as f64 / first.times[first.times.len() - 1];
+        let sides = surplus.chunk_by(|a, b| (a - b).abs() < f64::from(2.0 * MOST_MOVE) + 3.0 * self.noise);
+        let slow = sides.flat_map(|side| gaussian(side, sigma, Ends::Open));
+        self.metres = slow.zip(expected).map(|(slow, expected)| expected + slow).collect();
+    }
+
+    fn into_match(mut self, doubt: f64) -> Match {
+        let is_on_road = self.on_road();
+        let positions = self.misses().zip(&self.first.positions).map(|(miss, station)| *station + miss).collect();
+        for station in 1..self.metres.len() {
+            self.metres[station] = self.metres[station].max(self.metres[station - 1]);
+        }
+        Match { metres: self.metres, is_on_road, positions, doubt }
+    }
+}
+
+/// The offset from the sums of the normal equations.
+fn solve([xx, xz, zz, x, z]: [f64; 5], damping: f64) -> Vector {
+    let [xx, zz] = [xx + damping, zz + damping];
+    let determinant = xx * zz - xz * xz;
+    Vector::new(((zz * x - xz * z) / determinant) as f32, ((xx * z - xz * x) / determinant) as f32)
 }

@@ -6,7 +6,7 @@ use std::collections::{BTreeSet, HashSet};
 use lapgate_core::Duration;
 use lapgate_core::csv::{Fixed, Marker};
 
-use super::sides;
+use crate::analysis::sides;
 use crate::error::{Locate, Result};
 use crate::model::channel::Counterpart;
 use crate::model::row::{Formatter, PlaceColumns, distance_parts, metres};

@@ -1,7 +1,6 @@
 //! The ideal lap: the best time in each sector, with the rows of the lap that set it.
 
 mod join;
-mod sides;
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::Path;

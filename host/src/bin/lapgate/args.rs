@@ -222,12 +222,19 @@ pub struct Ideal {
 
 #[derive(Args)]
 pub struct Compare {
-    /// Lap files, which are compared with the first. A folder alone is its best lap against its ideal lap
+    /// Laps, against the first: a file, a folder for its best lap, an id, best, best:DRIVER or session:ID.
+    /// A folder alone is its best lap against its ideal lap
     #[arg(required = true, value_name = "LAP")]
     pub paths: Vec<PathBuf>,
     /// The page to write
-    #[arg(short, long, value_name = "FILE.html")]
-    pub output: PathBuf,
+    #[arg(short, long, value_name = "FILE.html", required_unless_present = "json")]
+    pub output: Option<PathBuf>,
+    /// Print the gaps, the corners and the channels as JSON
+    #[arg(long)]
+    pub json: bool,
+    /// The lap folder in which ids and best laps are sought
+    #[arg(long = "in", value_name = "DIR", default_value = DEFAULT_FOLDER)]
+    pub folder: PathBuf,
 }
 
 #[derive(Args)]

@@ -89,22 +89,35 @@ fn describe_ideal(ideal: &Lap) -> String {
 }
 
 pub fn compare(args: &args::Compare) -> Result<()> {
-    let best_in = |path: &PathBuf| {
-        if !path.is_dir() {
-            return Ok(Lap::open(path)?);
-        }
-        Winners::among(&store::find(path)?)
-            .lap
-            .cloned()
-            .with_context(|| format!("{} holds no valid lap", path.display()))
-    };
     let comparison = match args.paths.as_slice() {
         [folder] if folder.is_dir() => Comparison::of_folder(folder)?,
         [_] => bail!(WrongCall("name two laps or more, or one folder")),
-        paths => Comparison::of(&paths.iter().map(best_in).collect::<Result<Vec<_>>>()?)?,
+        names => Comparison::of(&names.iter().map(|name| choose(name, &args.folder)).collect::<Result<Vec<_>>>()?)?,
     };
-    export::page(&comparison.to_html(), &args.output)?;
-    print(format!("{comparison}{}\n", args.output.display()))
+    if let Some(page) = &args.output {
+        export::page(&comparison.to_html(), page)?;
+    }
+    match &args.output {
+        Some(page) if !args.json => print(format!("{comparison}{}\n", page.display())),
+        _ => print(serde_json::to_string(&comparison)? + "\n"),
+    }
+}
+
+/// A lap by its file or its id, or the best of a folder, a driver or a session.
+fn choose(name: &Path, folder: &Path) -> Result<Lap> {
+    let text = if name.exists() { "" } else { name.to_str().unwrap_or_default() };
+    let (word, wanted) = text.split_once(':').unwrap_or((text, ""));
+    if !name.is_dir() && !["best", "session"].contains(&word) {
+        return open_lap(name, folder);
+    }
+    let is_wanted = |lap: &&Lap| match word {
+        "session" => lap.metadata.session.to_string().starts_with(wanted),
+        _ => wanted.is_empty() || lap.metadata.driver.to_lowercase() == wanted.to_lowercase(),
+    };
+    let standings = Standings::of(store::find(if name.is_dir() { name } else { folder })?);
+    let bests = standings.tracks().iter().filter_map(|track| Winners::among(track.laps().filter(is_wanted)).lap);
+    let latest = bests.max_by_key(|lap| lap.metadata.time_stamp);
+    latest.cloned().with_context(|| format!("{} holds no valid lap", name.display()))
 }
 
 pub fn export(args: &args::Export) -> Result<()> {

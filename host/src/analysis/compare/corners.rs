@@ -1,0 +1,153 @@
+//! What each lap does in each corner, how sure that is, and the words for it.
+
+use serde::Serialize;
+
+use super::align::Reference;
+use super::trace::Trace;
+use super::{rounded, tenths};
+use crate::model::Role;
+use crate::model::shape::Shape;
+use crate::model::smooth::Ends;
+
+/// A lap without positions or corners is cut into this many parts.
+const PARTS: usize = 8;
+/// The advice names this many corners at most.
+const PLACES: usize = 3;
+/// Even a simulator's rows leave this many seconds in doubt.
+const LEAST_UNCERTAINTY: f64 = 0.005;
+/// A car that is slower than this, in km/h, is taken to be this fast for the uncertainty.
+const SLOWEST: f64 = 10.8;
+/// A pedal is in use beyond these shares of its greatest value in the lap.
+const BRAKING: f32 = 0.2;
+const THROTTLE: f32 = 0.5;
+/// Less than these km/h or metres are not worth a word.
+const NOTABLE_SPEED: f64 = 0.5;
+const NOTABLE_METRES: f64 = 3.0;
+/// A lower speed is a reason if, held through the corner, it would cost this share of the loss.
+const TELLING: f64 = 0.5;
+
+/// One corner with its approach and its exit. Each list has an entry for each lap.
+#[derive(Debug, Serialize)]
+pub struct Corner {
+    pub name: String,
+    pub from: f64,
+    pub to: f64,
+    apex: f64,
+    loss: Vec<Option<f64>>,
+    uncertainty: Vec<f64>,
+    braking: Vec<Option<f64>>,
+    slowest: Vec<Option<f64>>,
+    throttle: Vec<Option<f64>>,
+    #[serde(skip)]
+    stations: [usize; 2],
+}
+
+#[derive(Debug, Serialize)]
+pub struct Loss {
+    pub corner: usize,
+    pub seconds: f64,
+    pub uncertainty: f64,
+    pub cause: String,
+}
+
+/// The corners come from the line's shape, and are cut midway between each other.
+pub fn measure(reference: &Reference, traces: &[Trace]) -> Vec<Corner> {
+    let last = reference.metres.len() - 1;
+    let shape = Shape::of(&reference.positions.iter().copied().collect(), Ends::Open);
+    let bends = shape.map(|shape| shape.corners()).unwrap_or_default();
+    let (word, cuts): (_, Vec<f64>) = if bends.is_empty() {
+        ("Part", (1..PARTS).map(|part| part as f64 / PARTS as f64).collect())
+    } else {
+        ("Corner", bends.array_windows().map(|[before, after]| (before.end + after.start) / 2.0).collect())
+    };
+    let station = |share: f64| (share * last as f64).round() as usize;
+    let cuts: Vec<_> = [0].into_iter().chain(cuts.into_iter().map(station)).chain([last]).collect();
+    let pedals: Vec<_> = traces
+        .iter()
+        .map(|trace| [pressed(trace, Role::Brake, BRAKING), pressed(trace, Role::Throttle, THROTTLE)])
+        .collect();
+
+    let corner = |(number, &[from, to]): (usize, &[usize; 2])| {
+        let metres = |station: usize| tenths(reference.metres[station]);
+        let bend = bends.get(number).map_or([from, to], |bend| [station(bend.start), station(bend.end)]);
+        let mut corner = Corner {
+            name: format!("{word} {}", number + 1),
+            from: metres(from),
+            to: metres(to),
+            apex: metres((bend[0] + bend[1]) / 2),
+            loss: Vec::new(),
+            uncertainty: Vec::new(),
+            braking: Vec::new(),
+            slowest: Vec::new(),
+            throttle: Vec::new(),
+            stations: [from, to],
+        };
+        for (trace, [brake, throttle]) in traces.iter().zip(&pedals) {
+            let is_shared = trace.gaps[from..=to].iter().all(Option::is_some);
+            let loss = trace.gaps[to].zip(trace.gaps[from]).map(|(exit, entry)| rounded(exit - entry));
+            let [entry, exit] = [from, to].map(|station| 3.6 / trace.speeds[station].max(SLOWEST));
+            let slowest =
+                (bend[0]..=bend[1]).min_by(|&a, &b| trace.speeds[a].total_cmp(&trace.speeds[b])).unwrap_or(from);
+            corner.loss.push(if is_shared { loss } else { None });
+            corner.uncertainty.push(rounded((trace.found.doubt * entry.hypot(exit)).max(LEAST_UNCERTAINTY)));
+            corner.slowest.push(is_shared.then(|| tenths(trace.speeds[slowest])));
+            corner.braking.push(onset(brake, from, slowest).map(metres));
+            corner.throttle.push(onset(throttle, bend[0].max(from), to).map(metres));
+        }
+        corner.uncertainty[0] = 0.0;
+        corner
+    };
+    cuts.array_windows().enumerate().map(corner).collect()
+}
+
+/// Whether a pedal is in use at each station. Empty where the lap has no such channel.
+fn pressed(trace: &Trace, role: Role, share: f32) -> Vec<bool> {
+    let Some((_, values)) = trace.with_role(role) else { return Vec::new() };
+    let least = values.iter().copied().fold(f32::INFINITY, f32::min);
+    let most = values.iter().copied().fold(f32::NEG_INFINITY, f32::max);
+    values.iter().map(|&value| value > least + share * (most - least)).collect()
+}
+
+/// The first station among some at which a pedal goes down.
+fn onset(is_pressed: &[bool], from: usize, to: usize) -> Option<usize> {
+    (from.max(1)..=to).find(|&station| is_pressed.get(station - 1..=station) == Some(&[false, true]))
+}
+
+/// The corners that cost a lap the most, of those whose loss is beyond doubt.
+pub fn costliest(corners: &[Corner], traces: &[Trace], lap: usize, times: &[f64]) -> Vec<Loss> {
+    let loss = |(number, corner): (usize, &Corner)| {
+        let uncertainty = corner.uncertainty[lap];
+        let seconds = corner.loss[lap].filter(|&seconds| lap > 0 && seconds > uncertainty)?;
+        let share = seconds / (times[corner.stations[1]] - times[corner.stations[0]]);
+        Some(Loss { corner: number, seconds, uncertainty, cause: cause(corner, traces, lap, share) })
+    };
+    let mut losses: Vec<_> = corners.iter().enumerate().filter_map(loss).collect();
+    losses.sort_by(|a, b| b.seconds.total_cmp(&a.seconds));
+    losses.truncate(PLACES);
+    losses
+}
+
+/// `share` is the loss over the corner's time.
+fn cause(corner: &Corner, traces: &[Trace], lap: usize, share: f64) -> String {
+    let doubt = NOTABLE_METRES.max(2.0 * traces[lap].found.doubt);
+    let later = |points: &[Option<f64>]| Some(points[lap]? - points[0]?);
+    let slower = |speeds: Option<[f64; 2]>, place: &str| {
+        let [first, own] = speeds?;
+        (first - own >= NOTABLE_SPEED.max(TELLING * share * first))
+            .then(|| format!("{:.1} km/h slower {place}", first - own))
+    };
+    let at = |station: usize| Some([traces[0].speeds[station], traces[lap].speeds[station]]);
+    let causes = [
+        later(&corner.braking)
+            .filter(|&metres| -metres >= doubt)
+            .map(|metres| format!("brakes {:.0} m earlier", -metres)),
+        slower(at(corner.stations[0]), "on the way in"),
+        slower(corner.slowest[0].zip(corner.slowest[lap]).map(Into::into), "at the slowest point"),
+        later(&corner.throttle)
+            .filter(|&metres| metres >= doubt)
+            .map(|metres| format!("on the throttle {metres:.0} m later")),
+        slower(at(corner.stations[1]), "on the way out"),
+    ];
+    let causes: Vec<_> = causes.into_iter().flatten().collect();
+    if causes.is_empty() { "no one reason stands out".into() } else { causes.join(", ") }
+}
