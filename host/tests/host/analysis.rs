@@ -38,7 +38,7 @@ fn the_gap_meets_the_timed_one_at_every_line() {
     // The first lap is from a standing start, which shows in its first corner.
     let worst = &data["laps"][1]["losses"][0];
     assert!(
-        worst["place"].as_str().unwrap().starts_with("Corner 1,")
+        data["corners"][worst["corner"].as_u64().unwrap() as usize]["name"] == "Corner 1"
             && worst["cause"].as_str().unwrap().contains("slower on the way in"),
         "{worst}"
     );
@@ -166,12 +166,13 @@ fn motec_holds_every_lap_at_a_steady_rate_with_a_marker_at_each_line() {
 }
 
 #[test]
-fn laps_from_different_start_lines_are_refused_with_or_without_positions() {
+fn laps_from_another_start_line_are_timed_on_the_first_laps_unless_they_have_no_positions() {
     let work = Work::new().with_nmea();
     work.run("record log.nmea --track track.toml -o ours");
     work.run("record log.nmea -o found");
     work.run("record log.nmea -o bare --channels SPEED");
-    for other in ["found", "bare"] {
-        work.fails(&format!("compare ours {other} -o page.html"), 1, "another track, direction or start line");
-    }
+    let data = comparison(&work, "ours found");
+    let time = data["laps"][1]["time"].as_f64().unwrap();
+    assert!(work.times("ours").iter().any(|ours| (ours - time).abs() < 1e-3), "{time}");
+    work.fails("compare ours bare -o page.html", 1, "has other gates and no positions");
 }

@@ -25,6 +25,8 @@ const SPAN: f64 = 3.0;
 const MOST_LAG: f64 = 1.0;
 /// Each point lies at least these metres beyond the last, so that a car that stands still has a time.
 const LEAST_METRES: f64 = 1e-3;
+/// A last step of fewer metres would have no direction to go on in.
+const LEAST_RUN_ON: f64 = 0.01;
 
 pub struct Course {
     /// Metres, rising from 0 at the lap's start.
@@ -93,7 +95,7 @@ impl Course {
             self.along[index] = self.along[index].max(self.along[index - 1] + LEAST_METRES);
         }
         let [start, finish] = [0.0, end].map(|time| interpolate(&self.times, &self.along, time));
-        if end > self.times[self.times.len() - 1] {
+        if finish > self.length() + LEAST_RUN_ON {
             self.positions.extend(self.has_positions().then(|| self.position_at(finish)));
             self.along.push(finish);
             self.times.push(end);
@@ -113,10 +115,6 @@ impl Course {
     /// Beyond its ends, the car goes straight on.
     pub fn time_at(&self, metres: f64) -> f64 {
         interpolate(&self.along, &self.times, metres)
-    }
-
-    pub fn metres_at(&self, time: f64) -> f64 {
-        interpolate(&self.times, &self.along, time)
     }
 
     pub fn position_at(&self, metres: f64) -> Vector {

@@ -6,6 +6,7 @@
 mod align;
 mod corners;
 mod course;
+mod gain;
 mod page;
 mod search;
 mod trace;
@@ -59,7 +60,7 @@ struct Compared {
     id: LapId,
     label: String,
     file: String,
-    /// `None` for a lap that was not finished.
+    /// `None` for a lap that does not count.
     time: Option<f64>,
     sectors: Vec<Option<f64>>,
     verdict: String,
@@ -94,9 +95,6 @@ impl Comparison {
         }
 
         let corners = corners::measure(&reference, &traces);
-        let starts = first.metadata.sector_starts.iter().skip(1).flatten();
-        let station =
-            |&time: &f64| reference.times.partition_point(|&other| other < time).min(reference.times.len() - 1);
         let name = |role: Role| traces[0].with_role(role).map(|(channel, _)| channel.name().to_owned());
         let compared = |index: usize| {
             let losses = corners::costliest(&corners, &traces, index, &reference.times);
@@ -110,7 +108,7 @@ impl Comparison {
                 .unwrap_or_default(),
             distance: reference.metres.iter().copied().map(tenths).collect(),
             time: reference.times.iter().copied().map(rounded).collect(),
-            splits: starts.map(station).collect(),
+            splits: splits(first, &reference),
             shown: [Role::Speed, Role::Throttle, Role::Brake, Role::Rpm].into_iter().filter_map(name).take(3).collect(),
             gg: name(Role::LateralG).zip(name(Role::LongitudinalG)).map(Into::into),
             laps: (0..laps.len()).map(compared).collect(),
@@ -137,10 +135,20 @@ impl Comparison {
             Some(next) if is_ideal => Self::of(&[best.clone(), next.clone()]),
             _ => {
                 let scratch = tempfile::tempdir()?;
-                Self::of(&[ideal::write(laps, scratch.path())?, best.clone()])
+                let mut comparison = Self::of(&[ideal::write(laps, scratch.path())?, best.clone()])?;
+                if let Some(gain) = gain::corrected(best, laps)? {
+                    comparison.laps[1].verdict += &format!(", or {gain:+.3} s without the receiver's drift");
+                }
+                Ok(comparison)
             }
         }
     }
+}
+
+/// The station at which each sector after the first begins.
+fn splits(first: &Lap, reference: &Reference) -> Vec<usize> {
+    let station = |&time: &f64| reference.times.partition_point(|&other| other < time).min(reference.times.len() - 1);
+    first.metadata.sector_starts.iter().skip(1).flatten().map(station).collect()
 }
 
 fn counts(lap: &Lap) -> bool {
@@ -180,6 +188,12 @@ fn trace_of(lap: &Lap, must_be_whole: bool, first: &Lap, reference: &Reference, 
     if shared < needed || (found.positions.is_empty() && !has_same_gates(first, lap)) {
         return Err(refusal().into());
     }
+    // An ideal lap's receiver jumps at each seam, which must not read as a loss.
+    let jumps =
+        [first, lap].into_iter().flat_map(|lap| &lap.metadata.ideal_seams).filter_map(|seam| seam.position_jump);
+    if !course.is_exact {
+        found.doubt += jumps.fold(0.0, f64::max);
+    }
     if are_laps && is_whole {
         found.is_on_road.fill(true);
     }
@@ -211,7 +225,7 @@ impl Compared {
         }
         if index > 0 && trace.found.positions.is_empty() {
             notes.push("It is aligned by distance alone, for lack of positions.".into());
-        } else if trace.found.doubt > POOR {
+        } else if trace.found.doubt > POOR && counts(&named[index]) && !named[0].metadata.ideal {
             notes.push(format!(
                 "The positions are poor: its place on the road is known only to {:.0} m.",
                 trace.found.doubt
@@ -226,7 +240,7 @@ impl Compared {
         Self {
             id: named[index].id(),
             file: named[index].name().into(),
-            time: lap.metadata.completed.then_some(lap.metadata.lap_time),
+            time: (lap.metadata.completed && counts(&named[index])).then_some(lap.metadata.lap_time),
             sectors: if has_same_gates(&timed[0], lap) { lap.metadata.sectors_time.clone() } else { Vec::new() },
             gap: trace.gaps.iter().map(|gap| gap.map(rounded)).collect(),
             line: line.map(|(at, is_on)| is_on.then(|| [at.x, at.z].map(|part| tenths(part.into())))).collect(),
