@@ -1,198 +1,239 @@
-// The comparison page. Its charts share one axis, metres along the first lap, and so one cursor and one zoom.
+// The comparison page: its tables, and what touch, mouse and keyboard do. All parts share one axis, metres along the first lap, and so one cursor and one zoom.
 
-import { byId, clock, element, fit, shape, signed, swatch, table } from "./common.js";
+import { byId, clock, element, signed, swatch, table } from "./common.js";
+import { buildCharts, clamp, colour, data, distanceScale, drawCharts, drawGg, indexAt, lapLength, metresAt, readCharts, view } from "./compare-charts.js";
+import { drawMap } from "./compare-map.js";
 
-/** @typedef {{ from: number, to: number, apex: number, seconds: number, place: string, cause: string }} Loss */
-/** @typedef {[name: string, unit: string, values: (number | null)[]]} Channel */
-/** @typedef {{ label: string, file: string, time: number, sectors: (number | null)[], gap: number[], channels: Channel[], losses: Loss[] }} Lap */
-/** @typedef {HTMLElement & { on(name: string, hear: (event: any) => void): void }} Plot */
+/** The narrowest zoom in metres, which still holds a few samples. */
+const LEAST_ZOOM = 30;
+/** Pixels that the mouse must travel before a click becomes a drag. */
+const LEAST_DRAG = 8;
+/** How many presses of an arrow key cross the charts. Shift goes ten times as far. */
+const KEY_STEPS = 200;
 
-/** @type {{ react(plot: Plot, traces: object[], layout: object, config: object): Promise<void> }} */
-const plotly = Reflect.get(window, "Plotly");
-/** @type {{ track: string, distance: number[], line: import("./common.js").Point[], splits: number[], shown: string[], laps: [Lap, Lap, ...Lap[]] }} */
-const { track, distance, line, splits, shown, laps } = JSON.parse(byId("data").textContent ?? "");
-
-const COLOURS = ["#56b4ff", "#ff9f43", "#3ddc84", "#ff6b9d", "#f5c84c", "#a78bfa", "#2dd4bf", "#d9dee8"];
-const GAP = "Gap";
-const [GRID, DIM] = ["#272d39", "#8f99ab"];
-/** Pixels above each chart for its readout, and below the last for the axis. */
-const [READOUT, FOOT] = [24, 30];
-
+const { laps, corners } = data;
 const [first] = laps;
-const plot = /** @type {Plot} */ (byId("plot"));
-const length = distance.at(-1) ?? 0;
-const project = fit(line, 400, 360);
-const dot = shape("circle", { r: 6, class: "cursor" });
-const charts = [GAP, ...shown];
-/** The lap that the map and the words are about. */
-let subject = laps[1];
-let range = [0, length];
-let cursor = distance.length - 1;
+const plot = byId("plot");
+/** What moves the dots of the map and the g-g plot, as they were last drawn. @type {(() => void)[]} */
+let dotMovers = [];
 
-/** @param {Lap} lap */
-const colour = (lap) => COLOURS[laps.indexOf(lap)] ?? DIM;
-/** @type {(lap: Lap, name: string) => Channel | undefined} */
-const channel = (lap, name) => (name === GAP ? [GAP, "s", lap.gap] : lap.channels.find(([own]) => own === name));
-
-async function drawCharts() {
-  const weights = charts.map((_, at) => (at < 2 ? 1.5 : 1));
-  const total = weights.reduce((sum, weight) => sum + weight, 0);
-  const height = Math.max(innerHeight - 205 - 31 * laps.length, 90 * total + FOOT);
-  const tops = [0, ...weights].map((_, at) => (weights.slice(0, at).reduce((sum, weight) => sum + weight, 0) / total) * (height - FOOT));
-  const share = (/** @type {number} */ pixels) => Math.max(0, 1 - pixels / (height - FOOT));
-  const axes = charts.map((_, at) => [
-    `yaxis${at + 1}`.replace(/s1$/, "s"),
-    { domain: [share(tops[at + 1] ?? 0), share((tops[at] ?? 0) + READOUT)], fixedrange: true, gridcolor: GRID, zerolinecolor: GRID, nticks: 5 },
-  ]);
-  const traces = charts.flatMap((name, at) =>
-    laps.map((lap) => ({
-      x: distance,
-      y: channel(lap, name)?.[2] ?? [],
-      yaxis: `y${at + 1}`,
-      mode: "lines",
-      hoverinfo: "none",
-      line: { color: colour(lap), width: 1.5, shape: name === "GEAR" ? "hv" : "linear" },
-      ...(name === GAP && lap === subject ? { fill: "tozeroy", fillcolor: `${colour(lap)}22` } : {}),
-    })),
-  );
-  const upright = { xref: "x", yref: "paper", y0: 0, y1: share(READOUT), layer: "below" };
-  const layout = {
-    height,
-    margin: { l: 46, r: 10, t: 0, b: FOOT },
-    paper_bgcolor: "#0000",
-    plot_bgcolor: "#0000",
-    font: { color: DIM, size: 11, family: "system-ui, sans-serif" },
-    showlegend: false,
-    hovermode: "x",
-    hoverdistance: -1,
-    xaxis: { range, anchor: `y${charts.length}`, ticksuffix: " m", tickformat: "d", showgrid: false, zeroline: false, showspikes: true, spikemode: "across", spikesnap: "cursor", spikethickness: -2, spikedash: "solid", spikecolor: "#fff8" },
-    shapes: [
-      ...splits.map((at) => ({ ...upright, type: "line", x0: distance[at], x1: distance[at], line: { color: DIM, width: 1, dash: "dot" } })),
-      ...subject.losses.map(({ from, to }) => ({ ...upright, type: "rect", x0: distance[from], x1: distance[to], fillcolor: "#ff6b6b10", line: { color: "#ff6b6b30", width: 1 } })),
-    ],
-    annotations: subject.losses.map(({ apex }, at) => ({ x: distance[apex], y: share(READOUT), yref: "paper", yanchor: "top", text: String(at + 1), showarrow: false, font: { color: "#ff6b6b", size: 14 } })),
-    ...Object.fromEntries(axes),
-  };
-  await plotly.react(plot, traces, layout, { responsive: true, displayModeBar: false, doubleClick: "autosize", showTips: false });
-
-  byId("readouts").replaceChildren(...charts.map((name, at) => readout(name, tops[at] ?? 0)));
-  const others = [...new Set(laps.flatMap((lap) => lap.channels.map(([name]) => name)))].filter((name) => !charts.includes(name));
-  byId("add").replaceChildren(new Option("Add a channel…", ""), ...others.map((name) => new Option(name, name)));
-  moveCursor(cursor);
+function draw() {
+  drawCharts();
+  dotMovers = [drawMap(moveCursor), drawGg()];
+  byId("whole").toggleAttribute("disabled", view.to - view.from >= lapLength);
+  showCursor();
 }
 
-/**
- * @param {string} name
- * @param {number} top
- */
-function readout(name, top) {
-  const unit = laps.map((lap) => channel(lap, name)?.[1]).find(Boolean);
-  const values = laps.map((lap) => Object.assign(element("output"), { style: `color: ${colour(lap)}`, hidden: name === GAP && lap === first }));
-  const remove = Object.assign(element("button", "", "×"), { hidden: name === GAP, ariaLabel: `Remove ${name}` });
-  remove.addEventListener("click", () => {
-    charts.splice(charts.indexOf(name), 1);
-    drawCharts();
-  });
-  return Object.assign(element("div", "", element("span", "dim", unit ? `${name}, ${unit}` : name), ...values, remove), { style: `top: ${top + 4}px` });
+function showCursor() {
+  const metres = metresAt(view.cursor);
+  const corner = corners.find(({ from, to }) => from <= metres && metres <= to);
+  byId("where").textContent = `${metres.toFixed(0)} m${corner ? `, ${corner.name}` : ""}`;
+  readCharts();
+  for (const move of dotMovers) move();
 }
 
-/** @param {number} index */
+/** Moves the cursor, and the zoom with it if it would leave the charts. @param {number} index */
 function moveCursor(index) {
-  cursor = index;
-  charts.forEach((name, at) => {
-    byId("readouts").children[at]?.querySelectorAll("output").forEach((output, lap) => {
-      const value = channel(laps[lap] ?? first, name)?.[2][index];
-      output.textContent = value == null ? "–" : name === GAP ? signed(value) : String(Number(value.toPrecision(Math.abs(value) >= 1000 ? 5 : 4)));
-    });
-  });
-  const [cx, cy] = project(line[index] ?? [0, 0]);
-  Object.entries({ cx, cy }).forEach(([name, value]) => dot.setAttribute(name, String(value)));
-}
-
-/** Red where the lap loses to the first, green where it gains, and dim outside the zoom. */
-function drawMap() {
-  byId("map-panel").hidden = line.length === 0;
-  byId("map-title").replaceChildren(subject.label, " ", element("span", "green", "gains"), " and ", element("span", "red", "loses"));
-  const stride = Math.ceil(line.length / 300);
-  const starts = line.map((_, at) => at).filter((at) => at % stride === 0 && at < line.length - 1);
-  const gapAt = (/** @type {number} */ at) => subject.gap[Math.max(0, Math.min(subject.gap.length - 1, at))] ?? 0;
-  const slopes = starts.map((at) => gapAt(at + 3 * stride) - gapAt(at - 2 * stride));
-  const strong = slopes.map(Math.abs).sort((a, b) => a - b)[Math.floor(slopes.length * 0.9)] || 1;
-  const pieces = starts.map((from, at) => {
-    const [[x1, y1], [x2, y2]] = [project(line[from] ?? [0, 0]), project(line[Math.min(from + stride, line.length - 1)] ?? [0, 0])];
-    const [slope, metres] = [slopes[at] ?? 0, distance[from] ?? 0];
-    const stroke = `color-mix(in oklab, ${slope > 0 ? "#ff5252" : "#3ddc84"} ${Math.min(100, (100 * Math.abs(slope)) / strong).toFixed(0)}%, #566072)`;
-    const isZoomed = metres >= (range[0] ?? 0) - 1 && metres <= (range[1] ?? length);
-    return shape("line", { x1, y1, x2, y2, style: `stroke: ${isZoomed ? stroke : GRID}` });
-  });
-  const label = (/** @type {number} */ index, /** @type {string} */ text, /** @type {string} */ className) => {
-    const [x, y] = project(line[index] ?? [0, 0]);
-    // Places go above the line and sectors below it, since a corner can lie on a sector line.
-    return shape("text", className ? { x: x + 7, y: y - 7, class: className } : { x: x + 7, y: y + 17 }, text);
-  };
-  const names = [label(0, "Start", ""), ...splits.map((index, at) => label(index, `S${at + 2}`, "")), ...subject.losses.map(({ apex }, at) => label(apex, String(at + 1), "place"))];
-  byId("map").replaceChildren(...pieces, ...names, dot);
-}
-
-function drawWords() {
-  const places = subject.losses.map((loss, at) => {
-    const button = element("button", "", element("b", "red", String(at + 1)), element("span", "", loss.place), element("b", "red", `${signed(loss.seconds)} s`), element("span", "cause", loss.cause));
-    button.addEventListener("click", () => zoom(distance[loss.from] ?? 0, distance[loss.to] ?? length).then(drawCharts));
-    return button;
-  });
-  byId("verdict-line").textContent = `${subject.label} is ${signed(subject.gap.at(-1))} s to ${first.label}`;
-  byId("losses").replaceChildren(...(places.length > 0 ? places : ["It loses time nowhere."]));
-}
-
-/** One row for each lap, which is also the charts' legend and chooses the subject. */
-function drawSectors() {
-  /** @type {((lap: Lap) => number | null | undefined)[]} */
-  const columns = [(lap) => lap.time, ...(first.sectors.length > 1 ? first.sectors : []).map((_, at) => (/** @type {Lap} */ lap) => lap.sectors[at])];
-  const cell = (/** @type {Lap} */ lap, /** @type {(typeof columns)[number]} */ of) => {
-    const [time, theirs, best] = [of(lap), of(first), Math.min(...laps.map((other) => of(other) ?? Infinity))];
-    const gap = time == null || theirs == null || lap === first ? null : time - theirs;
-    return element("span", "", element("span", time === best ? "purple" : "", clock(time)), element("small", !gap ? "dim" : gap > 0 ? "red" : "green", signed(gap)));
-  };
-  const name = (/** @type {Lap} */ lap) => Object.assign(element("span", "", swatch(colour(lap)), lap.label), { title: lap.file });
-  const sheet = table(["|name", "Lap", ...columns.slice(1).map((_, at) => `S${at + 1}`)], laps.map((lap) => [name(lap), ...columns.map((of) => cell(lap, of))]));
-  sheet.querySelectorAll("tbody tr").forEach((row, at) => {
-    row.classList.toggle("chosen", laps.length > 2 && laps[at] === subject);
-    row.addEventListener("click", () => at > 0 && choose(laps[at] ?? subject));
-  });
-  byId("sectors").replaceChildren(sheet);
+  view.cursor = clamp(index, 0, data.distance.length - 1);
+  if (view.cursor >= indexAt(view.from) && view.cursor <= indexAt(view.to)) showCursor();
+  else zoomBy(1);
 }
 
 /**
  * @param {number} from
  * @param {number} to
  */
-async function zoom(from, to) {
-  range = [from, to];
-  byId("whole").hidden = from <= 0 && to >= length;
-  drawMap();
+function zoom(from, to) {
+  const span = Math.min(lapLength, Math.max(LEAST_ZOOM, to - from));
+  view.from = clamp((from + to - span) / 2, 0, lapLength - span);
+  view.to = view.from + span;
+  view.cursor = clamp(view.cursor, indexAt(view.from), indexAt(view.to));
+  draw();
 }
 
-/** @param {Lap} lap */
+/** Multiplies the metres in view, around the cursor. @param {number} factor */
+function zoomBy(factor) {
+  const half = ((view.to - view.from) * factor) / 2;
+  zoom(metresAt(view.cursor) - half, metresAt(view.cursor) + half);
+}
+
+const zoomOut = () => zoom(0, lapLength);
+
+/** @param {import("./compare-charts.js").Corner} corner */
+function zoomToCorner(corner) {
+  view.cursor = indexAt(corner.apex);
+  zoom(corner.from, corner.to);
+  if (byId("charts").getBoundingClientRect().top < 0 || plot.getBoundingClientRect().top > innerHeight / 2) byId("charts").scrollIntoView();
+}
+
+/** A loss with its uncertainty, dim where it is within it. @type {(seconds?: number | null, uncertainty?: number | null) => HTMLElement} */
+const lossFigure = (seconds, uncertainty) => {
+  if (seconds == null) return element("span", "dim", "–");
+  const isSure = uncertainty != null && Math.abs(seconds) > uncertainty;
+  const doubt = element("small", "dim", uncertainty == null ? "" : ` ± ${uncertainty.toFixed(3)}`);
+  return element("span", "", element("span", !isSure ? "dim" : seconds > 0 ? "red" : "green", signed(seconds)), doubt);
+};
+
+function drawLosses() {
+  const places = view.subject.losses.flatMap((loss) => {
+    const corner = corners[loss.corner];
+    if (!corner) return [];
+    const button = element("button", "", element("b", "", corner.name), lossFigure(loss.seconds, loss.uncertainty), element("span", "cause", loss.cause ?? ""));
+    button.addEventListener("click", () => zoomToCorner(corner));
+    return button;
+  });
+  byId("losses").replaceChildren(...(places.length > 0 ? places : ["No corner costs more than its uncertainty."]));
+}
+
+function drawCorners() {
+  const own = laps.indexOf(view.subject);
+  /** @type {(values: (number | null)[], decimals: number) => HTMLElement} */
+  const cell = (values, decimals) => {
+    const value = values[own];
+    const difference = value == null || values[0] == null ? null : value - values[0];
+    return element("span", "", value?.toFixed(decimals) ?? "–", element("small", "dim", signed(difference, decimals)));
+  };
+  const rows = corners.map((corner) => [
+    element("button", "", corner.name),
+    lossFigure(corner.loss[own], corner.uncertainty[own]),
+    cell(corner.braking, 0),
+    cell(corner.slowest, 1),
+    cell(corner.throttle, 0),
+  ]);
+  const sheet = table(["|name", "Loss", "Braking", "Slowest", "Throttle"], rows);
+  corners.forEach((corner, at) => sheet.querySelector("tbody")?.rows[at]?.addEventListener("click", () => zoomToCorner(corner)));
+  byId("corners").replaceChildren(sheet);
+  byId("corners-panel").hidden = corners.length === 0;
+  byId("corners-title").textContent = `Corners of ${view.subject.label}`;
+  byId("corners-key").textContent = `A loss is in seconds, and dim when within its uncertainty. Braking and the return to throttle are in metres along the lap, and the lowest speed in km/h, each with its difference to ${first.label}.`;
+}
+
+/** One row for each lap, which is also the charts' legend and chooses the subject. */
+function drawSectors() {
+  const sectors = first.sectors.length > 1 ? first.sectors : [];
+  const columns = [laps.map((lap) => lap.time), ...sectors.map((_, at) => laps.map((lap) => lap.sectors[at]))];
+  /** @type {(times: (number | null | undefined)[], at: number) => HTMLElement} */
+  const cell = (times, at) => {
+    const time = times[at];
+    const best = Math.min(...times.map((other) => other ?? Infinity));
+    const gap = time == null || times[0] == null || at === 0 ? null : time - times[0];
+    return element("span", "", element("span", time === best ? "purple" : "", clock(time)), element("small", !gap ? "dim" : gap > 0 ? "red" : "green", signed(gap)));
+  };
+  const rows = laps.map((lap, at) => {
+    const name = element(at > 0 && laps.length > 2 ? "button" : "span", "", swatch(colour(lap)), lap.label);
+    name.title = lap.file;
+    return [name, ...columns.map((times) => cell(times, at))];
+  });
+  const sheet = table(["|name", "Lap", ...sectors.map((_, at) => `S${at + 1}`)], rows);
+  laps.forEach((lap, at) => at > 0 && sheet.querySelector("tbody")?.rows[at]?.addEventListener("click", () => choose(lap)));
+  byId("sectors").replaceChildren(sheet);
+  byId("notes").replaceChildren(...laps.flatMap((lap) => lap.notes.map((note) => element("li", "", swatch(colour(lap)), note))));
+}
+
+/** @param {import("./compare-charts.js").Lap} lap */
 function choose(lap) {
-  subject = lap;
-  drawSectors();
-  drawWords();
-  drawMap();
-  return drawCharts();
+  view.subject = lap;
+  document.title = `${lap.label} against ${first.label}`;
+  byId("verdict-line").textContent = lap.verdict;
+  byId("sectors").querySelectorAll("tbody tr").forEach((row, at) => {
+    row.classList.toggle("chosen", laps.length > 2 && laps[at] === lap);
+    row.querySelector("button")?.setAttribute("aria-pressed", String(laps[at] === lap));
+  });
+  drawLosses();
+  drawCorners();
+  draw();
 }
 
-byId("track").textContent = track || "Lap comparison";
-document.title = `${subject.label} against ${first.label}`;
-byId("whole").addEventListener("click", () => zoom(0, length).then(drawCharts));
-byId("add").addEventListener("change", ({ target }) => {
-  charts.push(/** @type {HTMLSelectElement} */ (target).value);
-  drawCharts();
-});
-await choose(subject);
-plot.on("plotly_hover", ({ points: [{ pointIndex }] }) => {
-  byId("where").textContent = `At ${distance[pointIndex]?.toFixed(0)} m`;
-  moveCursor(pointIndex);
-});
-plot.on("plotly_relayout", (change) => {
-  if ("xaxis.range[0]" in change || "xaxis.autorange" in change) zoom(change["xaxis.range[0]"] ?? 0, change["xaxis.range[1]"] ?? length);
-});
+/** @param {string[]} names */
+function showCharts(names) {
+  view.charts = names;
+  buildCharts((removed) => showCharts(names.filter((name) => name !== removed)));
+  const others = [...new Set(laps.flatMap((lap) => lap.channels.map(([name]) => name)))].filter((name) => !names.includes(name));
+  byId("add").replaceChildren(new Option("Add a channel…", ""), ...others.map((name) => new Option(name, name)));
+  draw();
+}
+
+/** The mouse reads where it points and zooms to what it drags over. One finger reads, and two zoom and pan. */
+function hearPointers() {
+  /** Each pointer that is down: the place on the lap where it landed, and its pixel now. @type {Map<number, { metres: number, x: number }>} */
+  const held = new Map();
+  const selection = byId("selection");
+  const pixel = (/** @type {PointerEvent} */ event) => event.clientX - plot.getBoundingClientRect().left;
+  const metresUnder = (/** @type {PointerEvent} */ event) => distanceScale().metres(pixel(event));
+  let isPinching = false;
+
+  /** Keeps under each finger the place where it landed. */
+  const pinch = () => {
+    const [one, other] = held.values();
+    if (!one || !other || Math.abs(one.x - other.x) < LEAST_DRAG) return;
+    const { x } = distanceScale();
+    const metresPerPixel = Math.abs((one.metres - other.metres) / (one.x - other.x));
+    zoom(one.metres + (x(view.from) - one.x) * metresPerPixel, one.metres + (x(view.to) - one.x) * metresPerPixel);
+  };
+  const release = (/** @type {PointerEvent} */ event) => {
+    held.delete(event.pointerId);
+    isPinching &&= held.size > 0;
+    selection.hidden = true;
+  };
+
+  plot.addEventListener("pointerdown", (event) => {
+    if (event.button !== 0 || event.target instanceof HTMLButtonElement) return;
+    plot.setPointerCapture(event.pointerId);
+    held.set(event.pointerId, { metres: metresUnder(event), x: pixel(event) });
+    isPinching = held.size > 1;
+  });
+  plot.addEventListener("pointermove", (event) => {
+    const pointer = held.get(event.pointerId);
+    if (pointer) pointer.x = pixel(event);
+    if (isPinching) return pinch();
+    moveCursor(indexAt(metresUnder(event)));
+    if (!pointer || event.pointerType !== "mouse") return;
+    const ends = [pointer.metres, metresUnder(event)].map(distanceScale().x);
+    const width = Math.max(...ends) - Math.min(...ends);
+    Object.assign(selection.style, { left: `${Math.min(...ends)}px`, width: `${width}px` });
+    selection.hidden = width < LEAST_DRAG;
+  });
+  plot.addEventListener("pointerup", (event) => {
+    const pointer = held.get(event.pointerId);
+    const metres = metresUnder(event);
+    if (pointer && !selection.hidden) zoom(Math.min(pointer.metres, metres), Math.max(pointer.metres, metres));
+    else if (pointer && !isPinching) moveCursor(indexAt(metres));
+    release(event);
+  });
+  plot.addEventListener("pointercancel", release);
+  plot.addEventListener("dblclick", zoomOut);
+}
+
+/** @param {KeyboardEvent} event */
+function hearKey(event) {
+  if (event.ctrlKey || event.metaKey || event.altKey || event.target instanceof HTMLSelectElement) return;
+  const step = Math.max(1, Math.round((indexAt(view.to) - indexAt(view.from)) / KEY_STEPS)) * (event.shiftKey ? 10 : 1);
+  /** @type {Record<string, () => void>} */
+  const actions = {
+    ArrowLeft: () => moveCursor(view.cursor - step),
+    ArrowRight: () => moveCursor(view.cursor + step),
+    "+": () => zoomBy(0.5),
+    "=": () => zoomBy(0.5),
+    "-": () => zoomBy(2),
+    0: zoomOut,
+    Escape: zoomOut,
+    // Elsewhere these two scroll the page.
+    ...(event.target === plot && { Home: () => moveCursor(0), End: () => moveCursor(data.distance.length - 1) }),
+  };
+  const action = actions[event.key];
+  if (!action) return;
+  event.preventDefault();
+  action();
+}
+
+byId("track").textContent = data.track || "Lap comparison";
+byId("whole").addEventListener("click", zoomOut);
+byId("in").addEventListener("click", () => zoomBy(0.5));
+byId("out").addEventListener("click", () => zoomBy(2));
+byId("add").addEventListener("change", ({ target }) => showCharts([...view.charts, /** @type {HTMLSelectElement} */ (target).value]));
+addEventListener("keydown", hearKey);
+addEventListener("resize", draw);
+hearPointers();
+drawSectors();
+showCharts(view.charts);
+choose(view.subject);

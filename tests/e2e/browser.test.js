@@ -1,10 +1,8 @@
-// The dashboard and the comparison, in Chromium.
+// The dashboard and the comparisons that it opens, in Chromium.
 
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
-import { join } from "node:path";
 import { test } from "node:test";
-import { pathToFileURL } from "node:url";
 import { browse } from "./browser.js";
 import { folder, LAPGATE, lapgate, laps, listening, serve, start, until } from "./support.js";
 
@@ -130,36 +128,5 @@ test("64 cars are all in the tower and all move on the map", async (t) => {
   const places = () => page.locator("#map .car").evaluateAll((cars) => cars.map((car) => car.style.transform));
   const before = await places();
   await until("every car to move", async () => (await places()).every((place, at) => place !== before[at]), PATIENCE);
-  assert.deepEqual(errors, []);
-});
-
-test("the comparison works offline, with one cursor and one zoom", async (t) => {
-  const [{ dir, driven }, file] = [demoLaps(t), join(folder(t), "compare.html")];
-  const [fast, slow] = driven.slice(0, 2).sort((a, b) => a.lapTime - b.lapTime);
-  lapgate("compare", join(dir, fast.csvFile), join(dir, slow.csvFile), "-o", file);
-  const { context, page, errors } = await visit(t, "about:blank");
-  const requests = [];
-  context.on("request", (request) => requests.push(request.url()));
-  await page.goto(pathToFileURL(file).href);
-  assert.ok(Math.abs((await finalGap(page)) - (slow.lapTime - fast.lapTime)) <= 0.002);
-  assert.equal(await page.locator("#losses button").count(), 3);
-
-  const readings = async () => [await page.locator("#map .cursor").getAttribute("cx"), ...(await page.locator("#readouts > div").allTextContents()).slice(0, 2)];
-  const [before, box] = [await readings(), await page.locator("#plot").boundingBox()];
-  await page.mouse.move(box.x + box.width / 2, box.y + 80, { steps: 5 });
-  await until("the cursor", async () => (await readings()).every((reading, at) => reading !== before[at]), PATIENCE);
-
-  const ticks = () => page.locator("#plot .xtick").allTextContents().then(String);
-  const whole = await ticks();
-  await page.locator("#losses button").first().click();
-  await until("the zoom", async () => (await ticks()) !== whole, PATIENCE);
-  await page.getByRole("button", { name: "Whole lap" }).click();
-  await until("the whole lap", async () => (await ticks()) === whole, PATIENCE);
-
-  await page.getByLabel("Add a channel").selectOption("GEAR");
-  await page.getByRole("button", { name: "Remove GEAR" }).waitFor();
-  await page.setViewportSize({ width: 390, height: 800 });
-  await until("the page to fit a phone", async () => !(await overflows(page)), PATIENCE);
-  assert.deepEqual(requests, [pathToFileURL(file).href]);
   assert.deepEqual(errors, []);
 });

@@ -1,0 +1,240 @@
+// The comparison's charts, drawn on canvases: the channels along the lap, and the g-g plot.
+
+import { byId, element, signed, swatch } from "./common.js";
+
+/** @typedef {(number | null)[]} Samples */
+/** @typedef {[name: string, unit: string, values: Samples]} Channel */
+/** @typedef {{ corner: number, seconds: number, uncertainty: number | null, cause: string | null }} Loss */
+/** @typedef {{ label: string, file: string, time: number | null, sectors: Samples, verdict: string, notes: string[], gap: Samples, line: (Samples | null)[], channels: Channel[], losses: Loss[] }} Lap */
+/** @typedef {{ name: string, from: number, to: number, apex: number, loss: Samples, uncertainty: Samples, braking: Samples, slowest: Samples, throttle: Samples }} Corner */
+/** @typedef {{ track: string, distance: number[], splits: number[], shown: string[], gg: [string, string] | null, laps: [Lap, Lap, ...Lap[]], corners: Corner[] }} Comparison */
+
+/** @type {Comparison} */
+export const data = JSON.parse(byId("data").textContent ?? "");
+export const GAP = "Gap";
+export const lapLength = data.distance.at(-1) ?? 0;
+/** What all parts of the page show: the lap that the words are about, the zoom in metres, the cursor's sample and the charts' names. */
+export const view = { subject: data.laps[1], from: 0, to: lapLength, cursor: data.distance.length - 1, charts: [GAP, ...data.shown] };
+
+const COLOURS = ["#56b4ff", "#ff9f43", "#3ddc84", "#ff6b9d", "#f5c84c", "#a78bfa", "#2dd4bf", "#d9dee8"];
+const GRID = "#272d39";
+const DIM = "#8f99ab";
+/** Pixels around a chart, for its scale and the width of its lines. */
+const MARGIN = { left: 46, right: 8, vertical: 6 };
+/** The least span of the gap's chart in seconds, so that rounding does not look like driving. */
+const LEAST_GAP_SPAN = 0.05;
+
+/** @param {Lap} lap */
+export const colour = (lap) => COLOURS[data.laps.indexOf(lap) % COLOURS.length] ?? DIM;
+/** @type {(lap: Lap, name: string) => Channel | undefined} */
+const channel = (lap, name) => (name === GAP ? [GAP, "s", lap.gap] : lap.channels.find(([own]) => own === name));
+/** @type {(lap: Lap, name: string) => Samples} */
+const samples = (lap, name) => channel(lap, name)?.[2] ?? [];
+/** @param {string} name */
+const unitOf = (name) => data.laps.map((lap) => channel(lap, name)?.[1]).find(Boolean);
+/** @type {(value: number, low: number, high: number) => number} */
+export const clamp = (value, low, high) => Math.max(low, Math.min(high, value));
+/** @param {number} index */
+export const metresAt = (index) => data.distance[index] ?? 0;
+/** The chosen lap is last, so that it is drawn on top. */
+export const drawingOrder = () => [...data.laps.filter((lap) => lap !== view.subject), view.subject];
+/** A corner's number, or its name where it was given one. @param {Corner} corner */
+export const shortName = (corner) => corner.name.replace(/^Corner (?=\d)/, "");
+
+/** The sample nearest to a distance. @param {number} metres */
+export function indexAt(metres) {
+  const after = data.distance.findIndex((own) => own >= metres);
+  if (after < 0) return data.distance.length - 1;
+  return after > 0 && metres - metresAt(after - 1) < metresAt(after) - metres ? after - 1 : after;
+}
+
+/** The samples within the zoom, and one more at each end so that lines reach the edges. */
+export function zoomedIndices() {
+  const start = Math.max(0, indexAt(view.from) - 1);
+  const end = Math.min(data.distance.length, indexAt(view.to) + 2);
+  return Array.from({ length: end - start }, (_, at) => start + at);
+}
+
+/** Converts between metres and pixels from the charts' left edge. */
+export function distanceScale() {
+  const perMetre = (byId("plot").clientWidth - MARGIN.left - MARGIN.right) / (view.to - view.from || 1);
+  return {
+    x: (/** @type {number} */ metres) => MARGIN.left + (metres - view.from) * perMetre,
+    metres: (/** @type {number} */ x) => clamp(view.from + (x - MARGIN.left) / perMetre, view.from, view.to),
+  };
+}
+
+/**
+ * Round values in a range, about `count` of them at most.
+ * @type {(low: number, high: number, count: number) => number[]}
+ */
+export const ticks = (low, high, count) => {
+  const least = (high - low) / Math.max(count, 1);
+  const power = 10 ** Math.floor(Math.log10(least));
+  const step = power * ([1, 2, 5].find((factor) => factor * power >= least) ?? 10);
+  const start = Math.ceil(low / step);
+  return Array.from({ length: Math.floor(high / step) - start + 1 }, (_, at) => Number(((start + at) * step).toPrecision(10)));
+};
+
+/** Clears a canvas, and gives a pen that draws in CSS pixels at the screen's sharpness. @param {HTMLCanvasElement} canvas */
+function blank(canvas) {
+  const { clientWidth: width, clientHeight: height } = canvas;
+  canvas.width = Math.round(width * devicePixelRatio);
+  canvas.height = Math.round(height * devicePixelRatio);
+  const pen = /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d"));
+  pen.scale(devicePixelRatio, devicePixelRatio);
+  pen.font = "11px system-ui, sans-serif";
+  pen.textBaseline = "middle";
+  pen.lineJoin = "round";
+  return { pen, width, height };
+}
+
+/** The range of a chart's values within the zoom. @type {(name: string, indices: number[]) => { low: number, high: number }} */
+const extent = (name, indices) => {
+  // The first lap's gap is zero throughout, and would flatten a zoomed chart.
+  const laps = name === GAP ? data.laps.slice(1) : data.laps;
+  const values = laps.map((lap) => samples(lap, name)).flatMap((own) => indices.flatMap((at) => own[at] ?? []));
+  const low = values.reduce((least, value) => Math.min(least, value), values[0] ?? 0);
+  const high = values.reduce((most, value) => Math.max(most, value), low);
+  const leastSpan = name === GAP ? LEAST_GAP_SPAN : high === low ? 2 : 0;
+  const padding = Math.max(0, leastSpan - (high - low)) / 2;
+  return { low: low - padding, high: high + padding };
+};
+
+/**
+ * Shades the corners, in red those that cost the chosen lap most, and marks the sector lines.
+ * @param {ReturnType<typeof blank>} sheet
+ * @param {boolean} withNames
+ */
+function drawPlaces({ pen, height }, withNames) {
+  const { x } = distanceScale();
+  let freeFrom = 0;
+  pen.textAlign = "center";
+  data.corners.forEach((corner, at) => {
+    pen.fillStyle = view.subject.losses.some((loss) => loss.corner === at) ? "#ff6b6b18" : "#ffffff06";
+    pen.fillRect(x(corner.from) + 1, 0, x(corner.to) - x(corner.from) - 2, height);
+    const half = pen.measureText(shortName(corner)).width / 2 + 2;
+    if (!withNames || x(corner.apex) - half < freeFrom) return;
+    pen.fillStyle = DIM;
+    pen.fillText(shortName(corner), x(corner.apex), 8);
+    freeFrom = x(corner.apex) + half;
+  });
+  pen.fillStyle = `${DIM}66`;
+  for (const index of data.splits) pen.fillRect(Math.round(x(metresAt(index))), 0, 1, height);
+}
+
+/**
+ * @param {HTMLCanvasElement} canvas
+ * @param {string} name
+ */
+function drawChart(canvas, name) {
+  const sheet = blank(canvas);
+  const { pen, width, height } = sheet;
+  const { x } = distanceScale();
+  const indices = zoomedIndices();
+  const { low, high } = extent(name, indices);
+  const y = (/** @type {number} */ value) => MARGIN.vertical + ((high - value) / (high - low)) * (height - 2 * MARGIN.vertical);
+  pen.textAlign = "right";
+  for (const value of ticks(low, high, Math.max(4, height / 22))) {
+    pen.fillStyle = GRID;
+    pen.fillRect(MARGIN.left, Math.round(y(value)), width - MARGIN.left - MARGIN.right, 1);
+    pen.fillStyle = DIM;
+    pen.fillText(String(value), MARGIN.left - 5, y(value), MARGIN.left - 5);
+  }
+  pen.rect(MARGIN.left, 0, width - MARGIN.left - MARGIN.right, height);
+  pen.clip();
+  drawPlaces(sheet, name === GAP);
+  pen.lineWidth = 1.5;
+  for (const lap of drawingOrder()) {
+    const values = samples(lap, name);
+    pen.beginPath();
+    for (const at of indices) {
+      const value = values[at];
+      const before = values[at - 1];
+      if (value == null) continue;
+      if (before == null) pen.moveTo(x(metresAt(at)), y(value));
+      else if (name === "GEAR") pen.lineTo(x(metresAt(at)), y(before));
+      pen.lineTo(x(metresAt(at)), y(value));
+    }
+    pen.strokeStyle = colour(lap);
+    pen.stroke();
+  }
+}
+
+/** Makes a row for each chart. @param {(name: string) => void} remove */
+export function buildCharts(remove) {
+  const rows = view.charts.map((name) => {
+    const unit = unitOf(name);
+    const values = data.laps.map((lap, at) => Object.assign(element("output"), { style: `color: ${colour(lap)}`, hidden: name === GAP && at === 0, ariaLive: "off" }));
+    const button = Object.assign(element("button", "", "×"), { hidden: name === GAP, ariaLabel: `Remove ${name}` });
+    button.addEventListener("click", () => remove(name));
+    return element("div", "", element("div", "readout", element("span", "dim", unit ? `${name}, ${unit}` : name), ...values, button), element("canvas"));
+  });
+  byId("readouts").replaceChildren(...rows);
+}
+
+export function drawCharts() {
+  byId("readouts").querySelectorAll("canvas").forEach((canvas, at) => drawChart(canvas, view.charts[at] ?? GAP));
+  const { x } = distanceScale();
+  const width = byId("plot").clientWidth;
+  const marks = ticks(view.from, view.to, width / 70).filter((metres) => x(metres) < width - 22);
+  byId("axis").replaceChildren(...marks.map((metres) => Object.assign(element("span", "", `${metres} m`), { style: `left: ${x(metres)}px` })));
+}
+
+/** Puts the cursor's line on the charts, and each lap's value above each. */
+export function readCharts() {
+  byId("cursor").style.left = `${distanceScale().x(clamp(metresAt(view.cursor), view.from, view.to))}px`;
+  view.charts.forEach((name, row) => {
+    byId("readouts").children[row]?.querySelectorAll("output").forEach((output, at) => {
+      const value = samples(data.laps[at] ?? view.subject, name)[view.cursor];
+      output.textContent = value == null ? "–" : name === GAP ? signed(value) : String(Number(value.toPrecision(Math.abs(value) >= 1000 ? 5 : 4)));
+    });
+  });
+}
+
+/**
+ * Draws the accelerations within the zoom, on the whole lap's scale so that corners can be compared.
+ * @returns {() => void} what moves the plot's dots to the cursor
+ */
+export function drawGg() {
+  byId("gg-panel").hidden = !data.gg;
+  if (!data.gg) return () => {};
+  const [lateral, longitudinal] = data.gg;
+  byId("gg-title").textContent = `g-g: ${lateral} across, ${longitudinal} up`;
+  const { pen, width, height } = blank(/** @type {HTMLCanvasElement} */ (byId("gg")));
+  const sizes = data.laps.flatMap((lap) => [...samples(lap, lateral), ...samples(lap, longitudinal)]).flatMap((value) => (value == null ? [] : Math.abs(value)));
+  // A kerb's spike must not shrink all the rest.
+  const reach = 1.15 * (sizes.sort((a, b) => a - b)[Math.floor(sizes.length * 0.995)] || 1);
+  const scale = Math.min(width, height) / 2 / reach;
+  /** @type {(lap: Lap) => (index: number) => { x: number, y: number } | null} */
+  const placer = (lap) => {
+    const across = samples(lap, lateral);
+    const up = samples(lap, longitudinal);
+    return (index) => (across[index] == null || up[index] == null ? null : { x: width / 2 + across[index] * scale, y: height / 2 - up[index] * scale });
+  };
+  const indices = zoomedIndices();
+  for (const lap of drawingOrder()) {
+    pen.fillStyle = `${colour(lap)}99`;
+    for (const point of indices.map(placer(lap))) if (point) pen.fillRect(point.x - 1, point.y - 1, 2, 2);
+  }
+  pen.fillStyle = pen.strokeStyle = `${DIM}55`;
+  pen.fillRect(width / 2 - reach * scale, height / 2, 2 * reach * scale, 1);
+  pen.fillRect(width / 2, 0, 1, height);
+  pen.fillStyle = DIM;
+  for (const ring of ticks(0, reach, 4).slice(1)) {
+    pen.beginPath();
+    pen.arc(width / 2, height / 2, ring * scale, 0, 2 * Math.PI);
+    pen.stroke();
+    pen.fillText(`${ring} ${unitOf(lateral) ?? ""}`, width / 2 + 3, height / 2 - ring * scale + 8);
+  }
+  return () => {
+    const dots = drawingOrder().flatMap((lap) => {
+      const point = placer(lap)(view.cursor);
+      if (!point) return [];
+      const dot = swatch(colour(lap));
+      Object.assign(dot.style, { left: `${point.x}px`, top: `${point.y}px` });
+      return dot;
+    });
+    byId("gg-dots").replaceChildren(...dots);
+  };
+}

@@ -1,0 +1,150 @@
+// The comparison page in Chromium, by mouse, touch and keyboard.
+
+import assert from "node:assert/strict";
+import { statSync } from "node:fs";
+import { join } from "node:path";
+import { test } from "node:test";
+import { pathToFileURL } from "node:url";
+import { browse } from "./browser.js";
+import { folder, lapgate, laps, LOGS, needsLogs, until } from "./support.js";
+
+const PATIENCE = 90;
+const PHONE = { width: 390, height: 800 };
+
+/** The completed laps that a command leaves, quickest first. */
+function drive(t, ...command) {
+  const dir = folder(t);
+  lapgate(...command, "-o", dir);
+  const driven = laps(dir).filter((lap) => lap.completed && !lap.ideal);
+  return driven.map((lap) => ({ ...lap, path: join(dir, lap.csvFile) })).sort((a, b) => a.lapTime - b.lapTime);
+}
+
+async function compare(t, compared, viewport) {
+  const file = join(folder(t), "compare.html");
+  lapgate("compare", ...compared.map((lap) => lap.path), "-o", file);
+  const browser = await browse(t, viewport);
+  const requests = [];
+  browser.context.setDefaultTimeout(PATIENCE * 1000);
+  browser.context.on("request", (request) => requests.push(request.url()));
+  await browser.page.goto(pathToFileURL(file).href);
+  await browser.page.locator("#map .cursor").first().waitFor();
+  return { ...browser, file, requests };
+}
+
+const gap = async (page) => Number((await page.locator("#readouts > div:first-child output:visible").first().textContent()).replace("−", "-"));
+const place = async (page) => parseFloat(await page.locator("#where").textContent());
+const axis = async (page) => String(await page.locator("#axis span").allTextContents());
+const road = (page) => page.locator("#map path").first().getAttribute("d");
+const speeds = (page) => page.locator("#readouts > div").nth(1).textContent();
+const dot = (page) => page.locator("#map").evaluate((map) => map.querySelector(".cursor").getAttribute("cx"));
+const picture = (page, selector) => page.locator(selector).first().evaluate((canvas) => canvas.toDataURL());
+const readings = (page) => Promise.all([place(page), speeds(page), dot(page)]);
+const scales = (page) => Promise.all([axis(page), road(page), picture(page, "#plot canvas")]);
+
+/** Does something, and waits until every one of the page's readings differs. */
+async function changes(page, read, action) {
+  const before = await read(page);
+  await action();
+  await until(`the ${read.name} to change`, async () => (await read(page)).every((value, at) => value !== before[at]), PATIENCE);
+}
+
+/** Gives a function that puts fingers down, moves each from its first point to its second, and lifts them. */
+async function touchscreen(context, page) {
+  const session = await context.newCDPSession(page);
+  await session.send("Emulation.setTouchEmulationEnabled", { enabled: true, maxTouchPoints: 2 });
+  return async (...fingers) => {
+    const at = (share) => fingers.map(([from, to = from], id) => ({ id, x: from.x + (to.x - from.x) * share, y: from.y + (to.y - from.y) * share }));
+    await session.send("Input.dispatchTouchEvent", { type: "touchStart", touchPoints: at(0) });
+    const shares = fingers.some(([, to]) => to) ? [0.2, 0.4, 0.6, 0.8, 1] : [];
+    for (const share of shares) await session.send("Input.dispatchTouchEvent", { type: "touchMove", touchPoints: at(share) });
+    await session.send("Input.dispatchTouchEvent", { type: "touchEnd", touchPoints: [] });
+  };
+}
+
+test("the comparison is small and works offline, with one cursor and one zoom", async (t) => {
+  const driven = drive(t, "demo");
+  const { page, errors, file, requests } = await compare(t, [driven[0], driven.at(-1)]);
+  assert.ok(statSync(file).size < 2_000_000);
+  assert.ok(Math.abs((await gap(page)) - (driven.at(-1).lapTime - driven[0].lapTime)) <= 0.002);
+
+  const box = await page.locator("#plot").boundingBox();
+  await changes(page, readings, () => page.mouse.move(box.x + box.width / 2, box.y + 80));
+  const whole = await axis(page);
+  await changes(page, scales, async () => {
+    await page.mouse.down();
+    await page.mouse.move(box.x + box.width * 0.7, box.y + 80, { steps: 3 });
+    await page.mouse.up();
+  });
+  assert.equal(await page.locator("#map .cursor").count(), 2, "a dot on each lap's line");
+  await page.getByRole("button", { name: "Whole lap" }).click();
+  assert.equal(await axis(page), whole);
+
+  const corner = page.locator("#corners tbody tr").first();
+  await changes(page, scales, () => corner.click());
+  assert.ok((await page.locator("#map text.corner").allTextContents()).includes("1"));
+
+  await page.getByLabel("Add a channel").selectOption("GEAR");
+  await page.getByRole("button", { name: "Remove GEAR" }).click();
+  assert.equal(await page.getByRole("button", { name: "Remove GEAR" }).count(), 0);
+  assert.deepEqual(requests, [pathToFileURL(file).href]);
+  assert.deepEqual(errors, []);
+});
+
+test("on a phone a tap reads values, a pinch zooms, and a swipe scrolls under the map", async (t) => {
+  const { context, page, errors } = await compare(t, drive(t, "demo").slice(0, 2), PHONE);
+  const touch = await touchscreen(context, page);
+  assert.equal(await page.evaluate(() => document.documentElement.scrollWidth > innerWidth), false);
+  for (let added = 0; added < 3; added++) await page.getByLabel("Add a channel").selectOption({ index: 1 });
+  await page.locator("#charts").evaluate((charts) => charts.scrollIntoView());
+  const y = (await page.locator("#plot canvas").nth(1).boundingBox()).y + 40;
+
+  await changes(page, readings, () => touch([{ x: 200, y }]));
+  await changes(page, readings, () => touch([{ x: 200, y }, { x: 290, y }]));
+  await changes(page, scales, () => touch([{ x: 170, y }, { x: 90, y }], [{ x: 230, y }, { x: 310, y }]));
+
+  const zoomed = await axis(page);
+  const top = await page.evaluate(() => scrollY);
+  await touch([{ x: 200, y }, { x: 200, y: y - 150 }]);
+  await until("the page to scroll", async () => (await page.evaluate(() => scrollY)) > top + 50, PATIENCE);
+  assert.equal(await axis(page), zoomed);
+  for (const part of ["#map", "#where"]) assert.ok((await page.locator(part).boundingBox()).y >= 0, `${part} stays in view`);
+  assert.deepEqual(errors, []);
+});
+
+test("the keyboard reads values, zooms and chooses the lap", async (t) => {
+  const { page, errors } = await compare(t, drive(t, "demo").slice(0, 3));
+  const press = (key) => page.keyboard.press(key);
+  const verdict = await page.locator("#verdict-line").textContent();
+  for (const key of ["Tab", "Tab", "Enter"]) await press(key);
+  assert.notEqual(await page.locator("#verdict-line").textContent(), verdict);
+  assert.equal(await page.locator("#sectors tbody tr").nth(2).getAttribute("class"), "chosen");
+
+  for (const key of ["Tab", "Home"]) await press(key);
+  assert.equal(await place(page), 0);
+  await changes(page, readings, () => press("Shift+ArrowRight"));
+  const whole = await axis(page);
+  await changes(page, scales, () => press("+"));
+  await changes(page, scales, () => press("End"));
+  await press("0");
+  assert.equal(await axis(page), whole);
+  assert.deepEqual(errors, []);
+});
+
+async function assertLosesNothing(t, lap) {
+  const { page, errors } = await compare(t, [lap, lap]);
+  for (let step = 0; step < 20; step++) {
+    assert.equal(await gap(page), 0, `at ${await place(page)} m`);
+    await page.keyboard.press("Shift+ArrowLeft");
+  }
+  assert.equal(await page.locator("#losses button").count(), 0);
+  assert.ok((await page.locator("#corners tbody tr").count()) > 0);
+  assert.equal(await page.locator("#corners .red, #corners .green").count(), 0);
+  assert.deepEqual(errors, []);
+}
+
+test("a lap against itself loses nothing", (t) => assertLosesNothing(t, drive(t, "demo")[0]));
+
+test("a real lap against itself loses nothing", needsLogs, (t) => {
+  const source = join(LOGS, "massa-racechrono-vbo");
+  return assertLosesNothing(t, drive(t, "record", join(source, "log.vbo"), "--track", join(source, "track.toml"))[0]);
+});
