@@ -111,7 +111,9 @@ function drawCorners() {
 /** One row for each lap, which is also the charts' legend and chooses the subject. */
 function drawSectors() {
   const sectors = first.sectors.length > 1 ? first.sectors : [];
-  const columns = [laps.map((lap) => lap.time), ...sectors.map((_, at) => laps.map((lap) => lap.sectors[at]))];
+  // A lap that shares only part of the road has no time to set against the others.
+  const wholeTimes = laps.map((lap) => (lap.gap[0] == null || lap.gap.at(-1) == null ? null : lap.time));
+  const columns = [wholeTimes, ...sectors.map((_, at) => laps.map((lap) => lap.sectors[at]))];
   /** @type {(times: (number | null | undefined)[], at: number) => HTMLElement} */
   const cell = (times, at) => {
     const time = times[at];
