@@ -36,7 +36,7 @@ const place = async (page) => parseFloat(await page.locator("#where").textConten
 const axis = async (page) => String(await page.locator("#axis span").allTextContents());
 const road = (page) => page.locator("#map path").first().getAttribute("d");
 const speeds = (page) => page.locator("#readouts > div").nth(1).textContent();
-const dot = (page) => page.locator("#map").evaluate((map) => map.querySelector(".cursor").getAttribute("cx"));
+const dot = (page) => page.locator("#map").evaluate((map) => map.querySelector(".cursor").outerHTML);
 const picture = (page, selector) => page.locator(selector).first().evaluate((canvas) => canvas.toDataURL());
 const readings = (page) => Promise.all([place(page), speeds(page), dot(page)]);
 const scales = (page) => Promise.all([axis(page), road(page), picture(page, "#plot canvas")]);
