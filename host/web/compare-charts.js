@@ -19,8 +19,8 @@ export const view = { subject: data.laps[1], from: 0, to: lapLength, cursor: dat
 const COLOURS = ["#56b4ff", "#ff9f43", "#3ddc84", "#ff6b9d", "#f5c84c", "#a78bfa", "#2dd4bf", "#d9dee8"];
 const GRID = "#272d39";
 const DIM = "#8f99ab";
-/** Pixels around a chart, for its scale and the width of its lines. */
-const MARGIN = { left: 46, right: 8, vertical: 6 };
+/** Pixels around a chart, for its scale, the width of its lines, and the corners' names above the gap. */
+const MARGIN = { left: 46, right: 8, vertical: 6, names: 18 };
 /** The least span of the gap's chart in seconds, so that rounding does not look like driving. */
 const LEAST_GAP_SPAN = 0.05;
 
@@ -133,7 +133,8 @@ function drawChart(canvas, name) {
   const { x } = distanceScale();
   const indices = zoomedIndices();
   const { low, high } = extent(name, indices);
-  const y = (/** @type {number} */ value) => MARGIN.vertical + ((high - value) / (high - low)) * (height - 2 * MARGIN.vertical);
+  const top = name === GAP ? MARGIN.names : MARGIN.vertical;
+  const y = (/** @type {number} */ value) => top + ((high - value) / (high - low)) * (height - top - MARGIN.vertical);
   pen.textAlign = "right";
   for (const value of ticks(low, high, Math.max(4, height / 22))) {
     pen.fillStyle = GRID;

@@ -79,8 +79,10 @@ test("the comparison is small and works offline, with one cursor and one zoom", 
   await page.getByRole("button", { name: "Whole lap" }).click();
   assert.equal(await axis(page), whole);
 
-  const corner = page.locator("#corners tbody tr").first();
-  await changes(page, scales, () => corner.click());
+  await changes(page, scales, () => page.locator("#losses button").first().click());
+  await page.locator("#plot").dblclick();
+  assert.equal(await axis(page), whole);
+  await changes(page, scales, () => page.locator("#corners tbody tr").first().click());
   assert.ok((await page.locator("#map text.corner").allTextContents()).includes("1"));
 
   await page.getByLabel("Add a channel").selectOption("GEAR");
@@ -147,4 +149,14 @@ test("a lap against itself loses nothing", (t) => assertLosesNothing(t, drive(t,
 test("a real lap against itself loses nothing", needsLogs, (t) => {
   const source = join(LOGS, "massa-racechrono-vbo");
   return assertLosesNothing(t, drive(t, "record", join(source, "log.vbo"), "--track", join(source, "track.toml"))[0]);
+});
+
+test("the g-g plot follows the cursor and the zoom", needsLogs, async (t) => {
+  const source = join(LOGS, "singapore-aim");
+  const driven = drive(t, "record", join(source, "log.csv"), "--track", join(source, "track.toml"));
+  const { page, errors } = await compare(t, driven.slice(0, 2));
+  const accelerations = () => Promise.all([picture(page, "#gg"), page.locator("#gg-dots").innerHTML()]);
+  await changes(page, accelerations, () => page.locator("#corners tbody tr").first().click());
+  assert.equal(await page.locator("#gg-dots .swatch").count(), 2);
+  assert.deepEqual(errors, []);
 });
