@@ -205,10 +205,16 @@ impl<'a> Fit<'a> {
         }
 
         let surplus: Vec<_> = self.metres.iter().zip(&expected).map(|(metres, expected)| metres - expected).collect();
-        // A detour is no noise, so each side of one is averaged by itself.
+        // Neither a detour nor the end of the shared road is noise, so each side of one is averaged by itself.
         let sigma = BLEND_SECONDS * first.times.len() as f64 / first.times[first.times.len() - 1];
-        let sides = surplus.chunk_by(|a, b| (a - b).abs() < f64::from(2.0 * MOST_MOVE) + 3.0 * self.noise);
-        let slow = sides.flat_map(|side| gaussian(side, sigma, Ends::Open));
+        let detour = f64::from(2.0 * MOST_MOVE) + 3.0 * self.noise;
+        let is_on_road = self.on_road();
+        let goes_on = |station: usize| {
+            is_on_road[station] == is_on_road[station - 1] && (surplus[station] - surplus[station - 1]).abs() < detour
+        };
+        let breaks = (1..surplus.len()).filter(|&station| !goes_on(station));
+        let bounds: Vec<_> = [0].into_iter().chain(breaks).chain([surplus.len()]).collect();
+        let slow = bounds.array_windows().flat_map(|&[from, to]| gaussian(&surplus[from..to], sigma, Ends::Open));
         self.metres = slow.zip(expected).map(|(slow, expected)| expected + slow).collect();
     }
 
