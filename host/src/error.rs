@@ -225,11 +225,13 @@ pub enum LapsError {
     NoSectorTime(usize),
     #[error("{laps} is of another track, direction or sector layout than {wanted}")]
     OtherTrack { laps: String, wanted: String },
-    #[error("{0} is of another track or direction than the first lap, or has other gates and no positions")]
+    #[error(
+        "{0} shares too little road with the first lap: it is of another track or direction, or has other gates and no positions"
+    )]
     NotComparable(String),
     #[error("a comparison takes 2 to 8 laps, and there are {0}")]
     ComparisonSize(usize),
-    #[error("the car hardly moves, or the rows do not fit the lap time")]
+    #[error("its rows show no way driven: that takes positions, or a speed with its unit")]
     NoPath,
     #[error("no lap here has positions that give a valid lap on {0}, so nothing was changed")]
     NoneOnTrack(String),

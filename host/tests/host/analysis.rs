@@ -172,6 +172,7 @@ fn laps_from_another_start_line_are_timed_on_the_first_laps_unless_they_have_no_
     work.run("record log.nmea -o found");
     work.run("record log.nmea -o bare --channels SPEED");
     let data = comparison(&work, "ours found");
+    assert_eq!(data["laps"][1]["gap"][0], 0.0);
     let time = data["laps"][1]["time"].as_f64().unwrap();
     assert!(work.times("ours").iter().any(|ours| (ours - time).abs() < 1e-3), "{time}");
     work.fails("compare ours bare -o page.html", 1, "has other gates and no positions");

@@ -167,6 +167,18 @@ fn two_exports_of_one_day_give_each_lap_once() {
 }
 
 #[test]
+fn one_lap_in_two_exports_with_other_gates_has_no_gap() {
+    let Some(logs) = real_logs("one lap in two exports") else { return };
+    let work = Work::new();
+    for form in ["csv", "gpx"] {
+        work.run(&format!("record {} -o {form}", word(logs.join(format!("willow-harrys-{form}/log.{form}")))));
+    }
+    for laps in ["csv gpx", "gpx csv"] {
+        assert_near(&[*gaps(&comparison(&work, laps)).last().unwrap()], &[0.0], 0.03);
+    }
+}
+
+#[test]
 fn two_loggers_on_one_circuit_share_a_track_in_either_order() {
     let Some(logs) = real_logs("two loggers") else { return };
     let mut names = ["amozoc-trackaddict", "amozoc-racechrono-vbo"];

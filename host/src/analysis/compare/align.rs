@@ -13,6 +13,9 @@ use crate::model::smooth::{Ends, deviation, gaussian, mean, median};
 /// Stations lie a metre apart, or further in a lap that would have more.
 const MOST_STATIONS: f64 = 3000.0;
 const FEWEST_STATIONS: f64 = 50.0;
+/// So many values keep the page under 2 MB, unless that leaves fewer stations than the second number.
+const MOST_VALUES: f64 = 240_000.0;
+const STATIONS_OF_A_WIDE_LOG: f64 = 600.0;
 /// The offset is averaged over the first of these seconds of driving, and the projection over the second.
 const DRIFT_SECONDS: f64 = 8.0;
 const BLEND_SECONDS: f64 = 3.0;
@@ -26,6 +29,8 @@ const WHOLE_DAMPING: f64 = 1e-4;
 const LOCAL_DAMPING: f64 = 0.05;
 /// An even pace is the best first guess where the rough match stays within these metres of it.
 const EVEN_PACE: f64 = 30.0;
+/// A part of a lap is taken to go on for these seconds beyond its ends.
+const SLACK_SECONDS: f64 = 0.1;
 /// Further aside than these metres, and three times the noise, a lap is on another road.
 const ROAD_WIDTH: f64 = 15.0;
 
@@ -51,9 +56,20 @@ pub struct Match {
     pub doubt: f64,
 }
 
+impl Match {
+    /// A pit lane or a paddock may lie beside any other part of the track.
+    pub fn keep_longest_stretch(&mut self) {
+        let mut stretches: Vec<_> = self.is_on_road.chunk_by_mut(|a, b| a == b).filter(|stretch| stretch[0]).collect();
+        stretches.sort_by_key(|stretch| stretch.len());
+        stretches.into_iter().rev().skip(1).for_each(|stretch| stretch.fill(false));
+    }
+}
+
 impl Reference {
-    pub fn new(course: Course) -> Self {
-        let steps = course.length().clamp(FEWEST_STATIONS, MOST_STATIONS).round();
+    /// `columns` is how many values the page will hold for each station.
+    pub fn new(course: Course, columns: usize) -> Self {
+        let room = (MOST_VALUES / columns.max(1) as f64).clamp(STATIONS_OF_A_WIDE_LOG, MOST_STATIONS);
+        let steps = course.length().clamp(FEWEST_STATIONS, room).round();
         let metres: Vec<_> = (0..=steps as usize).map(|step| course.length() * step as f64 / steps).collect();
         let placed = if course.has_positions() { &metres[..] } else { &[] };
         Self {
@@ -139,9 +155,10 @@ impl<'a> Fit<'a> {
     fn on_road(&self) -> Vec<bool> {
         let width = ROAD_WIDTH + 3.0 * self.noise;
         // A whole lap reaches its lines wherever an offset puts them.
-        let slack = if self.is_whole { f64::INFINITY } else { 1.0 };
+        let slack = if self.is_whole { f64::INFINITY } else { SLACK_SECONDS };
+        let end = self.other.time_at(self.other.length());
         let is_on = |((miss, direction), &metres): ((Vector, &Vector), &f64)| {
-            let is_driven = (-slack..=self.other.length() + slack).contains(&metres);
+            let is_driven = (-slack..=end + slack).contains(&self.other.time_at(metres));
             is_driven && f64::from(miss.length()) < width && self.other.direction_at(metres).dot(*direction) > 0.0
         };
         self.misses().zip(&self.first.directions).zip(&self.metres).map(is_on).collect()

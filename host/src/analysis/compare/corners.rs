@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use super::align::Reference;
 use super::trace::Trace;
-use super::{rounded, tenths};
+use super::{POOR, rounded, tenths};
 use crate::model::Role;
 use crate::model::shape::Shape;
 use crate::model::smooth::Ends;
@@ -118,7 +118,7 @@ pub fn costliest(corners: &[Corner], traces: &[Trace], lap: usize, times: &[f64]
     let loss = |(number, corner): (usize, &Corner)| {
         let uncertainty = corner.uncertainty[lap];
         let seconds = corner.loss[lap].filter(|&seconds| lap > 0 && seconds > uncertainty)?;
-        let share = seconds / (times[corner.stations[1]] - times[corner.stations[0]]);
+        let share = seconds / (seconds + times[corner.stations[1]] - times[corner.stations[0]]);
         Some(Loss { corner: number, seconds, uncertainty, cause: cause(corner, traces, lap, share) })
     };
     let mut losses: Vec<_> = corners.iter().enumerate().filter_map(loss).collect();
@@ -127,9 +127,14 @@ pub fn costliest(corners: &[Corner], traces: &[Trace], lap: usize, times: &[f64]
     losses
 }
 
-/// `share` is the loss over the corner's time.
+/// `share` is the loss over the lap's time in the corner.
 fn cause(corner: &Corner, traces: &[Trace], lap: usize, share: f64) -> String {
-    let doubt = NOTABLE_METRES.max(2.0 * traces[lap].found.doubt);
+    if traces[lap].found.doubt > POOR {
+        return "the laps match too loosely to show why".into();
+    }
+    // A pedal point cannot cost more than its metres take at the corner's lowest speed.
+    let telling_metres = TELLING * corner.loss[lap].unwrap_or(0.0) * corner.slowest[0].unwrap_or(0.0) / 3.6;
+    let doubt = NOTABLE_METRES.max(2.0 * traces[lap].found.doubt).max(telling_metres);
     let later = |points: &[Option<f64>]| Some(points[lap]? - points[0]?);
     let slower = |speeds: Option<[f64; 2]>, place: &str| {
         let [first, own] = speeds?;

@@ -2,7 +2,7 @@
 
 use super::align::Reference;
 use super::course::Course;
-use super::{splits, trace_of};
+use super::{POOR, splits, trace_of};
 use crate::error::Result;
 use crate::model::smooth::mean;
 use crate::store::Lap;
@@ -11,11 +11,11 @@ use crate::store::Lap;
 const MOST_LAPS: usize = 50;
 
 /// In seconds: each lap's sectors are read from its gap to the best lap, and then each sector keeps its raw mean.
-/// `None` for positions that are exact or missing, whose sectors need no correcting.
+/// `None` for positions that are exact or missing, whose sectors need no correcting, or too poor for it.
 pub fn corrected(best: &Lap, laps: &[Lap]) -> Result<Option<f64>> {
     let mut map = None;
-    let reference = Reference::new(Course::of(best, &mut map)?);
-    if reference.course.is_exact || !reference.course.has_positions() {
+    let reference = Reference::new(Course::of(best, &mut map)?, 1);
+    if reference.course.is_exact || !reference.course.has_positions() || reference.course.noise > POOR {
         return Ok(None);
     }
     let lines = [vec![0], splits(best, &reference), vec![reference.times.len() - 1]].concat();

@@ -81,7 +81,8 @@ impl Comparison {
         }
         let first = &laps[0];
         let mut map = None;
-        let reference = Reference::new(Course::of(first, &mut map).at(|| Location::File(first.path.clone()))?);
+        let columns = laps.iter().map(|lap| lap.metadata.headers.len()).sum();
+        let reference = Reference::new(Course::of(first, &mut map).at(|| Location::File(first.path.clone()))?, columns);
         let scratch = tempfile::tempdir()?;
         let mut timed = vec![first.clone()];
         let mut traces = vec![Trace::of(first, &reference.course, reference.itself(), &reference, None)?];
@@ -134,6 +135,9 @@ impl Comparison {
         match Winners::among(laps.iter().filter(|lap| lap.id() != best.id())).lap {
             Some(next) if is_ideal => Self::of(&[best.clone(), next.clone()]),
             _ => {
+                if is_ideal {
+                    log::warn!("the only valid lap is its own ideal lap, so the page shows no gap");
+                }
                 let scratch = tempfile::tempdir()?;
                 let mut comparison = Self::of(&[ideal::write(laps, scratch.path())?, best.clone()])?;
                 if let Some(gain) = gain::corrected(best, laps)? {
@@ -159,6 +163,10 @@ fn has_same_gates(a: &Lap, b: &Lap) -> bool {
     store::by_gates([a.clone(), b.clone()]).len() == 1
 }
 
+fn starts_near(a: &Lap, b: &Lap) -> bool {
+    a.metadata.gates.first().zip(b.metadata.gates.first()).is_none_or(|(a, b)| a.is_near(b))
+}
+
 /// A lap as the first lap's gates time it, with the help of its neighbours' rows. Where they cannot, it is as it was.
 fn on_gates_of(first: &Lap, lap: &Lap, scratch: &Path) -> Result<Lap> {
     if !first.metadata.is_gated() || !lap.metadata.has_steady_clock() || has_same_gates(first, lap) {
@@ -171,19 +179,19 @@ fn on_gates_of(first: &Lap, lap: &Lap, scratch: &Path) -> Result<Lap> {
     };
     let neighbours: Vec<_> = store::find(lap.directory())?.into_iter().filter(is_neighbour).collect();
     let timed = on_other_gates(&neighbours, &first.metadata.track(), scratch)?;
-    let fitness = |new: &Lap| (new.metadata.completed && lap.metadata.completed, new.id() == lap.id());
-    Ok(timed.into_iter().filter(|new| new.result.is_attempt()).max_by_key(fitness).unwrap_or_else(|| lap.clone()))
+    let is_better = |new: &Lap| new.id() == lap.id() && (new.metadata.completed || !starts_near(first, lap));
+    Ok(timed.into_iter().find(is_better).unwrap_or_else(|| lap.clone()))
 }
 
 fn trace_of(lap: &Lap, must_be_whole: bool, first: &Lap, reference: &Reference, mut map: Option<Map>) -> Result<Trace> {
     let refusal = || LapsError::NotComparable(lap.name().into());
     let course = Course::of(lap, &mut map)?;
-    let is_same_line = has_same_gates(first, lap) || !first.metadata.is_gated() || !lap.metadata.is_gated();
+    let is_same_line = starts_near(first, lap);
     let is_whole = is_same_line && first.metadata.completed && lap.metadata.completed;
     let mut found = reference.match_with(&course, is_whole);
 
     let shared = found.is_on_road.iter().filter(|&&is_on| is_on).count() as f64 / found.is_on_road.len() as f64;
-    let are_laps = must_be_whole && counts(first);
+    let are_laps = must_be_whole && counts(first) && lap.metadata.completed;
     let needed = if are_laps { SHARED_BY_LAPS } else { SHARED_BY_A_PART };
     if shared < needed || (found.positions.is_empty() && !has_same_gates(first, lap)) {
         return Err(refusal().into());
@@ -196,11 +204,13 @@ fn trace_of(lap: &Lap, must_be_whole: bool, first: &Lap, reference: &Reference, 
     }
     if are_laps && is_whole {
         found.is_on_road.fill(true);
+    } else {
+        found.keep_longest_stretch();
     }
     // On a stage a receiver's offset is in the times themselves, since the start does not cancel it.
     let is_unbiased = first.metadata.track_kind == Kind::Circuit || course.is_exact || found.positions.is_empty();
     let ends_together = is_whole && is_unbiased && found.is_on_road.iter().all(|&is_on| is_on);
-    let final_gap = ends_together.then(|| lap.metadata.lap_time - first.metadata.lap_time);
+    let final_gap = ends_together.then_some(lap.metadata.lap_time - first.metadata.lap_time);
     Trace::of(lap, &course, found, reference, final_gap)
 }
 
@@ -211,7 +221,7 @@ impl Compared {
         let label = label(&named[index], named);
         let first = self::label(&named[0], named);
         let verdict = match trace.gaps.last() {
-            Some(Some(gap)) if counts(&named[index]) && counts(&named[0]) => {
+            Some(Some(gap)) if counts(&named[index]) && counts(&named[0]) && trace.gaps[0].is_some() => {
                 format!("{label} is {gap:+.3} s to {first}")
             }
             _ => format!("{label} is compared with {first} as far as they share the road"),
@@ -225,7 +235,7 @@ impl Compared {
         }
         if index > 0 && trace.found.positions.is_empty() {
             notes.push("It is aligned by distance alone, for lack of positions.".into());
-        } else if trace.found.doubt > POOR && counts(&named[index]) && !named[0].metadata.ideal {
+        } else if trace.found.doubt > POOR && counts(&named[index]) {
             notes.push(format!(
                 "The positions are poor: its place on the road is known only to {:.0} m.",
                 trace.found.doubt

@@ -7,6 +7,7 @@ use anyhow::{Context, Result, bail, ensure};
 use lapgate::analysis::compare::Comparison;
 use lapgate::analysis::{self, Filter, Sheet, Standings, Winners};
 use lapgate::model::Decision;
+use lapgate::store::TrackLaps;
 use lapgate::{Lap, Track, export, store};
 
 use crate::messages::WrongCall;
@@ -92,7 +93,13 @@ pub fn compare(args: &args::Compare) -> Result<()> {
     let comparison = match args.paths.as_slice() {
         [folder] if folder.is_dir() => Comparison::of_folder(folder)?,
         [_] => bail!(WrongCall("name two laps or more, or one folder")),
-        names => Comparison::of(&names.iter().map(|name| choose(name, &args.folder)).collect::<Result<Vec<_>>>()?)?,
+        names => {
+            let mut laps = Vec::new();
+            for name in names {
+                laps.push(choose(name, &args.folder, laps.first())?);
+            }
+            Comparison::of(&laps)?
+        }
     };
     if let Some(page) = &args.output {
         export::page(&comparison.to_html(), page)?;
@@ -103,8 +110,9 @@ pub fn compare(args: &args::Compare) -> Result<()> {
     }
 }
 
-/// A lap by its file or its id, or the best of a folder, a driver or a session.
-fn choose(name: &Path, folder: &Path) -> Result<Lap> {
+/// A lap by its file or its id, or the best of a folder, a driver or a session: on the `first` lap's track, or else
+/// on the one driven last.
+fn choose(name: &Path, folder: &Path, first: Option<&Lap>) -> Result<Lap> {
     let text = if name.exists() { "" } else { name.to_str().unwrap_or_default() };
     let (word, wanted) = text.split_once(':').unwrap_or((text, ""));
     if !name.is_dir() && !["best", "session"].contains(&word) {
@@ -115,9 +123,11 @@ fn choose(name: &Path, folder: &Path) -> Result<Lap> {
         _ => wanted.is_empty() || lap.metadata.driver.to_lowercase() == wanted.to_lowercase(),
     };
     let standings = Standings::of(store::find(if name.is_dir() { name } else { folder })?);
-    let bests = standings.tracks().iter().filter_map(|track| Winners::among(track.laps().filter(is_wanted)).lap);
-    let latest = bests.max_by_key(|lap| lap.metadata.time_stamp);
-    latest.cloned().with_context(|| format!("{} holds no valid lap", name.display()))
+    let is_firsts = |track: &TrackLaps| track.laps().any(|lap| Some(lap.id()) == first.map(Lap::id));
+    let best = |track| Some((is_firsts(track), Winners::among(track.laps().filter(is_wanted)).lap?));
+    let bests = standings.tracks().iter().filter_map(best);
+    let chosen = bests.max_by_key(|(is_firsts, lap)| (*is_firsts, lap.metadata.time_stamp));
+    chosen.map(|(_, lap)| lap.clone()).with_context(|| format!("no valid lap is found for {}", name.display()))
 }
 
 pub fn export(args: &args::Export) -> Result<()> {
