@@ -58,10 +58,7 @@ fn write_whole(path: &Path, fill: impl FnOnce(&mut File) -> Result<()>) -> Resul
     if path.exists() && !path.is_file() {
         return fill(&mut File::create(path)?);
     }
-    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-    std::fs::create_dir_all(folder)?;
-    let mut draft = tempfile::Builder::new().prefix(".lapgate-").make_in(folder, |path| File::create_new(path))?;
-    fill(draft.as_file_mut())?;
-    draft.persist(path).map_err(|failure| failure.error)?;
-    Ok(())
+    let mut draft = crate::store::Replacement::begin(path)?;
+    fill(draft.file())?;
+    Ok(draft.commit()?)
 }

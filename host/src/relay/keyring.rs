@@ -1,7 +1,7 @@
 //! Where a user's relays keep their keys, away from the lap folders that people share, and which keys are whose.
 
 use std::fs::{self, DirBuilder, File};
-use std::io::{self, Write};
+use std::io::{self};
 use std::path::{self, Path, PathBuf};
 
 use serde::de::DeserializeOwned;
@@ -201,10 +201,8 @@ impl Keyring {
         let outcome = change(&mut entries)?;
         entries.iter_mut().try_for_each(|entry| entry.keys.make_missing())?;
         if entries != before {
-            // A temporary file is for its owner's eyes alone, and stays so.
-            let mut draft = tempfile::Builder::new().prefix(FILE).tempfile_in(&self.directory).at(failure)?;
-            draft.write_all(&store::indented_json(&entries)).and_then(|()| draft.as_file().sync_all()).at(failure)?;
-            draft.persist(&path).map_err(|refused| refused.error).at(failure)?;
+            let file = store::Replacement::begin_private(&path).at(failure)?;
+            file.commit_with(&store::indented_json(&entries)).at(failure)?;
         }
         Ok(outcome)
     }

@@ -1,13 +1,12 @@
 //! `events.json`: a folder's events, its points and the names that its organiser has given to stages.
 
 use std::fs::{self, File};
-use std::io::{self, Write};
 use std::path::Path;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::draft::PREFIX;
+use super::Replacement;
 use super::indented_json;
 use crate::error::{LeagueError, Locate, Location, Result};
 use crate::text;
@@ -87,16 +86,10 @@ impl League {
         turn.lock().at(failure)?;
         let mut league = Self::load(folder)?;
         change(&mut league)?;
-        league.save(folder).at(failure)?;
+        Replacement::begin(&folder.join(FILE))
+            .and_then(|file| file.commit_with(&indented_json(&league)))
+            .at(failure)?;
         Ok(league)
-    }
-
-    fn save(&self, folder: &Path) -> io::Result<()> {
-        let mut draft = tempfile::Builder::new().prefix(PREFIX).make_in(folder, |path| File::create_new(path))?;
-        draft.write_all(&indented_json(self))?;
-        draft.as_file().sync_data()?;
-        draft.persist(folder.join(FILE)).map_err(|refused| refused.error)?;
-        super::naming::sync_directory(folder)
     }
 
     pub(crate) fn is_file(path: &Path) -> bool {

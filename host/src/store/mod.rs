@@ -22,6 +22,7 @@ mod rulings;
 mod shelf;
 pub(crate) mod track_file;
 mod tracks;
+mod whole;
 
 pub(crate) use self::change::Change;
 pub(crate) use self::draft::Draft;
@@ -38,4 +39,5 @@ pub(crate) use self::rulings::Rulings;
 pub use self::shelf::check_writable;
 pub(crate) use self::shelf::{Habits, Shelf};
 pub use self::tracks::{TrackLaps, by_gates, by_track};
+pub(crate) use self::whole::Replacement;
 pub use crate::table::Rows;

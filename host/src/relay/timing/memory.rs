@@ -1,7 +1,6 @@
 //! The stage that each game had loaded, kept on disk, since the mod does not repeat it to a relay that has restarted.
 
 use std::collections::BTreeMap;
-use std::io::Write;
 use std::path::Path;
 use std::sync::Arc;
 use std::sync::mpsc::{Sender, channel};
@@ -12,6 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use super::stage::Stage;
 use crate::Result;
+use crate::store::Replacement;
 
 const FILE: &str = ".lapgate-stages.json";
 
@@ -75,9 +75,5 @@ impl Memory {
 }
 
 fn save(stages: &Stages, folder: &Path) -> Result<()> {
-    std::fs::create_dir_all(folder)?;
-    let mut file = tempfile::NamedTempFile::new_in(folder)?;
-    file.write_all(&serde_json::to_vec(stages)?)?;
-    file.persist(folder.join(FILE)).map_err(std::io::Error::from)?;
-    Ok(())
+    Ok(Replacement::begin(&folder.join(FILE))?.commit_with(&serde_json::to_vec(stages)?)?)
 }
