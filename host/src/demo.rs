@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use lapgate_core::{Instant, Vector};
 
 use crate::model::place::{Map, heading_of};
-use crate::model::{Channel, Gate, Place, Reading, Track};
+use crate::model::{Channel, Gate, KMH_IN_MPS, Place, Reading, Track};
 
 /// The car takes this many steps a second.
 pub const RATE: i64 = 50;
@@ -217,7 +217,7 @@ impl Car {
         let reading = Reading { values: &[], ..self.step() };
         let [.., throttle, brake, gear, kmh, _, _, _, _] = self.values;
         self.brake_heat += (brake * kmh * 0.004 - (self.brake_heat - 60.0) * 0.07) / RATE as f64 * 3.0;
-        let rpm = (kmh / 3.6 / f64::from(GEARS[gear as usize - 1]) * 8500.0).max(1200.0);
+        let rpm = (kmh / KMH_IN_MPS / f64::from(GEARS[gear as usize - 1]) * 8500.0).max(1200.0);
         let more = [
             rpm,
             self.brake_heat,
@@ -272,7 +272,7 @@ impl Car {
             100.0 * throttle,
             80.0 * brake,
             1.0 + GEARS[..5].iter().filter(|&&top| self.speed > top).count() as f32,
-            self.speed * 3.6,
+            self.speed * KMH_IN_MPS as f32,
             (steering / 180.0 * 10_000.0).round(),
             (throttle * 10_000.0).round(),
             (brake * 10_000.0).round(),

@@ -8,7 +8,7 @@ use super::ideal;
 use crate::error::{LapsError, Locate, Location, Result};
 use crate::model::road::is_same_length;
 use crate::model::row::PlaceColumns;
-use crate::model::{Decision, SessionId, Track};
+use crate::model::{Corner, Decision, SessionId, Track};
 use crate::store::{self, Change, Lap, Rulings, TrackLaps, track_file};
 use crate::text;
 
@@ -46,7 +46,8 @@ pub fn retime(folder: &Path, track: &Track) -> Result<Retimed> {
         .ok_or_else(|| LapsError::NoneOnTrack(track.name.clone()))
         .at(|| Location::File(folder.into()))?;
     // The gates as the path has completed them and put them in order.
-    let whole = first.example.metadata.track();
+    let mut whole = Track { corners: track.corners.clone(), ..first.example.metadata.track() };
+    let shape_corners = first.example.corners()?;
 
     let mut sessions = HashSet::<SessionId>::new();
     let mut old_tracks: Vec<Track> = Vec::new();
@@ -66,7 +67,7 @@ pub fn retime(folder: &Path, track: &Track) -> Result<Retimed> {
             change.commit(&old, new.into_iter().map(|lap| lap.metadata).collect()).at(location)?;
         }
     }
-    let track_file = adopt_track(folder, &whole, &old_tracks)?;
+    let track_file = adopt_track(folder, &mut whole, &old_tracks, shape_corners)?;
     ideal::refresh(folder, &sessions)?;
     let laps = store::find(folder)?.into_iter().filter(|lap| sessions.contains(&lap.metadata.session)).collect();
     Ok(Retimed { laps, track_file })
@@ -158,18 +159,30 @@ fn choose(candidates: &mut Vec<Candidate>, track: &Track) {
 }
 
 /// Makes sure that the next recording finds the new gates in the folder, and not the old.
-fn adopt_track(folder: &Path, new: &Track, old: &[Track]) -> Result<PathBuf> {
+/// A track without corners keeps those of the old file, or else gets those of its `shape`.
+fn adopt_track(folder: &Path, new: &mut Track, old: &[Track], shape: Vec<Corner>) -> Result<PathBuf> {
     let mut kept = None;
+    let mut corners = shape;
     for (file, saved) in track_file::saved(folder) {
         let has_gate = |gate| new.gates.iter().any(|known| known.is_like(gate));
-        if saved.gates.len() == new.gates.len()
+        let has_new_gates = saved.gates.len() == new.gates.len()
             && saved.gates[0].is_like(&new.gates[0])
-            && saved.gates.iter().all(has_gate)
-        {
-            kept = Some(file);
-        } else if old.iter().any(|old| old.has_gates_of(&saved) && old.length == saved.length) {
-            log::info!("the old gates are in {}", track_file::retire(&file)?.display());
+            && saved.gates.iter().all(has_gate);
+        if has_new_gates && (new.corners.is_empty() || new.corners == saved.corners) {
+            kept = Some((file, saved));
+        } else if has_new_gates || old.iter().any(|old| old.has_gates_of(&saved) && old.length == saved.length) {
+            log::info!("the old track is in {}", track_file::retire(&file)?.display());
+            if !saved.corners.is_empty() {
+                corners = saved.corners;
+            }
         }
     }
-    kept.map_or_else(|| track_file::save(new, folder), Ok)
+    if new.corners.is_empty() {
+        new.corners = corners;
+    }
+    let Some((file, saved)) = kept else { return track_file::save(new, folder) };
+    if saved.corners.is_empty() && !new.corners.is_empty() {
+        track_file::add_corners(&file, &new.corners)?;
+    }
+    Ok(file)
 }

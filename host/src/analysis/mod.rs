@@ -2,7 +2,6 @@
 
 mod amend;
 mod common;
-#[cfg(feature = "compare")]
 pub mod compare;
 mod filter;
 mod gather;
@@ -11,6 +10,7 @@ mod organise;
 mod result_sheet;
 mod results;
 mod retirements;
+mod rolling;
 mod season;
 mod sheet;
 mod sides;
@@ -24,7 +24,8 @@ pub use self::gather::{Gathered, gather};
 pub use self::organise::Order;
 pub use self::result_sheet::ResultSheet;
 pub use self::results::{Classification, Placing, RuledRun};
+pub use self::rolling::Rolling;
 pub use self::season::{Score, Season};
 pub use self::sheet::Sheet;
 pub use self::standings::{Listed, SessionLaps, Standings, Winners};
-pub use self::watch::LiveStandings;
+pub use self::watch::{DriversGains, LiveStandings};

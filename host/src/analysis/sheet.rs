@@ -6,13 +6,16 @@ use std::fmt;
 use jiff::Timestamp;
 use lapgate_core::Duration;
 
-use super::{SessionLaps, Standings, Winners};
+use super::compare::{gain, has_drift};
+use super::{Rolling, SessionLaps, Standings, Winners};
 use crate::model::{Reason, Verdict};
 use crate::store::{Lap, TrackLaps};
 use crate::text;
 
 /// Two ideal laps whose times differ by less than this show as one.
 const SAME_TIME: Duration = Duration::from_micros(500);
+/// A gain under a receiver's drift takes a while to work out, so only this many of the latest sessions get one.
+const MOST_CORRECTED: usize = 12;
 
 /// Laps as a table for each track, session by session, with a star on the best lap and on each best sector.
 pub struct Sheet(Standings);
@@ -32,16 +35,20 @@ impl From<Standings> for Sheet {
 
 impl fmt::Display for Sheet {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let sessions = SessionLaps::among(self.0.laps().filter(|lap| has_drift(lap)));
+        let mut beginnings: Vec<_> = sessions.iter().map(SessionLaps::began).collect();
+        beginnings.sort_unstable();
+        let recent = beginnings.iter().rev().take(MOST_CORRECTED).next_back().copied().unwrap_or(i64::MIN);
         for (index, track) in self.0.tracks().iter().enumerate() {
             let name = if track.name.is_empty() { "Unnamed track" } else { &track.name };
             writeln!(f, "{}{name}", if index == 0 { "" } else { "\n" })?;
-            write_track(f, track)?;
+            write_track(f, track, recent)?;
         }
         Ok(())
     }
 }
 
-fn write_track(f: &mut fmt::Formatter<'_>, track: &TrackLaps) -> fmt::Result {
+fn write_track(f: &mut fmt::Formatter<'_>, track: &TrackLaps, recent: i64) -> fmt::Result {
     let overall = Winners::among(track.laps());
     for (index, laps) in track.gate_sets.iter().enumerate() {
         if index > 0 {
@@ -49,7 +56,7 @@ fn write_track(f: &mut fmt::Formatter<'_>, track: &TrackLaps) -> fmt::Result {
         }
         let sectors = laps.iter().map(|lap| lap.result.sectors.len()).max().unwrap_or(0);
         let sectors = if sectors > 1 { sectors } else { 0 };
-        write_aligned(f, &Table { overall: &overall, winners: Winners::among(laps), sectors }.lines(laps))?;
+        write_aligned(f, &Table { overall: &overall, winners: Winners::among(laps), sectors, recent }.lines(laps))?;
     }
     Ok(())
 }
@@ -67,6 +74,8 @@ struct Table<'a> {
     winners: Winners<'a>,
     /// How many have a column.
     sectors: usize,
+    /// Sessions that began before these Unix seconds get no corrected gain.
+    recent: i64,
 }
 
 impl Table<'_> {
@@ -81,14 +90,19 @@ impl Table<'_> {
             let winners = Winners::among(session.laps.iter().copied());
             shown.extend(winners.ideal());
             if session.laps.len() > 1 {
-                lines.extend(self.ideal(&winners, "of this session".into()));
+                lines.extend(Rolling::best(&session.laps).and_then(|rolling| self.rolling(&rolling, &winners)));
+                lines.extend(self.ideal(&session.laps, &winners, "of this session".into()));
             }
         }
 
         let mut others = Vec::new();
         if sessions.len() > 1 {
             shown.extend(self.winners.ideal());
-            others.extend(self.ideal(&self.winners, format!("of all {} sessions", sessions.len())));
+            others.extend(self.ideal(
+                &laps.iter().collect::<Vec<_>>(),
+                &self.winners,
+                format!("of all {} sessions", sessions.len()),
+            ));
         }
         let is_shown =
             |lap: &Lap| shown.iter().any(|&time| (lap.result.time - time).micros().abs() < SAME_TIME.micros());
@@ -117,7 +131,7 @@ impl Table<'_> {
             Verdict::Outlap => "out".into(),
             _ => result.number.to_string(),
         };
-        let has_gap = (result.is_valid() || result.is_ideal()) && !is_best;
+        let has_gap = (result.is_valid() || (result.is_ideal() && !has_drift(lap))) && !is_best;
         let gap = if has_gap { self.gap(result.time) } else { String::new() };
         let sector = |sector| match result.verdict {
             Verdict::Outlap => String::new(),
@@ -129,10 +143,27 @@ impl Table<'_> {
         Line::Cells(cells, note)
     }
 
+    /// It has a line only where it beats the session's best lap.
+    fn rolling(&self, rolling: &Rolling<'_>, winners: &Winners<'_>) -> Option<Line> {
+        let mut cells = vec!["roll".into(), format!("{} ", rolling.time), self.gap(rolling.time)];
+        cells.extend(rolling.sectors.iter().map(|&time| sector_cell(Some(time), false)));
+        let label = format!("from S{} of lap {}", rolling.sector + 1, rolling.lap.result.number);
+        (rolling.time + SAME_TIME < winners.bests.lap()?).then_some(Line::Cells(cells, label))
+    }
+
     /// With one sector, the ideal lap is the best lap.
-    fn ideal(&self, winners: &Winners<'_>, label: String) -> Option<Line> {
+    fn ideal(&self, laps: &[&Lap], winners: &Winners<'_>, mut label: String) -> Option<Line> {
         let time = winners.ideal()?;
-        let mut cells = vec!["ideal".into(), format!("{time} "), self.gap(time)];
+        let mut gap = self.gap(time);
+        if let Some(best) = winners.lap.filter(|best| has_drift(best)) {
+            let is_recent = laps.iter().any(|lap| lap.metadata.began() >= self.recent);
+            let gain = if is_recent { gain(laps.iter().copied()) } else { None };
+            gap = gain.map(|gain| self.gap(best.result.time - gain)).unwrap_or_default();
+            if !gap.is_empty() && gap != self.gap(time) {
+                label += "; the gap is without GPS drift";
+            }
+        }
+        let mut cells = vec!["ideal".into(), format!("{time} "), gap];
         cells.extend((0..self.sectors).map(|sector| sector_cell(winners.bests.sector(sector), false)));
         (self.sectors > 0).then_some(Line::Cells(cells, label))
     }

@@ -4,6 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use lapgate_core::csv::{DECIMALS, FIXED_CHANNELS};
 
+use super::KMH_IN_MPS;
 use super::{Interpolation, Role, unit};
 use crate::error::{Limit, Result};
 use crate::{MAX_CHANNELS, text};
@@ -129,9 +130,9 @@ pub(crate) fn make_unique(channels: &mut [Channel]) -> Result<()> {
 pub(crate) fn metres_per_second(unit: &str) -> Option<f64> {
     match text::key(unit).as_str() {
         "ms" | "mps" | "msec" => Some(1.0),
-        "kmh" | "kph" | "kmph" | "kmhr" => Some(1.0 / 3.6),
+        "kmh" | "kph" | "kmph" | "kmhr" => Some(1.0 / KMH_IN_MPS),
         "mph" | "mih" => Some(0.44704),
-        "kn" | "kt" | "kts" | "knots" => Some(1.852 / 3.6),
+        "kn" | "kt" | "kts" | "knots" => Some(1.852 / KMH_IN_MPS),
         "fts" => Some(0.3048),
         _ => None,
     }

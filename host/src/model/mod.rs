@@ -1,6 +1,7 @@
 //! What the other modules speak of: readings, channels, tracks, identities, results and rulings. It opens no log.
 
 pub(crate) mod channel;
+mod corner;
 mod ending;
 mod id;
 pub(crate) mod place;
@@ -19,6 +20,7 @@ pub mod track;
 mod unit;
 
 pub use self::channel::Channel;
+pub use self::corner::Corner;
 pub use self::ending::Ending;
 pub(crate) use self::id::{Ingredients, is_prefix};
 pub use self::id::{LapId, SessionId, TrackId};
@@ -34,3 +36,4 @@ pub use self::ruling::{Decision, Ruling};
 pub use self::stop::Stop;
 pub use self::timed::{Line, Report, Subject, Timed, TimedOutput};
 pub use self::track::{Gate, Track};
+pub(crate) use self::unit::KMH_IN_MPS;

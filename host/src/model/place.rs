@@ -31,6 +31,22 @@ impl Place {
         (x.is_finite() && z.is_finite()).then_some(Self::Plane { x, z })
     }
 
+    /// From a track file's `lat`, `lon`, `x` and `z`.
+    pub(super) fn from_keys(keys: [Option<f64>; 4]) -> Result<Self, &'static str> {
+        match keys {
+            [Some(lat), Some(lon), None, None] => Self::globe(lat, lon).ok_or("lat and lon are not a place in degrees"),
+            [None, None, Some(x), Some(z)] => Self::plane(x, z).ok_or("x and z must be numbers"),
+            _ => Err("a gate or a corner needs either lat and lon, or x and z"),
+        }
+    }
+
+    pub(super) fn keys(self) -> [Option<f64>; 4] {
+        match self {
+            Self::Globe(place) => [Some(place.degrees().0), Some(place.degrees().1), None, None],
+            Self::Plane { x, z } => [None, None, Some(x), Some(z)],
+        }
+    }
+
     /// Metres to another place of the same sort.
     pub fn distance(self, other: Self) -> Option<f32> {
         Map::around(self).position(other).map(Vector::length)

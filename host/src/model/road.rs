@@ -3,7 +3,9 @@
 use lapgate_core::Vector;
 
 use super::place::Map;
-use super::{Place, Polyline};
+use super::shape::Shape;
+use super::smooth::Ends;
+use super::{Corner, Place, Polyline};
 
 /// Layouts that share most of their road still differ in length by more than this share.
 const SAME_LENGTH: f64 = 0.03;
@@ -39,6 +41,11 @@ impl Road {
 
     pub fn is_empty(&self) -> bool {
         self.line.points().is_empty()
+    }
+
+    pub fn corners(&self) -> Vec<Corner> {
+        let shape = Shape::of(&self.line, Ends::Open);
+        shape.zip(self.map).map(|(shape, map)| Corner::all_of(&shape, &map)).unwrap_or_default()
     }
 
     /// Where a lap begins on the road does not matter.

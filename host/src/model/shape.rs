@@ -26,7 +26,6 @@ pub struct Shape {
     /// The curvature at each, to the right, in units of the track's mean curvature.
     pub bends: Vec<f64>,
     /// The radians from one station to the next, at a bend of 1.
-    #[cfg(feature = "compare")]
     turn: f64,
     ends: Ends,
 }
@@ -49,7 +48,6 @@ impl Shape {
         Some(Self {
             stations,
             bends: smoothed.into_iter().map(|curvature| curvature * radius).collect(),
-            #[cfg(feature = "compare")]
             turn: spacing / radius,
             ends,
         })
@@ -67,18 +65,16 @@ impl Shape {
         if chord.length() > 0.0 { chord * (1.0 / chord.length()) } else { self.stations[index].direction }
     }
 
-    /// Each run that bends one way and turns far enough, as shares of the line.
-    #[cfg(feature = "compare")]
-    pub fn corners(&self) -> Vec<std::ops::Range<f64>> {
+    /// Each run that bends one way and turns far enough, as stations.
+    pub fn corners(&self) -> Vec<std::ops::Range<usize>> {
         const LEAST_BEND: f64 = 0.5;
         const LEAST_DEGREES: f64 = 30.0;
         let side = |bend: &f64| i8::from(*bend > LEAST_BEND) - i8::from(*bend < -LEAST_BEND);
-        let share = |station: usize| station as f64 / self.bends.len() as f64;
         let mut corners = Vec::new();
         let mut start = 0;
         for run in self.bends.chunk_by(|a, b| side(a) == side(b)) {
             if side(&run[0]) != 0 && (self.turn * run.iter().sum::<f64>()).to_degrees().abs() > LEAST_DEGREES {
-                corners.push(share(start)..share(start + run.len()));
+                corners.push(start..start + run.len());
             }
             start += run.len();
         }

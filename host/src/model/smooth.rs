@@ -41,7 +41,6 @@ pub fn mean(values: &[f64]) -> f64 {
 }
 
 /// The standard deviation.
-#[cfg(feature = "compare")]
 pub fn deviation(values: &[f64]) -> f64 {
     let middle = mean(values);
     mean(&values.iter().map(|value| (value - middle).powi(2)).collect::<Vec<_>>()).sqrt()

@@ -7,8 +7,8 @@ use lapgate_core::track::DEFAULT_MIN_LAP;
 use lapgate_core::{Duration, Kind};
 use serde::{Deserialize, Serialize};
 
-use super::Place;
 use super::place::{Map, turn_between};
+use super::{Corner, Place};
 use crate::error::{InputError, Limit, Locate, Location, Result, TrackError};
 use crate::{MAX_SECTORS, text};
 
@@ -38,6 +38,9 @@ pub struct Track {
     pub length: Option<f64>,
     /// The start line, then the others in driving order.
     pub gates: Vec<Gate>,
+    /// They have no part in the timing.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub corners: Vec<Corner>,
     /// A game's clock starts and finishes each run, so the first and last gates only say where that is.
     #[serde(skip)]
     pub clocked: bool,
@@ -75,13 +78,7 @@ impl TryFrom<GateFields> for Gate {
     type Error = &'static str;
 
     fn try_from(fields: GateFields) -> Result<Self, Self::Error> {
-        let place = match (fields.lat, fields.lon, fields.x, fields.z) {
-            (Some(lat), Some(lon), None, None) => {
-                Place::globe(lat, lon).ok_or("lat and lon are not a place in degrees")?
-            }
-            (None, None, Some(x), Some(z)) => Place::plane(x, z).ok_or("x and z must be numbers")?,
-            _ => return Err("a gate needs either lat and lon, or x and z"),
-        };
+        let place = Place::from_keys([fields.lat, fields.lon, fields.x, fields.z])?;
         let width = fields.width.unwrap_or(DEFAULT_WIDTH);
         if !(0.01..=1e5).contains(&width) {
             return Err("a gate's width must be a positive number of metres");
@@ -95,11 +92,8 @@ impl TryFrom<GateFields> for Gate {
 
 impl From<Gate> for GateFields {
     fn from(gate: Gate) -> Self {
-        let fields = Self { heading: gate.heading, width: Some(gate.width), ..Self::default() };
-        match gate.place {
-            Place::Globe(place) => Self { lat: Some(place.degrees().0), lon: Some(place.degrees().1), ..fields },
-            Place::Plane { x, z } => Self { x: Some(x), z: Some(z), ..fields },
-        }
+        let [lat, lon, x, z] = gate.place.keys();
+        Self { lat, lon, x, z, heading: gate.heading, width: Some(gate.width) }
     }
 }
 
@@ -133,7 +127,15 @@ impl Gate {
 impl Default for Track {
     fn default() -> Self {
         let min_lap = DEFAULT_MIN_LAP.secs_f64();
-        Self { name: String::new(), kind: Kind::Circuit, min_lap, length: None, gates: Vec::new(), clocked: false }
+        Self {
+            name: String::new(),
+            kind: Kind::Circuit,
+            min_lap,
+            length: None,
+            gates: Vec::new(),
+            corners: Vec::new(),
+            clocked: false,
+        }
     }
 }
 
@@ -175,7 +177,8 @@ impl Track {
         if self.sectors() > MAX_SECTORS {
             return Err(Limit::Sectors(self.sectors()).into());
         }
-        if self.gates.iter().any(|gate| gate.place.distance(start.place).is_none()) {
+        let mut places = self.gates.iter().map(|gate| gate.place).chain(self.corners.iter().map(|corner| corner.place));
+        if places.any(|place| place.distance(start.place).is_none()) {
             return Err(TrackError::MixedGates.into());
         }
         Ok(())
@@ -195,7 +198,7 @@ impl Track {
 
     /// A stage that a game's clock times.
     pub fn clocked(name: &str, gates: Vec<Gate>) -> Self {
-        Self { name: text::label(name), kind: Kind::Stage, min_lap: 0.0, length: None, gates, clocked: true }
+        Self { name: text::label(name), kind: Kind::Stage, min_lap: 0.0, gates, clocked: true, ..Self::default() }
     }
 
     /// The number of sectors that the gates make.
@@ -270,7 +273,7 @@ impl<const GATES: usize> From<&Course<GATES>> for Track {
             min_lap: course.min_lap.secs_f64(),
             length: (course.length > 0).then(|| course.length as f64 / 1e3),
             gates: course.gates.iter().filter_map(gate).collect(),
-            clocked: false,
+            ..Self::default()
         }
     }
 }

@@ -2,6 +2,9 @@
 
 use super::channel::metres_per_second;
 
+/// One metre a second, in km/h.
+pub const KMH_IN_MPS: f64 = 3.6;
+
 /// In metres a second squared.
 const GRAVITY: f64 = 9.806_65;
 

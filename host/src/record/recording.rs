@@ -18,7 +18,7 @@ use crate::model::row::PlaceColumns;
 use crate::model::{EARLIEST_DATE, Subject, Timed, TimedOutput, Track, channel};
 use crate::source::format::lap_rows::Player;
 use crate::source::{Context, Description, Item, Output, Source};
-use crate::store::{Lap, LapFolder};
+use crate::store::{Lap, LapFolder, track_file};
 
 /// How sources are recorded.
 #[derive(Clone, Default)]
@@ -164,7 +164,13 @@ impl Recording {
 
     /// Ends the source's recording, and gives all laps so far.
     pub fn close(mut self) -> Result<Vec<Lap>> {
-        self.end().map(|()| self.laps)
+        self.end()?;
+        if let Some(track) = &self.options.track
+            && !self.laps.is_empty()
+        {
+            track_file::keep_corners(track, &self.options.output)?;
+        }
+        Ok(self.laps)
     }
 
     fn read_laps(&mut self, laps: &[Lap]) -> Result<()> {

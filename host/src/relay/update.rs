@@ -6,7 +6,7 @@ use serde::de::{DeserializeSeed, Deserializer, Error, IgnoredAny, MapAccess, Vis
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
-use crate::model::Channel;
+use crate::model::{Channel, KMH_IN_MPS};
 
 /// How a field becomes its channel.
 #[derive(Clone, Copy, PartialEq)]
@@ -88,7 +88,8 @@ impl Update {
     pub fn followed_by(&self, json: &str) -> Option<Self> {
         let mut next = Self { time: f64::NAN, has_position: false, ..*self };
         Object { update: &mut next, group: "" }.deserialize(&mut serde_json::Deserializer::from_str(json)).ok()?;
-        next.values[SPEED] = 3.6 * next.values[VELOCITY..SPEED].iter().map(|part| part * part).sum::<f64>().sqrt();
+        next.values[SPEED] =
+            KMH_IN_MPS * next.values[VELOCITY..SPEED].iter().map(|part| part * part).sum::<f64>().sqrt();
         (0.0..1e6).contains(&next.time).then_some(next)
     }
 

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::{Metadata, Rows, Rulings, has_extension, infer, name};
 use crate::error::{Locate, Location, Result};
 use crate::model::row::PlaceColumns;
-use crate::model::{LapId, LapResult, Road, Ruling};
+use crate::model::{Corner, LapId, LapResult, Road, Ruling};
 
 /// A lap's CSV and what is known about it.
 #[derive(Clone, Debug, PartialEq)]
@@ -86,6 +86,11 @@ impl Lap {
             })?;
         }
         Ok(road)
+    }
+
+    /// The corners of the way that it went.
+    pub(crate) fn corners(&self) -> Result<Vec<Corner>> {
+        Ok(self.road()?.corners())
     }
 
     /// Before any rulings.

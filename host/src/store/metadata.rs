@@ -264,6 +264,7 @@ impl Metadata {
             min_lap: self.min_lap,
             length: self.track_length,
             gates: self.gates.to_vec(),
+            corners: Vec::new(),
             clocked: self.clocked,
         }
     }

@@ -1,14 +1,16 @@
 //! The track files in a lap folder.
 
 use std::cmp::Reverse;
+use std::collections::BTreeMap;
 use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use super::draft::PREFIX;
-use super::{Metadata, has_extension, name};
+use super::{Metadata, Replacement, has_extension, name};
 use crate::error::{Locate, Location, Result};
-use crate::model::Track;
+use crate::model::{Corner, Track};
 use crate::text;
 
 /// A track that a folder knows.
@@ -28,6 +30,17 @@ pub fn saved(folder: &Path) -> Vec<(PathBuf, Track)> {
     files.into_iter().filter_map(|file| Track::load(&file).ok().map(|track| (file, track))).collect()
 }
 
+/// The saved tracks, the one that was changed last first.
+pub fn newest_first(folder: &Path) -> Vec<Track> {
+    let mut saved = saved(folder);
+    saved.sort_by_cached_key(|(file, _)| age(file));
+    saved.into_iter().map(|(_, track)| track).collect()
+}
+
+fn age(file: &Path) -> Reverse<Option<SystemTime>> {
+    Reverse(file.metadata().and_then(|state| state.modified()).ok())
+}
+
 /// The saved tracks, and those that timed the folder's laps, each with the file that tells of it. The newest come first.
 pub fn known(folder: &Path) -> Vec<Known> {
     let saved = saved(folder).into_iter().map(|(file, track)| Known { length: track.length, file, track });
@@ -43,7 +56,7 @@ pub fn known(folder: &Path) -> Vec<Known> {
             known.push(Known { length: track.length.or(Some(ideal.distance)), file, track });
         }
     }
-    known.sort_by_cached_key(|known| Reverse(known.file.metadata().and_then(|state| state.modified()).ok()));
+    known.sort_by_cached_key(|known| age(&known.file));
     known
 }
 
@@ -64,6 +77,25 @@ pub fn save(track: &Track, folder: &Path) -> Result<PathBuf> {
         unreachable!("the names do not end")
     };
     write().at(|| Location::LapFolder(folder.into()))
+}
+
+/// Saves a track from elsewhere if it has corners that the folder lacks, so that comparisons find them.
+pub fn keep_corners(track: &Track, folder: &Path) -> Result<()> {
+    if !track.corners.is_empty() && saved(folder).iter().all(|(_, saved)| saved.corners != track.corners) {
+        save(track, folder)?;
+    }
+    Ok(())
+}
+
+/// Adds corners to a track file that has none, and leaves the rest as its owner wrote it.
+pub fn add_corners(file: &Path, corners: &[Corner]) -> Result<()> {
+    let add = || {
+        let tables = toml::to_string(&BTreeMap::from([("corners", corners)])).map_err(io::Error::other)?;
+        let text = format!("{}\n{tables}", text::read_small(file)?);
+        Track::parse(&text)?;
+        Ok::<_, crate::Error>(Replacement::begin(file)?.commit_with(text.as_bytes())?)
+    };
+    add().at(|| Location::Output(file.into()))
 }
 
 /// Keeps a track file that no longer times any lap under a name that no recording looks at.

@@ -115,8 +115,9 @@ fn download(season: Season<'_>, query: &Pairs) -> Result<Response> {
 fn comparison(Season { standings, .. }: Season<'_>, query: &Pairs) -> Result<Response> {
     let scratch = tempfile::tempdir()?;
     let laps = chosen(standings, query)?;
-    let laps: Vec<_> = laps.iter().map(|lap| standings.with_rows(lap, scratch.path())).collect::<Result<_>>()?;
-    Ok(([(header::CONTENT_TYPE, PAGE)], Comparison::of(&laps)?.to_html()).into_response())
+    let timed: Vec<_> = laps.iter().map(|lap| standings.with_rows(lap, scratch.path())).collect::<Result<_>>()?;
+    let comparison = Comparison::at_home(&timed, &laps.iter().map(Lap::directory).collect::<Vec<_>>())?;
+    Ok(([(header::CONTENT_TYPE, PAGE)], comparison.to_html()).into_response())
 }
 
 fn chosen(standings: &Standings, query: &Pairs) -> Result<Vec<Lap>> {

@@ -4,6 +4,7 @@ mod alignment;
 mod analysis;
 mod bad_input;
 mod circuits;
+mod corners;
 mod days;
 mod dirt;
 mod events;

@@ -3,20 +3,17 @@
 use serde::Serialize;
 
 use super::align::Reference;
+use super::sections::Section;
 use super::trace::Trace;
 use super::{POOR, rounded, tenths};
-use crate::model::Role;
-use crate::model::shape::Shape;
-use crate::model::smooth::Ends;
+use crate::model::{KMH_IN_MPS, Role};
 
-/// A lap without positions or corners is cut into this many parts.
-const PARTS: usize = 8;
 /// The advice names this many corners at most.
 const PLACES: usize = 3;
 /// Even a simulator's rows leave this many seconds in doubt.
 const LEAST_UNCERTAINTY: f64 = 0.005;
-/// A car that is slower than this, in km/h, is taken to be this fast for the uncertainty.
-const SLOWEST: f64 = 10.8;
+/// A car that is slower than these metres a second is taken to be this fast for the uncertainty.
+const SLOWEST: f64 = 3.0;
 /// A pedal is in use beyond these shares of its greatest value in the lap.
 const BRAKING: f32 = 0.2;
 const THROTTLE: f32 = 0.5;
@@ -50,28 +47,22 @@ pub struct Loss {
     pub cause: String,
 }
 
-/// The corners come from the line's shape, and are cut midway between each other.
-pub fn measure(reference: &Reference, traces: &[Trace]) -> Vec<Corner> {
-    let last = reference.metres.len() - 1;
-    let shape = Shape::of(&reference.positions.iter().copied().collect(), Ends::Open);
-    let bends = shape.map(|shape| shape.corners()).unwrap_or_default();
-    let (word, cuts): (_, Vec<f64>) = if bends.is_empty() {
-        ("Part", (1..PARTS).map(|part| part as f64 / PARTS as f64).collect())
-    } else {
-        ("Corner", bends.array_windows().map(|[before, after]| (before.end + after.start) / 2.0).collect())
-    };
-    let station = |share: f64| (share * last as f64).round() as usize;
-    let cuts: Vec<_> = [0].into_iter().chain(cuts.into_iter().map(station)).chain([last]).collect();
+/// In seconds, for a lap whose place is in `doubt` by some metres, and which enters and leaves at these metres a second.
+pub fn uncertainty(doubt: f64, speeds: [f64; 2]) -> f64 {
+    let [entry, exit] = speeds.map(|speed| 1.0 / speed.max(SLOWEST));
+    (doubt * entry.hypot(exit)).max(LEAST_UNCERTAINTY)
+}
+
+pub fn measure(reference: &Reference, sections: &[Section], traces: &[Trace]) -> Vec<Corner> {
     let pedals: Vec<_> = traces
         .iter()
         .map(|trace| [pressed(trace, Role::Brake, BRAKING), pressed(trace, Role::Throttle, THROTTLE)])
         .collect();
 
-    let corner = |(number, &[from, to]): (usize, &[usize; 2])| {
+    let corner = |&Section { ref name, from, to, bend }: &Section| {
         let metres = |station: usize| tenths(reference.metres[station]);
-        let bend = bends.get(number).map_or([from, to], |bend| [station(bend.start), station(bend.end)]);
         let mut corner = Corner {
-            name: format!("{word} {}", number + 1),
+            name: name.clone(),
             from: metres(from),
             to: metres(to),
             apex: metres((bend[0] + bend[1]) / 2),
@@ -85,11 +76,11 @@ pub fn measure(reference: &Reference, traces: &[Trace]) -> Vec<Corner> {
         for (trace, [brake, throttle]) in traces.iter().zip(&pedals) {
             let is_shared = trace.gaps[from..=to].iter().all(Option::is_some);
             let loss = trace.gaps[to].zip(trace.gaps[from]).map(|(exit, entry)| rounded(exit - entry));
-            let [entry, exit] = [from, to].map(|station| 3.6 / trace.speeds[station].max(SLOWEST));
+            let speeds = [from, to].map(|station| trace.speeds[station] / KMH_IN_MPS);
             let slowest =
                 (bend[0]..=bend[1]).min_by(|&a, &b| trace.speeds[a].total_cmp(&trace.speeds[b])).unwrap_or(from);
             corner.loss.push(if is_shared { loss } else { None });
-            corner.uncertainty.push(rounded((trace.found.doubt * entry.hypot(exit)).max(LEAST_UNCERTAINTY)));
+            corner.uncertainty.push(rounded(uncertainty(trace.found.doubt, speeds)));
             corner.slowest.push(is_shared.then(|| tenths(trace.speeds[slowest])));
             corner.braking.push(onset(brake, from, slowest).map(metres));
             corner.throttle.push(onset(throttle, bend[0].max(from), to).map(metres));
@@ -97,7 +88,7 @@ pub fn measure(reference: &Reference, traces: &[Trace]) -> Vec<Corner> {
         corner.uncertainty[0] = 0.0;
         corner
     };
-    cuts.array_windows().enumerate().map(corner).collect()
+    sections.iter().map(corner).collect()
 }
 
 /// Whether a pedal is in use at each station. Empty where the lap has no such channel.
@@ -133,7 +124,7 @@ fn cause(corner: &Corner, traces: &[Trace], lap: usize, share: f64) -> String {
         return "the laps match too loosely to show why".into();
     }
     // A pedal point cannot cost more than its metres take at the corner's lowest speed.
-    let telling_metres = TELLING * corner.loss[lap].unwrap_or(0.0) * corner.slowest[0].unwrap_or(0.0) / 3.6;
+    let telling_metres = TELLING * corner.loss[lap].unwrap_or(0.0) * corner.slowest[0].unwrap_or(0.0) / KMH_IN_MPS;
     let doubt = NOTABLE_METRES.max(2.0 * traces[lap].found.doubt).max(telling_metres);
     let later = |points: &[Option<f64>]| Some(points[lap]? - points[0]?);
     let slower = |speeds: Option<[f64; 2]>, place: &str| {

@@ -40,6 +40,13 @@ pub struct Course {
     pub is_exact: bool,
 }
 
+#[derive(Clone, Copy, Default)]
+pub struct Waypoint {
+    pub along: f64,
+    pub time: f64,
+    pub position: Vector,
+}
+
 #[derive(Default)]
 struct Fixes {
     times: Vec<f64>,
@@ -72,6 +79,18 @@ impl Course {
         };
         let course = course.between_lines(end);
         if course.length() > 1.0 && course.length().is_finite() { Ok(course) } else { Err(LapsError::NoPath.into()) }
+    }
+
+    /// Through places that are smooth already.
+    pub fn through(way: &[Waypoint], noise: f64) -> Self {
+        let course = Self {
+            along: way.iter().map(|point| point.along).collect(),
+            times: way.iter().map(|point| point.time).collect(),
+            positions: way.iter().map(|point| point.position).collect(),
+            noise,
+            is_exact: false,
+        };
+        course.between_lines(way[way.len() - 1].time)
     }
 
     fn smoothed(fixes: &Fixes, end: f64) -> Self {

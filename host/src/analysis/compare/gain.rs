@@ -1,42 +1,67 @@
-//! How much there is to gain on the best lap. The best raw sectors promise too much, being those that drift favoured.
+//! How much there is to gain on the best lap.
 
-use super::align::Reference;
-use super::course::Course;
-use super::{POOR, splits, trace_of};
-use crate::error::Result;
-use crate::model::smooth::mean;
+use std::collections::HashMap;
+
+use lapgate_core::Duration;
+
+use super::mended::Mended;
+use crate::analysis::Winners;
+use crate::model::{LapId, Place};
 use crate::store::Lap;
 
-/// Only the quickest laps have best sectors, and each takes a while to align.
-const MOST_LAPS: usize = 50;
+/// Each lap takes a while to align, so only the best few in each sector and over the whole lap are.
+const BEST_IN_A_SECTOR: usize = 3;
+const BEST_LAPS: usize = 8;
 
-/// In seconds: each lap's sectors are read from its gap to the best lap, and then each sector keeps its raw mean.
-/// `None` for positions that are exact or missing, whose sectors need no correcting, or too poor for it.
-pub fn corrected(best: &Lap, laps: &[Lap]) -> Result<Option<f64>> {
-    let mut map = None;
-    let reference = Reference::new(Course::of(best, &mut map)?, 1);
-    if reference.course.is_exact || !reference.course.has_positions() || reference.course.noise > POOR {
-        return Ok(None);
-    }
-    let lines = [vec![0], splits(best, &reference), vec![reference.times.len() - 1]].concat();
-    let mut valid: Vec<_> = laps.iter().filter(|lap| lap.result.is_valid() && lap.rulings.is_empty()).collect();
-    valid.sort_by_key(|lap| lap.result.time);
+/// What there is to gain on the best of some laps that the same gates timed, or `None` where the positions are too poor to say.
+pub fn gain<'a>(laps: impl IntoIterator<Item = &'a Lap>) -> Option<Duration> {
+    Gains::default().of(laps)
+}
 
-    let mut raw = vec![Vec::new(); lines.len() - 1];
-    let mut aligned = raw.clone();
-    for lap in valid.into_iter().take(MOST_LAPS) {
-        let Ok(trace) = trace_of(lap, true, best, &reference, map) else { continue };
-        for (sector, &[from, to]) in lines.array_windows().enumerate() {
-            if let (Some(time), Some(entry), Some(exit)) = (lap.result.sector(sector), trace.gaps[from], trace.gaps[to])
-            {
-                raw[sector].push(time.secs_f64());
-                aligned[sector].push(exit - entry);
-            }
+/// Whether a lap's sector times hold a receiver's drift. A simulator's, a beacon's and a single sector's do not.
+pub fn has_drift(lap: &Lap) -> bool {
+    let is_on_globe = lap.metadata.gates.first().is_some_and(|gate| matches!(gate.place, Place::Globe(_)));
+    is_on_globe && lap.result.sectors.len() > 1
+}
+
+/// Remembers the gains that it has worked out, for a program that asks again and again.
+#[derive(Default)]
+pub struct Gains {
+    known: HashMap<Vec<(LapId, Vec<Option<Duration>>)>, Option<Duration>>,
+}
+
+impl Gains {
+    pub fn of<'a>(&mut self, laps: impl IntoIterator<Item = &'a Lap>) -> Option<Duration> {
+        const MOST_KNOWN: usize = 1000;
+        let laps: Vec<_> = laps.into_iter().filter(|lap| !lap.result.is_ideal()).collect();
+        let winners = Winners::among(laps.iter().copied());
+        let best = winners.lap?;
+        let measured = (best.result.time - winners.ideal()?).max(Duration::ZERO);
+        let contenders = contenders(&laps, best.result.sectors.len());
+        if !has_drift(best) || contenders.len() < 2 {
+            return Some(measured);
         }
+        if self.known.len() > MOST_KNOWN {
+            self.known.clear();
+        }
+        let times = |lap: &&Lap| (lap.id(), lap.result.sectors.iter().map(|sector| sector.time).collect());
+        let key = [best].iter().chain(&contenders).map(times).collect();
+        // A penalty that a person added lies in no sector, and is there to gain.
+        let gain = |ideal: Mended<'_>| (best.result.time - ideal.time()).max(Duration::ZERO);
+        *self.known.entry(key).or_insert_with(|| Mended::of(best, &contenders).map(gain))
     }
-    let least = |(raw, aligned): (&Vec<f64>, &Vec<f64>)| {
-        Some(aligned.iter().copied().reduce(f64::min)? - mean(aligned) + mean(raw))
+}
+
+/// The laps that may have a part in the ideal lap.
+pub(super) fn contenders<'a>(laps: &[&'a Lap], sectors: usize) -> Vec<&'a Lap> {
+    let best = |count: usize, time: &dyn Fn(&Lap) -> Option<Duration>| {
+        let mut timed: Vec<_> = laps.iter().enumerate().filter_map(|(index, lap)| Some((time(lap)?, index))).collect();
+        timed.sort_unstable();
+        timed.into_iter().take(count).map(|(_, index)| index).collect::<Vec<_>>()
     };
-    let ideal: Option<f64> = raw.iter().zip(&aligned).map(least).sum();
-    Ok(ideal.map(|ideal| (best.metadata.lap_time - ideal).max(0.0)))
+    let mut chosen = best(BEST_LAPS, &|lap| lap.result.is_valid().then_some(lap.result.time));
+    chosen.extend((0..sectors).flat_map(|sector| best(BEST_IN_A_SECTOR, &|lap| lap.result.sector(sector))));
+    chosen.sort_unstable();
+    chosen.dedup();
+    chosen.into_iter().map(|index| laps[index]).collect()
 }

@@ -1,39 +1,42 @@
 //! Where laps gain and lose time against the first of them, and how sure that is.
 //!
-//! Each lap becomes a `course`. A rough `search` and then `align` find it at the first lap's stations, which gives its
-//! `trace`. The `corners` are measured on those.
+//! Each lap becomes a `course`. A rough `search` and then `align` find it at the first lap's stations, which makes a
+//! `pair` and its `trace`. The track's corners cut the lap into `sections`, in which the `corners` are measured.
 
 mod align;
 mod corners;
 mod course;
+mod entrant;
 mod gain;
+mod habits;
+mod mended;
+#[cfg(feature = "compare")]
 mod page;
+mod pair;
 mod search;
+mod sections;
 mod trace;
 
 use std::fmt;
 use std::path::Path;
 
 use jiff::Timestamp;
-use lapgate_core::Kind;
 use serde::Serialize;
 
-use self::align::Reference;
 use self::corners::{Corner, Loss};
-use self::course::Course;
+use self::entrant::Entrant;
+pub use self::gain::gain;
+pub(crate) use self::gain::{Gains, has_drift};
+use self::habits::Habits;
+use self::pair::{First, Pair, counts, has_same_gates};
 use self::trace::Trace;
-use super::gather::on_other_gates;
 use super::{Winners, ideal};
 use crate::error::{LapsError, Locate, Location, Result};
-use crate::model::place::Map;
 use crate::model::{Channel, LapId, Role};
 use crate::store::{self, Lap};
 use crate::text;
 
 const MAX_LAPS: usize = 8;
-/// Two laps that count are of one track if they share this much of the road. Any other lap needs only the second share.
-const SHARED_BY_LAPS: f64 = 0.85;
-const SHARED_BY_A_PART: f64 = 0.05;
 /// Positions that leave more metres than this in doubt are remarked on.
 const POOR: f64 = 3.0;
 
@@ -53,6 +56,8 @@ pub struct Comparison {
     gg: Option<[String; 2]>,
     laps: Vec<Compared>,
     corners: Vec<Corner>,
+    /// Where one session is looked at as a whole.
+    session: Option<Habits>,
 }
 
 #[derive(Debug, Serialize)]
@@ -76,30 +81,39 @@ struct Compared {
 impl Comparison {
     /// Compares laps of one track with the first, on its gates.
     pub fn of(laps: &[Lap]) -> Result<Self> {
-        if !(2..=MAX_LAPS).contains(&laps.len()) {
+        Self::at_home(laps, &laps.iter().map(Lap::directory).collect::<Vec<_>>())
+    }
+
+    /// The same for laps that are only temporary files, whose track and sessions are in `folders`.
+    pub fn at_home(laps: &[Lap], folders: &[&Path]) -> Result<Self> {
+        if !(2..=MAX_LAPS).contains(&laps.len()) || folders.is_empty() {
             return Err(LapsError::ComparisonSize(laps.len()).into());
         }
-        let first = &laps[0];
-        let mut map = None;
-        let columns = laps.iter().map(|lap| lap.metadata.headers.len()).sum();
-        let reference = Reference::new(Course::of(first, &mut map).at(|| Location::File(first.path.clone()))?, columns);
         let scratch = tempfile::tempdir()?;
-        let mut timed = vec![first.clone()];
-        let mut traces = vec![Trace::of(first, &reference.course, reference.itself(), &reference, None)?];
+        let mut map = None;
+        let (entrant, course) = Entrant::of(&laps[0], None, &mut map, folders, scratch.path())?;
+        let first_lap = entrant.timed.clone();
+        let first = First::along(&first_lap, course, map, laps.iter().map(|lap| lap.metadata.headers.len()).sum());
+        let reference = &first.reference;
+        let no_gaps = vec![Some(0.0); reference.times.len()];
+        let mut traces = vec![Trace::of(first.lap, &reference.course, reference.itself(), no_gaps)?];
+        let mut entrants = vec![entrant];
         for named in &laps[1..] {
-            let lap = on_gates_of(first, named, scratch.path())?;
-            let mut trace =
-                trace_of(&lap, counts(named), first, &reference, map).at(|| Location::File(named.path.clone()))?;
-            trace.translate(&lap, first, &traces[0])?;
+            let (entrant, course) = Entrant::of(named, Some(first.lap), &mut map.clone(), folders, scratch.path())?;
+            let pair = first.pair_along(&entrant.timed, course, counts(named));
+            let Pair { course, mut found, gaps } = pair.at(|| Location::File(named.path.clone()))?;
+            found.doubt += entrant.doubt.max(entrants[0].doubt);
+            let mut trace = Trace::of(&entrant.timed, &course, found, gaps)?;
+            trace.translate(&entrant.timed, first.lap, &traces[0])?;
             traces.push(trace);
-            timed.push(lap);
+            entrants.push(entrant);
         }
 
-        let corners = corners::measure(&reference, &traces);
+        let corners = corners::measure(reference, &sections::of(&first, folders), &traces);
         let name = |role: Role| traces[0].with_role(role).map(|(channel, _)| channel.name().to_owned());
         let compared = |index: usize| {
             let losses = corners::costliest(&corners, &traces, index, &reference.times);
-            Compared::new(laps, index, &timed, &traces[index], losses)
+            Compared::new(laps, index, &entrants, &traces[index], losses)
         };
         Ok(Self {
             track: laps
@@ -109,19 +123,26 @@ impl Comparison {
                 .unwrap_or_default(),
             distance: reference.metres.iter().copied().map(tenths).collect(),
             time: reference.times.iter().copied().map(rounded).collect(),
-            splits: splits(first, &reference),
+            splits: first.splits(),
             shown: [Role::Speed, Role::Throttle, Role::Brake, Role::Rpm].into_iter().filter_map(name).take(3).collect(),
             gg: name(Role::LateralG).zip(name(Role::LongitudinalG)).map(Into::into),
             laps: (0..laps.len()).map(compared).collect(),
             corners,
+            session: None,
         })
     }
 
-    /// Compares the best lap in a folder with its ideal lap or, where they are one, with the next best.
-    /// Of several tracks it takes the one driven last.
+    /// Compares the best lap in a folder with its ideal lap or, where they are one, with the next best, and looks at
+    /// that lap's session as a whole. Of several tracks it takes the one driven last.
     pub fn of_folder(folder: &Path) -> Result<Self> {
+        Self::of_best(folder, |_| true)
+    }
+
+    /// The same among those of the folder's laps that are wanted.
+    pub fn of_best(folder: &Path, is_wanted: impl Fn(&Lap) -> bool) -> Result<Self> {
         let standings = super::Standings::of(store::find(folder)?);
-        let tracks = store::by_gates(standings.laps().filter(|lap| !lap.metadata.ideal && lap.path.exists()).cloned());
+        let driven = standings.laps().filter(|lap| !lap.metadata.ideal && is_wanted(lap) && lap.path.exists());
+        let tracks = store::by_gates(driven.cloned());
         let has_valid_lap = |laps: &&Vec<Lap>| laps.iter().any(|lap| lap.result.is_valid());
         let laps =
             tracks.iter().filter(has_valid_lap).max_by_key(|laps| laps.last().map(|lap| lap.metadata.time_stamp));
@@ -132,92 +153,25 @@ impl Comparison {
         let winners = Winners::among(laps);
         let best = winners.lap.ok_or(LapsError::NoneValid)?;
         let is_ideal = (0..winners.sectors.len()).all(|sector| winners.has_best_sector(best, sector));
-        match Winners::among(laps.iter().filter(|lap| lap.id() != best.id())).lap {
-            Some(next) if is_ideal => Self::of(&[best.clone(), next.clone()]),
-            _ => {
-                if is_ideal {
-                    log::warn!("the only valid lap is its own ideal lap, so the page shows no gap");
-                }
-                let scratch = tempfile::tempdir()?;
-                let mut comparison = Self::of(&[ideal::write(laps, scratch.path())?, best.clone()])?;
-                if let Some(gain) = gain::corrected(best, laps)? {
-                    comparison.laps[1].verdict += &format!(", or {gain:+.3} s without the receiver's drift");
-                }
-                Ok(comparison)
-            }
+        let scratch = tempfile::tempdir()?;
+        let pair = match Winners::among(laps.iter().filter(|lap| lap.id() != best.id())).lap {
+            Some(next) if is_ideal => [best.clone(), next.clone()],
+            _ => [ideal::write(laps, scratch.path())?, best.clone()],
+        };
+        if is_ideal && pair[0].metadata.ideal {
+            log::warn!("the only valid lap is its own ideal lap, so the page shows no gap");
         }
+        let folders = [folder, best.directory()];
+        let first = First::new(best, usize::MAX)?;
+        let session = Habits::of(&first, laps, &sections::of(&first, &folders));
+        Ok(Self { session, ..Self::at_home(&pair, &folders)? })
     }
-}
-
-/// The station at which each sector after the first begins.
-fn splits(first: &Lap, reference: &Reference) -> Vec<usize> {
-    let station = |&time: &f64| reference.times.partition_point(|&other| other < time).min(reference.times.len() - 1);
-    first.metadata.sector_starts.iter().skip(1).flatten().map(station).collect()
-}
-
-fn counts(lap: &Lap) -> bool {
-    lap.result.is_valid() || lap.result.is_ideal()
-}
-
-fn has_same_gates(a: &Lap, b: &Lap) -> bool {
-    store::by_gates([a.clone(), b.clone()]).len() == 1
-}
-
-fn starts_near(a: &Lap, b: &Lap) -> bool {
-    a.metadata.gates.first().zip(b.metadata.gates.first()).is_none_or(|(a, b)| a.is_near(b))
-}
-
-/// A lap as the first lap's gates time it, with the help of its neighbours' rows. Where they cannot, it is as it was.
-fn on_gates_of(first: &Lap, lap: &Lap, scratch: &Path) -> Result<Lap> {
-    if !first.metadata.is_gated() || !lap.metadata.has_steady_clock() || has_same_gates(first, lap) {
-        return Ok(lap.clone());
-    }
-    let is_neighbour = |other: &Lap| {
-        let [ours, theirs] = [lap, other].map(|lap| lap.metadata.span());
-        let is_beside = other.id() == lap.id() || ours.is_followed_by(theirs) || theirs.is_followed_by(ours);
-        other.metadata.session == lap.metadata.session && !other.metadata.ideal && is_beside
-    };
-    let neighbours: Vec<_> = store::find(lap.directory())?.into_iter().filter(is_neighbour).collect();
-    let timed = on_other_gates(&neighbours, &first.metadata.track(), scratch)?;
-    let is_better = |new: &Lap| new.id() == lap.id() && (new.metadata.completed || !starts_near(first, lap));
-    Ok(timed.into_iter().find(is_better).unwrap_or_else(|| lap.clone()))
-}
-
-fn trace_of(lap: &Lap, must_be_whole: bool, first: &Lap, reference: &Reference, mut map: Option<Map>) -> Result<Trace> {
-    let refusal = || LapsError::NotComparable(lap.name().into());
-    let course = Course::of(lap, &mut map)?;
-    let is_same_line = starts_near(first, lap);
-    let is_whole = is_same_line && first.metadata.completed && lap.metadata.completed;
-    let mut found = reference.match_with(&course, is_whole);
-
-    let shared = found.is_on_road.iter().filter(|&&is_on| is_on).count() as f64 / found.is_on_road.len() as f64;
-    let are_laps = must_be_whole && counts(first) && lap.metadata.completed;
-    let needed = if are_laps { SHARED_BY_LAPS } else { SHARED_BY_A_PART };
-    if shared < needed || (found.positions.is_empty() && !has_same_gates(first, lap)) {
-        return Err(refusal().into());
-    }
-    // An ideal lap's receiver jumps at each seam, which must not read as a loss.
-    let jumps =
-        [first, lap].into_iter().flat_map(|lap| &lap.metadata.ideal_seams).filter_map(|seam| seam.position_jump);
-    if !course.is_exact {
-        found.doubt += jumps.fold(0.0, f64::max);
-    }
-    if are_laps && is_whole {
-        found.is_on_road.fill(true);
-    } else {
-        found.keep_longest_stretch();
-    }
-    // On a stage a receiver's offset is in the times themselves, since the start does not cancel it.
-    let is_unbiased = first.metadata.track_kind == Kind::Circuit || course.is_exact || found.positions.is_empty();
-    let ends_together = is_whole && is_unbiased && found.is_on_road.iter().all(|&is_on| is_on);
-    let final_gap = ends_together.then_some(lap.metadata.lap_time - first.metadata.lap_time);
-    Trace::of(lap, &course, found, reference, final_gap)
 }
 
 impl Compared {
-    /// `named` are the laps as they were given, and `timed` the same on the first one's gates.
-    fn new(named: &[Lap], index: usize, timed: &[Lap], trace: &Trace, losses: Vec<Loss>) -> Self {
-        let lap = &timed[index];
+    /// `named` are the laps as they were given, and `entrants` the same as they are compared.
+    fn new(named: &[Lap], index: usize, entrants: &[Entrant], trace: &Trace, losses: Vec<Loss>) -> Self {
+        let lap = &entrants[index].timed;
         let label = label(&named[index], named);
         let first = self::label(&named[0], named);
         let verdict = match trace.gaps.last() {
@@ -226,13 +180,7 @@ impl Compared {
             }
             _ => format!("{label} is compared with {first} as far as they share the road"),
         };
-        let mut notes = Vec::new();
-        if lap.path != named[index].path {
-            notes.push(format!(
-                "It is timed again on the first lap's gates. On its own it took {}.",
-                named[index].result.time
-            ));
-        }
+        let mut notes = Vec::from_iter(entrants[index].note.clone());
         if index > 0 && trace.found.positions.is_empty() {
             notes.push("It is aligned by distance alone, for lack of positions.".into());
         } else if trace.found.doubt > POOR && counts(&named[index]) {
@@ -251,7 +199,11 @@ impl Compared {
             id: named[index].id(),
             file: named[index].name().into(),
             time: (lap.metadata.completed && counts(&named[index])).then_some(lap.metadata.lap_time),
-            sectors: if has_same_gates(&timed[0], lap) { lap.metadata.sectors_time.clone() } else { Vec::new() },
+            sectors: if has_same_gates(&entrants[0].timed, lap) {
+                lap.metadata.sectors_time.clone()
+            } else {
+                Vec::new()
+            },
             gap: trace.gaps.iter().map(|gap| gap.map(rounded)).collect(),
             line: line.map(|(at, is_on)| is_on.then(|| [at.x, at.z].map(|part| tenths(part.into())))).collect(),
             channels: trace.channels.iter().map(shown).collect(),
@@ -266,6 +218,7 @@ impl Compared {
 /// Each lap's final gap, and the places that cost it the most.
 impl fmt::Display for Comparison {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.laps[0].notes.iter().try_for_each(|note| writeln!(f, "{note}"))?;
         for lap in &self.laps[1..] {
             writeln!(f, "{}", lap.verdict)?;
             lap.notes.iter().try_for_each(|note| writeln!(f, "  {note}"))?;
@@ -277,7 +230,7 @@ impl fmt::Display for Comparison {
                 writeln!(f, "  No corner loses more than its uncertainty.")?;
             }
         }
-        Ok(())
+        self.session.iter().try_for_each(|session| write!(f, "{session}"))
     }
 }
 

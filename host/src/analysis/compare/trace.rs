@@ -2,14 +2,12 @@
 
 use lapgate_core::Duration;
 
-use super::align::{Match, Reference};
+use super::align::Match;
 use super::course::Course;
 use crate::analysis::sides;
 use crate::error::Result;
-use crate::model::{Channel, Role};
+use crate::model::{Channel, KMH_IN_MPS, Role};
 use crate::store::{Lap, Playhead};
-
-const KMH_IN_MPS: f64 = 3.6;
 
 pub struct Trace {
     /// Seconds behind the first lap, where it shares the road.
@@ -22,18 +20,8 @@ pub struct Trace {
 }
 
 impl Trace {
-    /// `final_gap` is known where both laps were timed from line to line.
-    pub fn of(lap: &Lap, course: &Course, found: Match, reference: &Reference, final_gap: Option<f64>) -> Result<Self> {
+    pub fn of(lap: &Lap, course: &Course, found: Match, gaps: Vec<Option<f64>>) -> Result<Self> {
         let times: Vec<_> = found.metres.iter().map(|&metres| course.time_at(metres)).collect();
-        let raw: Vec<_> = times.iter().zip(&reference.times).map(|(own, first)| own - first).collect();
-        let start = raw[found.is_on_road.iter().position(|&is_on| is_on).unwrap_or(0)];
-        let end = reference.times[raw.len() - 1];
-        let mismatch = final_gap.map_or(0.0, |gap| gap - (raw[raw.len() - 1] - start));
-        let gap = |station: usize| {
-            let gap = raw[station] - start + mismatch * reference.times[station] / end;
-            found.is_on_road[station].then_some(gap)
-        };
-
         let mut playhead = Playhead::open(lap)?;
         let mut channels: Vec<_> = playhead.channels().iter().map(|channel| (channel.clone(), Vec::new())).collect();
         for (&time, &is_on) in times.iter().zip(&found.is_on_road) {
@@ -43,7 +31,7 @@ impl Trace {
             }
         }
         Ok(Self {
-            gaps: (0..raw.len()).map(gap).collect(),
+            gaps,
             speeds: found.metres.iter().map(|&metres| KMH_IN_MPS * course.speed_at(metres)).collect(),
             channels,
             found,

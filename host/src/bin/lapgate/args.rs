@@ -223,7 +223,7 @@ pub struct Ideal {
 #[derive(Args)]
 pub struct Compare {
     /// Laps, against the first: a file, a folder for its best lap, an id, best, best:DRIVER or session:ID.
-    /// A folder alone is its best lap against its ideal lap
+    /// A folder, a driver or a session alone is its best lap against its ideal lap
     #[arg(required = true, value_name = "LAP")]
     pub paths: Vec<PathBuf>,
     /// The page to write

@@ -92,7 +92,10 @@ fn describe_ideal(ideal: &Lap) -> String {
 pub fn compare(args: &args::Compare) -> Result<()> {
     let comparison = match args.paths.as_slice() {
         [folder] if folder.is_dir() => Comparison::of_folder(folder)?,
-        [_] => bail!(WrongCall("name two laps or more, or one folder")),
+        [name] => match Choice::parse(name) {
+            Some(choice) => Comparison::of_best(&args.folder, |lap| choice.admits(lap))?,
+            None => bail!(WrongCall("name two laps or more, or one folder, driver or session")),
+        },
         names => {
             let mut laps = Vec::new();
             for name in names {
@@ -110,18 +113,39 @@ pub fn compare(args: &args::Compare) -> Result<()> {
     }
 }
 
+/// Some of a folder's laps, whose best is meant.
+enum Choice<'a> {
+    All,
+    Driver(&'a str),
+    Session(&'a str),
+}
+
+impl<'a> Choice<'a> {
+    fn parse(name: &'a Path) -> Option<Self> {
+        if name.exists() {
+            return name.is_dir().then_some(Self::All);
+        }
+        match name.to_str()?.split_once(':') {
+            Some(("best", driver)) => Some(Self::Driver(driver)),
+            Some(("session", id)) => Some(Self::Session(id)),
+            _ => (name == "best").then_some(Self::All),
+        }
+    }
+
+    fn admits(&self, lap: &Lap) -> bool {
+        match self {
+            Self::All => true,
+            Self::Driver(name) => lap.metadata.driver.to_lowercase() == name.to_lowercase(),
+            Self::Session(id) => lap.metadata.session.to_string().starts_with(id),
+        }
+    }
+}
+
 /// A lap by its file or its id, or the best of a folder, a driver or a session: on the `first` lap's track, or else
 /// on the one driven last.
 fn choose(name: &Path, folder: &Path, first: Option<&Lap>) -> Result<Lap> {
-    let text = if name.exists() { "" } else { name.to_str().unwrap_or_default() };
-    let (word, wanted) = text.split_once(':').unwrap_or((text, ""));
-    if !name.is_dir() && !["best", "session"].contains(&word) {
-        return open_lap(name, folder);
-    }
-    let is_wanted = |lap: &&Lap| match word {
-        "session" => lap.metadata.session.to_string().starts_with(wanted),
-        _ => wanted.is_empty() || lap.metadata.driver.to_lowercase() == wanted.to_lowercase(),
-    };
+    let Some(choice) = Choice::parse(name) else { return open_lap(name, folder) };
+    let is_wanted = |lap: &&Lap| choice.admits(lap);
     let standings = Standings::of(store::find(if name.is_dir() { name } else { folder })?);
     let is_firsts = |track: &TrackLaps| track.laps().any(|lap| Some(lap.id()) == first.map(Lap::id));
     let best = |track| Some((is_firsts(track), Winners::among(track.laps().filter(is_wanted)).lap?));

@@ -84,10 +84,8 @@ impl Choice {
         let mut laps = path.trial(&track);
         let length = usual_length(laps.iter().map(|lap| lap.metres))?;
         laps.retain(|lap| is_regular(lap.metres, length));
-        if track.sectors() == 1 {
-            let ranges: Vec<_> = laps.iter().map(|lap| lap.points.clone()).collect();
-            gates::add_sectors(&path.around(track.gates[0].place), &ranges, &mut track);
-        }
+        let ranges: Vec<_> = laps.iter().map(|lap| lap.points.clone()).collect();
+        gates::furnish(&path.around(track.gates[0].place), &ranges, &mut track);
         let lengths = Lengths::of(path, &laps)?;
         track.length = lengths.agree().then_some(lengths.by_speed.round());
         Some(Self { track, laps, origin })

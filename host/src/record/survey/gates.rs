@@ -7,7 +7,8 @@ use lapgate_core::{Kind, Vector};
 use super::consensus;
 use super::path::{Pass, Path, SURROUNDINGS, TrialLap};
 use crate::Track;
-use crate::model::place::heading_of;
+use crate::model::Corner;
+use crate::model::place::{Map, heading_of};
 use crate::model::shape::Shape;
 use crate::model::smooth::{Ends, median};
 use crate::model::track::{DEFAULT_WIDTH, Gate};
@@ -68,10 +69,14 @@ pub fn start_line(path: &Path, laps: &[Range<usize>]) -> Option<Gate> {
     Some(layout.first_sound(best, 0..count, |index| winding[index])?.gate)
 }
 
-/// Parts a track that has one sector into three of about equal length, where its laps allow it.
-pub fn add_sectors(path: &Path, laps: &[Range<usize>], track: &mut Track) {
+/// Gives a track its corners and, where it has one sector and its laps allow it, three of about equal length.
+pub fn furnish(path: &Path, laps: &[Range<usize>], track: &mut Track) {
     let ends = if track.kind == Kind::Circuit { Ends::Joined } else { Ends::Open };
     let Some(shape) = consensus::shape(path, laps, ends) else { return };
+    track.corners = Corner::all_of(&shape, &Map::around(track.gates[0].place));
+    if track.sectors() > 1 {
+        return;
+    }
     let layout = Layout { path, laps, shape };
     let lines: Vec<_> = (1..SECTORS).filter_map(|line| layout.sector_line(line as f64 / SECTORS as f64)).collect();
 

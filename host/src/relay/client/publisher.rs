@@ -11,7 +11,7 @@ use super::Uplink;
 use crate::error::{Locate, Location, Result};
 use crate::model::channel::metres_per_second;
 use crate::model::place::heading_of;
-use crate::model::{Channel, Gate, Ingredients, LapId, LapResult, Place, Role, Timed, Track};
+use crate::model::{Channel, Gate, Ingredients, KMH_IN_MPS, LapId, LapResult, Place, Role, Timed, Track};
 use crate::record::News;
 use crate::relay::timing::{TrackInfo, told_name};
 use crate::relay::update::{self, POSITION, ROTATION, SPEED, Update, VELOCITY};
@@ -28,7 +28,6 @@ const MOST_WAYPOINTS: usize = 4000;
 const LEAST_STEP: f32 = 0.5;
 /// Half a turn of the wheel is taken for full lock.
 const PERCENT_PER_DEGREE: f64 = 100.0 / 180.0;
-const KMH_PER_MPS: f64 = 3.6;
 /// In a lap folder, a random word that tells it from the folders on other machines.
 const MARK_FILE: &str = ".lapgate-publisher";
 
@@ -106,7 +105,7 @@ impl Publisher {
         for role in Role::all() {
             let Some((index, column)) = role.among(&ours).zip(role.among(channels)) else { continue };
             let factor = match (role, channels[column].unit()) {
-                (Role::Speed, unit) => metres_per_second(unit).map_or(f64::NAN, |unit| unit * KMH_PER_MPS),
+                (Role::Speed, unit) => metres_per_second(unit).map_or(f64::NAN, |unit| unit * KMH_IN_MPS),
                 (Role::VelocityX | Role::VelocityZ, unit) => metres_per_second(unit).unwrap_or(f64::NAN),
                 (Role::Steering, "°" | "deg") => PERCENT_PER_DEGREE,
                 _ => 1.0,
@@ -130,7 +129,7 @@ impl Publisher {
             self.last_position = position;
         }
         if self.columns[VELOCITY].is_none() {
-            let velocity = self.direction * (update.values[SPEED] / KMH_PER_MPS) as f32;
+            let velocity = self.direction * (update.values[SPEED] / KMH_IN_MPS) as f32;
             update.values[VELOCITY] = velocity.x.into();
             update.values[VELOCITY + 2] = velocity.z.into();
         }

@@ -285,7 +285,11 @@ async fn follow_folder(shared: Arc<Shared>) {
         if shared.frames.receiver_count() > 0 {
             let shared = shared.clone();
             // A panic is reported where it happens.
-            let _ = tokio::task::spawn_blocking(move || drop(shared.standings.now())).await;
+            let _ = tokio::task::spawn_blocking(move || {
+                shared.standings.now();
+                shared.standings.update_gains();
+            })
+            .await;
         }
         sleep(LOOK_INTERVAL.max(began.elapsed().div_f32(LOOK_SHARE))).await;
     }

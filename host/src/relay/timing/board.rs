@@ -12,7 +12,7 @@ use serde_json::json;
 use super::timekeeper::Delivery;
 use super::tower::{Rank, Record, Tower, Venue};
 use crate::MAX_SECTORS;
-use crate::analysis::Standings;
+use crate::analysis::{DriversGains, LiveStandings};
 use crate::model::{Gate, Place, Role, Track};
 use crate::relay::update;
 
@@ -53,6 +53,7 @@ pub struct Board {
     tower: Tower,
     /// Of the standings that the tower was made from.
     version: u64,
+    gains: Arc<DriversGains>,
 }
 
 /// What the timer and the driver's updates say. Times are in seconds.
@@ -121,14 +122,13 @@ impl Board {
         }
     }
 
-    pub fn frame(
-        &mut self,
-        (standings, version): (Arc<Standings>, u64),
-        is_troubled: bool,
-        league_trouble: Option<&str>,
-    ) -> String {
-        if std::mem::replace(&mut self.version, version) != version {
-            self.tower = Tower::of(&standings);
+    pub fn frame(&mut self, live: &LiveStandings, is_troubled: bool, league_trouble: Option<&str>) -> String {
+        let (standings, version) = live.latest();
+        let gains = live.gains();
+        if self.version != version || !Arc::ptr_eq(&self.gains, &gains) {
+            self.tower = Tower::of(&standings, &gains);
+            self.version = version;
+            self.gains = gains;
         }
         let cars = self.entries();
         format!(

@@ -10,7 +10,7 @@ use serde::Deserialize;
 use self::proof::Proof;
 use super::stage::Stage;
 use crate::error::{InputError, Result};
-use crate::model::{Ending, Place, Reading, Track};
+use crate::model::{Ending, KMH_IN_MPS, Place, Reading, Track};
 use crate::relay::update::{self, POSITION, SPEED, Update, VELOCITY};
 use crate::relay::wire::{self, Event};
 use crate::source::game::clock::StageClock;
@@ -218,7 +218,7 @@ impl Run {
             proof.follow(&self.stage, here);
         }
         let place = Place::plane(now.values[POSITION], now.values[POSITION + 2]).filter(|_| now.has_position);
-        let speed = Some(now.values[SPEED] as f32 / 3.6).filter(|speed| speed.is_finite());
+        let speed = Some(now.values[SPEED] as f32 / KMH_IN_MPS as f32).filter(|speed| speed.is_finite());
         out.take(Item::Reading(&Reading { place, speed, ..Reading::new(self.clock.time(now.time), &now.values) }))?;
         Ok(inferred)
     }

@@ -203,7 +203,7 @@ impl Worker {
         if self.shared.frames.receiver_count() > 0 {
             let is_troubled = self.logbooks.values().any(Logbook::is_troubled);
             let league_trouble = self.shared.league.get().and_then(Uplink::trouble);
-            let frame = self.board.frame(self.shared.standings.latest(), is_troubled, league_trouble.as_deref());
+            let frame = self.board.frame(&self.shared.standings, is_troubled, league_trouble.as_deref());
             self.shared.frames.send_replace(frame);
         }
     }

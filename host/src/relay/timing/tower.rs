@@ -8,7 +8,8 @@ use std::sync::Arc;
 use lapgate_core::{Duration, Vector};
 use serde::Serialize;
 
-use crate::analysis::{Classification, Standings, Winners};
+use crate::analysis::compare::has_drift;
+use crate::analysis::{Classification, DriversGains, Standings, Winners};
 use crate::model::{LapResult, Place, TrackId};
 use crate::store::{Lap, TrackLaps};
 
@@ -93,10 +94,10 @@ pub struct Tower {
 }
 
 impl Tower {
-    pub fn of(standings: &Standings) -> Self {
+    pub fn of(standings: &Standings, gains: &DriversGains) -> Self {
         let mut tower = Self::default();
         for track in standings.tracks() {
-            tower.add(track);
+            tower.add(track, gains);
         }
         tower
     }
@@ -114,7 +115,7 @@ impl Tower {
         placed
     }
 
-    fn add(&mut self, track: &TrackLaps) {
+    fn add(&mut self, track: &TrackLaps, gains: &DriversGains) {
         let lines = Classification::of(track).lines;
         let best = Winners::among(track.laps()).bests.lap();
         let leaders = lines.iter().filter(|line| line.position == Some(1)).map(|line| line.driver.clone()).collect();
@@ -130,10 +131,15 @@ impl Tower {
             for (driver, mut own) in stints {
                 own.sort_by(|a, b| a.metadata.order().cmp(&b.metadata.order()));
                 let line = lines.iter().find(|line| line.driver == *driver);
+                let mut own_marks = Marks { lap: line.and_then(|line| line.time), ..marks(own.iter().copied()) };
+                if own.iter().any(|lap| has_drift(lap)) {
+                    let gain = gains.get(&(track.id, driver.clone()));
+                    own_marks.ideal = own_marks.lap.zip(gain).map(|(lap, &gain)| lap - gain);
+                }
                 let record = Record {
                     position: line.and_then(|line| line.position),
                     gap: line.and_then(|line| line.gap),
-                    own: Marks { lap: line.and_then(|line| line.time), ..marks(own.iter().copied()) },
+                    own: own_marks,
                     last: own.iter().rfind(|lap| lap.result.verdict.is_finished()).map(|lap| lap.result.clone()),
                     ..blank.clone()
                 };

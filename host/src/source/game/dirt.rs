@@ -6,7 +6,7 @@ use super::Game;
 use super::clock::StageClock;
 use super::stages::{Sighting, Stages};
 use crate::Result;
-use crate::model::{Channel, Place, Reading};
+use crate::model::{Channel, KMH_IN_MPS, Place, Reading};
 use crate::source::{Description, Item, Output};
 
 const FIELDS: usize = 66;
@@ -34,7 +34,7 @@ mod field {
 /// Names that follow each other in the packet from an index on, with their unit and the factor that gives it.
 const CHANNELS: [(usize, &str, &str, f64); 17] = [
     (4, "POSITIONX POSITIONY POSITIONZ", "m", 1.0),
-    (7, "SPEED", "km/h", 3.6),
+    (7, "SPEED", "km/h", KMH_IN_MPS),
     (29, "THROTTLE STEERING BRAKE CLUTCH", "%", 100.0),
     (33, "GEAR", "", 1.0),
     (37, "RPM", "rpm", 10.0),
@@ -47,7 +47,7 @@ const CHANNELS: [(usize, &str, &str, f64); 17] = [
     (17, "SUSPENSIONRL SUSPENSIONRR SUSPENSIONFL SUSPENSIONFR", "mm", 1.0),
     (21, "SUSPENSIONSPEEDRL SUSPENSIONSPEEDRR", "mm/s", 1.0),
     (23, "SUSPENSIONSPEEDFL SUSPENSIONSPEEDFR", "mm/s", 1.0),
-    (25, "WHEELSPEEDRL WHEELSPEEDRR WHEELSPEEDFL WHEELSPEEDFR", "km/h", 3.6),
+    (25, "WHEELSPEEDRL WHEELSPEEDRR WHEELSPEEDFL WHEELSPEEDFR", "km/h", KMH_IN_MPS),
     (51, "BRAKETEMPRL BRAKETEMPRR", "°C", 1.0),
     (53, "BRAKETEMPFL BRAKETEMPFR", "°C", 1.0),
 ];

@@ -1,8 +1,8 @@
 //! Which channel each column of a log becomes. Position, speed and heading take lapgate's own names and units.
 
 use crate::error::InputError;
-use crate::model::Channel;
 use crate::model::channel::metres_per_second;
+use crate::model::{Channel, KMH_IN_MPS};
 use crate::table::Header;
 use crate::text;
 
@@ -83,7 +83,7 @@ impl Mapping {
         let has_our_names = columns.plane.is_some_and(|(x, _)| text::key(&header.names[x]) == "positionx");
         let speed_unit =
             |speed: usize| if has_our_names && unit(speed).is_empty() { "km/h" } else { &header.units[speed] };
-        let speed = columns.speed.and_then(|speed| Some((speed, metres_per_second(speed_unit(speed))? * 3.6)));
+        let speed = columns.speed.and_then(|speed| Some((speed, metres_per_second(speed_unit(speed))? * KMH_IN_MPS)));
         let speed = speed.map(|(speed, factor)| (Some((speed, Conversion::Speed(factor))), "SPEED", "km/h"));
 
         let mut known = Vec::new();
