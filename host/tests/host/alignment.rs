@@ -11,11 +11,11 @@ use crate::support::*;
 
 const SPEED: f64 = 25.0;
 
-fn compare(work: &Work, laps: &str) -> Value {
+pub fn compare(work: &Work, laps: &str) -> Value {
     serde_json::from_str(&work.run(&format!("compare {laps} --json")).out).unwrap()
 }
 
-fn numbers(list: &Value) -> Vec<f64> {
+pub fn numbers(list: &Value) -> Vec<f64> {
     list.as_array().unwrap().iter().map(|number| number.as_f64().unwrap()).collect()
 }
 

@@ -40,7 +40,7 @@ impl Expected {
     }
 }
 
-fn log_in(folder: &Path) -> Option<PathBuf> {
+pub fn log_in(folder: &Path) -> Option<PathBuf> {
     fs::read_dir(folder)
         .ok()?
         .flatten()
@@ -48,7 +48,7 @@ fn log_in(folder: &Path) -> Option<PathBuf> {
         .find(|path| path.file_stem().is_some_and(|stem| stem == "log"))
 }
 
-fn word(path: impl AsRef<Path>) -> String {
+pub fn word(path: impl AsRef<Path>) -> String {
     path.as_ref().to_str().unwrap().replace(' ', "~")
 }
 
