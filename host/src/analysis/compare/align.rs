@@ -19,6 +19,10 @@ const STATIONS_OF_A_WIDE_LOG: f64 = 600.0;
 /// The offset is averaged over the first of these seconds of driving, and the projection over the second.
 const DRIFT_SECONDS: f64 = 8.0;
 const BLEND_SECONDS: f64 = 3.0;
+/// Each metre of noise adds these seconds to the second, since the distance from the speed is then the better guide.
+const BLEND_OF_NOISE: f64 = 4.0;
+/// With these seconds between fixes it adds none: so few speeds give a poor distance too.
+const SPARSE_INTERVAL: f64 = 1.0;
 const ROUNDS: usize = 3;
 /// A projection moves by no more metres at a time.
 const MOST_MOVE: f32 = 4.0;
@@ -223,7 +227,7 @@ impl<'a> Fit<'a> {
 
         let surplus: Vec<_> = self.metres.iter().zip(&expected).map(|(metres, expected)| metres - expected).collect();
         // Neither a detour nor the end of the shared road is noise, so each side of one is averaged by itself.
-        let sigma = BLEND_SECONDS * first.times.len() as f64 / first.times[first.times.len() - 1];
+        let sigma = self.blend_seconds() * first.times.len() as f64 / first.times[first.times.len() - 1];
         let detour = f64::from(2.0 * MOST_MOVE) + 3.0 * self.noise;
         let is_on_road = self.on_road();
         let goes_on = |station: usize| {
@@ -233,6 +237,12 @@ impl<'a> Fit<'a> {
         let bounds: Vec<_> = [0].into_iter().chain(breaks).chain([surplus.len()]).collect();
         let slow = bounds.array_windows().flat_map(|&[from, to]| gaussian(&surplus[from..to], sigma, Ends::Open));
         self.metres = slow.zip(expected).map(|(slow, expected)| expected + slow).collect();
+    }
+
+    fn blend_seconds(&self) -> f64 {
+        let interval = self.first.course.interval.max(self.other.interval);
+        let density = (1.0 - interval / SPARSE_INTERVAL).max(0.0);
+        (BLEND_SECONDS + BLEND_OF_NOISE * self.noise * density).min(DRIFT_SECONDS)
     }
 
     fn into_match(mut self, doubt: f64) -> Match {

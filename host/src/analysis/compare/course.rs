@@ -36,6 +36,8 @@ pub struct Course {
     positions: Vec<Vector>,
     /// By how many metres its positions and its speed disagree over a few seconds.
     pub noise: f64,
+    /// The mean seconds between its fixes.
+    pub interval: f64,
     /// A simulator's positions are.
     pub is_exact: bool,
 }
@@ -57,14 +59,23 @@ impl Course {
         }
         let is_exact = matches!(map, Some(Map::Plane { .. }));
         let end = lap.metadata.lap_time;
+        let interval = fixes.interval();
         let course = if fixes.positions.is_empty() {
-            Self { along: fixes.values, times: fixes.times, positions: Vec::new(), noise: 0.0, is_exact: false }
+            Self {
+                along: fixes.values,
+                times: fixes.times,
+                positions: Vec::new(),
+                noise: 0.0,
+                interval,
+                is_exact: false,
+            }
         } else if is_exact {
             Self {
                 along: path_lengths(&fixes.positions),
                 times: fixes.times,
                 positions: fixes.positions,
                 noise: 0.0,
+                interval,
                 is_exact,
             }
         } else {
@@ -77,7 +88,7 @@ impl Course {
     fn smoothed(fixes: &Fixes, end: f64) -> Self {
         let steps = (end / STEP).ceil().clamp(2.0, MOST_STEPS);
         let times: Vec<_> = (0..=steps as usize).map(|step| end * step as f64 / steps).collect();
-        let interval = (fixes.times[fixes.times.len() - 1] - fixes.times[0]) / (fixes.times.len() - 1) as f64;
+        let interval = fixes.interval();
         let sigma = LEAST_SIGMA.max(SIGMA_OF_INTERVAL * interval);
         let positions: Vec<_> = times.iter().map(|&time| fixes.fitted(time, sigma)).collect();
         let by_positions = path_lengths(&positions);
@@ -86,7 +97,7 @@ impl Course {
         let span = ((SPAN * steps / end) as usize).clamp(1, times.len() - 1);
         let along = by_speed(&speeds, end / steps, &by_positions, span).unwrap_or_else(|| by_positions.clone());
         let misfits: Vec<_> = changes(&by_positions, span).zip(changes(&along, span)).map(|(a, b)| a - b).collect();
-        Self { along, times, positions, noise: deviation(&misfits), is_exact: false }
+        Self { along, times, positions, noise: deviation(&misfits), interval, is_exact: false }
     }
 
     /// The lines lie just outside the rows.
@@ -163,6 +174,10 @@ impl Fixes {
             Ok(())
         })?;
         Ok(fixes)
+    }
+
+    fn interval(&self) -> f64 {
+        (self.times[self.times.len() - 1] - self.times[0]) / (self.times.len() - 1) as f64
     }
 
     /// A parabola through the fixes around a time, the nearer counting for more. In a hole, the chord across it.
