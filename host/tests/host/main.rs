@@ -13,6 +13,7 @@ mod identity;
 mod lap_files;
 mod live;
 mod nmea;
+mod real_gaps;
 mod real_logs;
 mod released;
 mod retime;
