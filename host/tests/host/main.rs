@@ -1,5 +1,6 @@
 //! The command and the library, as their users call them.
 
+mod accuracy;
 mod alignment;
 mod analysis;
 mod bad_input;
