@@ -1,5 +1,6 @@
 //! The command and the library, as their users call them.
 
+mod accuracy;
 mod alignment;
 mod analysis;
 mod bad_input;
@@ -14,6 +15,7 @@ mod identity;
 mod lap_files;
 mod live;
 mod nmea;
+mod real_gaps;
 mod real_logs;
 mod released;
 mod retime;
