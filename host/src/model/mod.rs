@@ -16,7 +16,7 @@ pub(crate) mod smooth;
 mod stop;
 mod timed;
 pub mod track;
-mod unit;
+pub(crate) mod unit;
 
 pub use self::channel::Channel;
 pub use self::ending::Ending;

@@ -3,7 +3,7 @@
 use super::channel::metres_per_second;
 
 /// In metres a second squared.
-const GRAVITY: f64 = 9.806_65;
+pub const GRAVITY: f64 = 9.806_65;
 
 /// For each quantity, the spellings of its units in lower case, and their size in the first.
 /// Temperatures differ by more than a factor, so each scale stands alone.
