@@ -1,37 +1,42 @@
-// The comparison's charts, drawn on canvases: the channels along the lap, and the g-g plot.
+// The comparison's charts, drawn on canvases: the channels along the lap.
 
-import { byId, element, signed, swatch } from "./common.js";
+import { byId, element, signed } from "./common.js";
 
 /** @typedef {(number | null)[]} Samples */
 /** @typedef {[name: string, unit: string, values: Samples]} Channel */
 /** @typedef {{ corner: number, seconds: number, uncertainty: number | null, cause: string | null }} Loss */
-/** @typedef {{ label: string, file: string, time: number | null, sectors: Samples, verdict: string, notes: string[], gap: Samples, line: (Samples | null)[], channels: Channel[], losses: Loss[] }} Lap */
+/** @typedef {{ label: string, file: string, time: number | null, sectors: Samples, verdict: string, notes: string[], gap: Samples, doubt: number, line: (Samples | null)[], channels: Channel[], losses: Loss[] }} Lap */
 /** @typedef {{ name: string, from: number, to: number, apex: number, loss: Samples, uncertainty: Samples, braking: Samples, slowest: Samples, throttle: Samples }} Corner */
-/** @typedef {{ track: string, distance: number[], splits: number[], shown: string[], gg: [string, string] | null, laps: [Lap, Lap, ...Lap[]], corners: Corner[] }} Comparison */
+/** @typedef {{ track: string, distance: number[], time: number[], splits: number[], shown: string[], gg: [string, string] | null, derived: { braking: boolean, throttle: boolean }, laps: [Lap, Lap, ...Lap[]], corners: Corner[] }} Comparison */
 
 /** @type {Comparison} */
 export const data = JSON.parse(byId("data").textContent ?? "");
 export const GAP = "Gap";
 export const lapLength = data.distance.at(-1) ?? 0;
 /** What all parts of the page show: the lap that the words are about, the zoom in metres, the cursor's sample and the charts' names. */
-export const view = { subject: data.laps[1], from: 0, to: lapLength, cursor: data.distance.length - 1, charts: [GAP, ...data.shown] };
+export const view = { subject: data.laps[1], from: 0, to: lapLength, cursor: Math.max(0, data.laps[1].gap.findLastIndex((gap) => gap != null)), charts: [GAP, ...data.shown] };
 
 const COLOURS = ["#56b4ff", "#ff9f43", "#3ddc84", "#ff6b9d", "#f5c84c", "#a78bfa", "#2dd4bf", "#d9dee8"];
 const GRID = "#272d39";
-const DIM = "#8f99ab";
+export const DIM = "#8f99ab";
+export const PANEL = "#161a22";
 /** Pixels around a chart, for its scale, the width of its lines, and the corners' names above the gap. */
 const MARGIN = { left: 46, right: 8, vertical: 6, names: 18 };
 /** The least span of the gap's chart in seconds, so that rounding does not look like driving. */
 const LEAST_GAP_SPAN = 0.05;
+/** The pace is taken over this many samples, since their distances are rounded. */
+const PACE_SAMPLES = 10;
+/** A corner's name is cut to fit its part of the chart, but not to fewer letters than this. */
+export const FEWEST_LETTERS = 5;
 
 /** @param {Lap} lap */
 export const colour = (lap) => COLOURS[data.laps.indexOf(lap) % COLOURS.length] ?? DIM;
 /** @type {(lap: Lap, name: string) => Channel | undefined} */
 const channel = (lap, name) => (name === GAP ? [GAP, "s", lap.gap] : lap.channels.find(([own]) => own === name));
 /** @type {(lap: Lap, name: string) => Samples} */
-const samples = (lap, name) => channel(lap, name)?.[2] ?? [];
+export const samples = (lap, name) => channel(lap, name)?.[2] ?? [];
 /** @param {string} name */
-const unitOf = (name) => data.laps.map((lap) => channel(lap, name)?.[1]).find(Boolean);
+export const unitOf = (name) => data.laps.map((lap) => channel(lap, name)?.[1]).find(Boolean);
 /** @type {(value: number, low: number, high: number) => number} */
 export const clamp = (value, low, high) => Math.max(low, Math.min(high, value));
 /** @param {number} index */
@@ -39,7 +44,19 @@ export const metresAt = (index) => data.distance[index] ?? 0;
 /** The chosen lap is last, so that it is drawn on top. */
 export const drawingOrder = () => [...data.laps.filter((lap) => lap !== view.subject), view.subject];
 /** A corner's number, or its name where it was given one. @param {Corner} corner */
-export const shortName = (corner) => corner.name.replace(/^Corner (?=\d)/, "");
+export const shortName = (corner) => corner.name.replace(/^(Corner|Turn) (?=\d)/, "");
+/** A text of at most so many letters, with an ellipsis if it was cut. @type {(text: string, most: number) => string} */
+export const shortened = (text, most) => {
+  const letters = [...text];
+  return letters.length <= most ? text : `${letters.slice(0, most - 1).join("").trimEnd()}…`;
+};
+
+/** By how many seconds the chosen lap's gap may be wrong at a sample: its doubt, at the first lap's pace. @param {number} index */
+export function gapDoubt(index) {
+  const to = clamp(index, 1, data.distance.length - 1);
+  const from = Math.max(0, to - PACE_SAMPLES);
+  return (view.subject.doubt * ((data.time[to] ?? 0) - (data.time[from] ?? 0))) / (metresAt(to) - metresAt(from) || 1);
+}
 
 /** The sample nearest to a distance. @param {number} metres */
 export function indexAt(metres) {
@@ -77,7 +94,7 @@ export const ticks = (low, high, count) => {
 };
 
 /** Clears a canvas, and gives a pen that draws in CSS pixels at the screen's sharpness. @param {HTMLCanvasElement} canvas */
-function blank(canvas) {
+export function blank(canvas) {
   const { clientWidth: width, clientHeight: height } = canvas;
   canvas.width = Math.round(width * devicePixelRatio);
   canvas.height = Math.round(height * devicePixelRatio);
@@ -89,11 +106,19 @@ function blank(canvas) {
   return { pen, width, height };
 }
 
+/** Where the chosen lap's true gap lies. @param {number[]} indices */
+const doubtBand = (indices) =>
+  indices.flatMap((at) => {
+    const gap = view.subject.gap[at];
+    return gap == null ? [] : { metres: metresAt(at), low: gap - gapDoubt(at), high: gap + gapDoubt(at) };
+  });
+
 /** The range of a chart's values within the zoom. @type {(name: string, indices: number[]) => { low: number, high: number }} */
 const extent = (name, indices) => {
   // The first lap's gap is zero throughout, and would flatten a zoomed chart.
   const laps = name === GAP ? data.laps.slice(1) : data.laps;
   const values = laps.map((lap) => samples(lap, name)).flatMap((own) => indices.flatMap((at) => own[at] ?? []));
+  if (name === GAP) values.push(...doubtBand(indices).flatMap(({ low, high }) => [low, high]));
   const low = values.reduce((least, value) => Math.min(least, value), values[0] ?? 0);
   const high = values.reduce((most, value) => Math.max(most, value), low);
   const leastSpan = name === GAP ? LEAST_GAP_SPAN : high === low ? 2 : 0;
@@ -106,21 +131,36 @@ const extent = (name, indices) => {
  * @param {ReturnType<typeof blank>} sheet
  * @param {boolean} withNames
  */
-function drawPlaces({ pen, height }, withNames) {
+function drawPlaces({ pen, width, height }, withNames) {
   const { x } = distanceScale();
   let freeFrom = 0;
   pen.textAlign = "center";
   data.corners.forEach((corner, at) => {
     pen.fillStyle = view.subject.losses.some((loss) => loss.corner === at) ? "#ff6b6b18" : "#ffffff06";
     pen.fillRect(x(corner.from) + 1, 0, x(corner.to) - x(corner.from) - 2, height);
-    const half = pen.measureText(shortName(corner)).width / 2 + 2;
-    if (!withNames || x(corner.apex) - half < freeFrom) return;
+    const left = Math.max(x(corner.from), MARGIN.left);
+    const right = Math.min(x(corner.to), width - MARGIN.right);
+    if (!withNames || right <= left) return;
+    const name = shortName(corner);
+    const letters = Math.floor((name.length * (right - left - 4)) / pen.measureText(name).width);
+    const text = shortened(name, Math.max(FEWEST_LETTERS, letters));
+    const half = pen.measureText(text).width / 2 + 2;
+    const middle = clamp(clamp(x(corner.apex), left + half, right - half), MARGIN.left + half, width - MARGIN.right - half);
+    if (middle - half < freeFrom - 1) return;
     pen.fillStyle = DIM;
-    pen.fillText(shortName(corner), x(corner.apex), 8);
-    freeFrom = x(corner.apex) + half;
+    pen.fillText(text, middle, 8);
+    freeFrom = middle + half;
   });
-  pen.fillStyle = `${DIM}66`;
-  for (const index of data.splits) pen.fillRect(Math.round(x(metresAt(index))), 0, 1, height);
+  // Dashed, so that none is taken for the cursor.
+  pen.beginPath();
+  for (const index of data.splits) {
+    pen.moveTo(Math.round(x(metresAt(index))) + 0.5, withNames ? MARGIN.names : 0);
+    pen.lineTo(Math.round(x(metresAt(index))) + 0.5, height);
+  }
+  pen.strokeStyle = `${DIM}77`;
+  pen.setLineDash([3, 4]);
+  pen.stroke();
+  pen.setLineDash([]);
 }
 
 /**
@@ -145,6 +185,14 @@ function drawChart(canvas, name) {
   pen.rect(MARGIN.left, 0, width - MARGIN.left - MARGIN.right, height);
   pen.clip();
   drawPlaces(sheet, name === GAP);
+  if (name === GAP) {
+    const band = doubtBand(indices);
+    pen.beginPath();
+    for (const edge of band) pen.lineTo(x(edge.metres), y(edge.high));
+    for (const edge of band.reverse()) pen.lineTo(x(edge.metres), y(edge.low));
+    pen.fillStyle = `${colour(view.subject)}2c`;
+    pen.fill();
+  }
   pen.lineWidth = 1.5;
   for (const lap of drawingOrder()) {
     const values = samples(lap, name);
@@ -169,7 +217,8 @@ export function buildCharts(remove) {
     const values = data.laps.map((lap, at) => Object.assign(element("output"), { style: `color: ${colour(lap)}`, hidden: name === GAP && at === 0, ariaLive: "off" }));
     const button = Object.assign(element("button", "", "×"), { hidden: name === GAP, ariaLabel: `Remove ${name}` });
     button.addEventListener("click", () => remove(name));
-    return element("div", "", element("div", "readout", element("span", "dim", unit ? `${name}, ${unit}` : name), ...values, button), element("canvas"));
+    const key = name === GAP && data.laps.some((lap) => lap.doubt > 0) ? [element("span", "dim", "Its uncertainty is shaded")] : [];
+    return element("div", "", element("div", "readout", element("span", "dim", unit && !name.endsWith(` ${unit}`) ? `${name}, ${unit}` : name), ...values, ...key, button), element("canvas"));
   });
   byId("readouts").replaceChildren(...rows);
 }
@@ -178,7 +227,7 @@ export function drawCharts() {
   byId("readouts").querySelectorAll("canvas").forEach((canvas, at) => drawChart(canvas, view.charts[at] ?? GAP));
   const { x } = distanceScale();
   const width = byId("plot").clientWidth;
-  const marks = ticks(view.from, view.to, width / 70).filter((metres) => x(metres) < width - 22);
+  const marks = ticks(view.from, view.to, width / 70).filter((metres) => x(metres) < width - 28);
   byId("axis").replaceChildren(...marks.map((metres) => Object.assign(element("span", "", `${metres} m`), { style: `left: ${x(metres)}px` })));
 }
 
@@ -191,51 +240,4 @@ export function readCharts() {
       output.textContent = value == null ? "–" : name === GAP ? signed(value) : String(Number(value.toPrecision(Math.abs(value) >= 1000 ? 5 : 4)));
     });
   });
-}
-
-/**
- * Draws the accelerations within the zoom, on the whole lap's scale so that corners can be compared.
- * @returns {() => void} what moves the plot's dots to the cursor
- */
-export function drawGg() {
-  byId("gg-panel").hidden = !data.gg;
-  if (!data.gg) return () => {};
-  const [lateral, longitudinal] = data.gg;
-  byId("gg-title").textContent = `g-g: ${lateral} across, ${longitudinal} up`;
-  const { pen, width, height } = blank(/** @type {HTMLCanvasElement} */ (byId("gg")));
-  const sizes = data.laps.flatMap((lap) => [...samples(lap, lateral), ...samples(lap, longitudinal)]).flatMap((value) => (value == null ? [] : Math.abs(value)));
-  // A kerb's spike must not shrink all the rest.
-  const reach = 1.15 * (sizes.sort((a, b) => a - b)[Math.floor(sizes.length * 0.995)] || 1);
-  const scale = Math.min(width, height) / 2 / reach;
-  /** @type {(lap: Lap) => (index: number) => { x: number, y: number } | null} */
-  const placer = (lap) => {
-    const across = samples(lap, lateral);
-    const up = samples(lap, longitudinal);
-    return (index) => (across[index] == null || up[index] == null ? null : { x: width / 2 + across[index] * scale, y: height / 2 - up[index] * scale });
-  };
-  const indices = zoomedIndices();
-  for (const lap of drawingOrder()) {
-    pen.fillStyle = `${colour(lap)}99`;
-    for (const point of indices.map(placer(lap))) if (point) pen.fillRect(point.x - 1, point.y - 1, 2, 2);
-  }
-  pen.fillStyle = pen.strokeStyle = `${DIM}55`;
-  pen.fillRect(width / 2 - reach * scale, height / 2, 2 * reach * scale, 1);
-  pen.fillRect(width / 2, 0, 1, height);
-  pen.fillStyle = DIM;
-  for (const ring of ticks(0, reach, 4).slice(1)) {
-    pen.beginPath();
-    pen.arc(width / 2, height / 2, ring * scale, 0, 2 * Math.PI);
-    pen.stroke();
-    pen.fillText(`${ring} ${unitOf(lateral) ?? ""}`, width / 2 + 3, height / 2 - ring * scale + 8);
-  }
-  return () => {
-    const dots = drawingOrder().flatMap((lap) => {
-      const point = placer(lap)(view.cursor);
-      if (!point) return [];
-      const dot = swatch(colour(lap));
-      Object.assign(dot.style, { left: `${point.x}px`, top: `${point.y}px` });
-      return dot;
-    });
-    byId("gg-dots").replaceChildren(...dots);
-  };
 }

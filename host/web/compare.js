@@ -1,7 +1,8 @@
 // The comparison page: its tables, and what touch, mouse and keyboard do. All parts share one axis, metres along the first lap, and so one cursor and one zoom.
 
 import { byId, clock, element, signed, swatch, table } from "./common.js";
-import { buildCharts, clamp, colour, data, distanceScale, drawCharts, drawGg, indexAt, lapLength, metresAt, readCharts, view } from "./compare-charts.js";
+import { buildCharts, clamp, colour, data, distanceScale, drawCharts, indexAt, lapLength, metresAt, readCharts, view } from "./compare-charts.js";
+import { drawGg } from "./compare-gg.js";
 import { drawMap } from "./compare-map.js";
 
 /** The narrowest zoom in metres, which still holds a few samples. */
@@ -10,6 +11,8 @@ const LEAST_ZOOM = 30;
 const LEAST_DRAG = 8;
 /** How many presses of an arrow key cross the charts. Shift goes ten times as far. */
 const KEY_STEPS = 200;
+/** How many times fit side by side on a phone. */
+const PHONE_COLUMNS = 6;
 
 const { laps, corners } = data;
 const [first] = laps;
@@ -27,6 +30,7 @@ function draw() {
 function showCursor() {
   const metres = metresAt(view.cursor);
   const corner = corners.find(({ from, to }) => from <= metres && metres <= to);
+  byId("where").title = corner?.name ?? "";
   byId("where").textContent = `${metres.toFixed(0)} m${corner ? `, ${corner.name}` : ""}`;
   readCharts();
   for (const move of dotMovers) move();
@@ -82,7 +86,9 @@ function drawLosses() {
     button.addEventListener("click", () => zoomToCorner(corner));
     return button;
   });
-  byId("losses").replaceChildren(...(places.length > 0 ? places : ["No corner costs more than its uncertainty."]));
+  const sharesCorner = corners.some((corner) => corner.loss[laps.indexOf(view.subject)] != null);
+  const none = sharesCorner ? "No corner costs more than its uncertainty." : "The laps share no whole corner.";
+  byId("losses").replaceChildren(...(places.length > 0 ? places : [none]));
 }
 
 function drawCorners() {
@@ -93,6 +99,7 @@ function drawCorners() {
     const difference = value == null || values[0] == null ? null : value - values[0];
     return element("span", "", value?.toFixed(decimals) ?? "–", element("small", "dim", signed(difference, decimals)));
   };
+  const marked = (/** @type {string} */ title, /** @type {boolean} */ isDerived) => (isDerived ? `${title}*` : title);
   const rows = corners.map((corner) => [
     element("button", "", corner.name),
     lossFigure(corner.loss[own], corner.uncertainty[own]),
@@ -100,12 +107,13 @@ function drawCorners() {
     cell(corner.slowest, 1),
     cell(corner.throttle, 0),
   ]);
-  const sheet = table(["|name", "Loss", "Braking", "Slowest", "Throttle"], rows);
+  const sheet = table(["|name", "Loss", marked("Braking", data.derived.braking), "Slowest", marked("Throttle", data.derived.throttle)], rows);
   corners.forEach((corner, at) => sheet.querySelector("tbody")?.rows[at]?.addEventListener("click", () => zoomToCorner(corner)));
   byId("corners").replaceChildren(sheet);
   byId("corners-panel").hidden = corners.length === 0;
   byId("corners-title").textContent = `Corners of ${view.subject.label}`;
   byId("corners-key").textContent = `A loss is in seconds, and dim when within its uncertainty. Braking and the return to throttle are in metres along the lap, and the lowest speed in km/h, each with its difference to ${first.label}.`;
+  byId("derived-key").hidden = !data.derived.braking && !data.derived.throttle;
 }
 
 /** One row for each lap, which is also the charts' legend and chooses the subject. */
@@ -129,6 +137,8 @@ function drawSectors() {
   const sheet = table(["|name", "Lap", ...sectors.map((_, at) => `S${at + 1}`)], rows);
   laps.forEach((lap, at) => at > 0 && sheet.querySelector("tbody")?.rows[at]?.addEventListener("click", () => choose(lap)));
   byId("sectors").replaceChildren(sheet);
+  byId("sectors").classList.toggle("split", sectors.length > 0);
+  byId("sectors").style.setProperty("--columns", String(Math.min(columns.length, PHONE_COLUMNS)));
   byId("notes").replaceChildren(...laps.flatMap((lap) => lap.notes.map((note) => element("li", "", swatch(colour(lap)), note))));
 }
 

@@ -1,8 +1,8 @@
 // The comparison page in Chromium, by mouse, touch and keyboard.
 
 import assert from "node:assert/strict";
-import { statSync } from "node:fs";
-import { join } from "node:path";
+import { readFileSync, statSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
 import { test } from "node:test";
 import { pathToFileURL } from "node:url";
 import { browse } from "./browser.js";
@@ -158,5 +158,74 @@ test("the g-g plot follows the cursor and the zoom", needsLogs, async (t) => {
   const accelerations = () => Promise.all([picture(page, "#gg"), page.locator("#gg-dots").innerHTML()]);
   await changes(page, accelerations, () => page.locator("#corners tbody tr").first().click());
   assert.equal(await page.locator("#gg-dots .swatch").count(), 2);
+  assert.deepEqual(errors, []);
+});
+
+const embedded = (page) => page.evaluate(() => JSON.parse(document.getElementById("data").textContent));
+const comparison = async (t, compared) => embedded((await compare(t, compared)).page);
+
+/** The two quickest laps of a real log. */
+function real(t, name, file) {
+  return drive(t, "record", join(LOGS, name, file)).slice(0, 2);
+}
+
+test("a lap without pedals has derived points near the pedals', and the other lap is judged the same way", async (t) => {
+  const [whole] = drive(t, "demo");
+  const [bare] = drive(t, "record", dirname(whole.path), "--channels", "POSITIONX,POSITIONZ,SPEED");
+  const measured = await comparison(t, [whole, whole]);
+  assert.deepEqual(measured.derived, { braking: false, throttle: false });
+
+  const { page, errors } = await compare(t, [whole, bare]);
+  const { corners } = await embedded(page);
+  assert.equal(corners.length, 6);
+  const throttle = measured.laps[0].channels.find(([name]) => name === "THROTTLE")[2];
+  for (const [at, corner] of corners.entries()) {
+    const pedals = measured.corners[at];
+    // A car begins to gain speed between the first touch of the throttle and the half at which the pedal counts.
+    const touch = measured.distance.findLast((metres, index) => metres < pedals.throttle[0] && throttle[index] < 1);
+    for (const [point, earliest] of [["braking", pedals.braking[0]], ["throttle", touch]]) {
+      const [first, other] = corner[point];
+      assert.ok(Math.abs(first - other) <= 1.1, `${corner.name}: ${point} at ${first} and ${other} m`);
+      assert.ok(first > earliest - 10 && first < pedals[point][0] + 10, `${corner.name}: ${point} at ${first} m, and the pedal's at ${earliest} to ${pedals[point][0]}`);
+    }
+  }
+  assert.deepEqual(await page.locator("#corners th").allTextContents(), ["", "Loss", "Braking*", "Slowest", "Throttle*"]);
+  assert.ok(await page.locator("#derived-key").isVisible());
+  assert.match(await page.locator("#gg-key").textContent(), /Derived lateral g.*Derived longitudinal g/);
+  assert.equal(await page.locator("#gg-dots .swatch").count(), 2);
+  assert.deepEqual(errors, []);
+});
+
+test("derived accelerations follow a simulator's own", needsLogs, async (t) => {
+  const { laps, gg } = await comparison(t, real(t, "essay-kart-racing-pro", "log.csv"));
+  assert.deepEqual(gg, ["LATACC", "LONACC"]);
+  const values = (name) => laps[0].channels.find(([own]) => own === name)[2];
+  for (const [derived, own] of [["Derived lateral g", "LATACC"], ["Derived longitudinal g", "LONACC"]]) {
+    const errors = values(derived).map((value, at) => value - values(own)[at]);
+    const rms = Math.hypot(...errors) / Math.sqrt(errors.length);
+    assert.ok(rms < 0.2, `${derived} is ${rms} g off`);
+  }
+});
+
+test("the g-g plot shows neither a sensor that ignores the driving nor a poor receiver's noise", needsLogs, async (t) => {
+  assert.deepEqual((await comparison(t, real(t, "lignano-racebox-vbo", "log.vbo"))).gg, ["Derived lateral g", "Derived longitudinal g"]);
+  const poor = await comparison(t, real(t, "amozoc-trackaddict", "log.csv"));
+  assert.equal(poor.gg, null);
+  assert.deepEqual(poor.derived, { braking: false, throttle: false });
+});
+
+test("on a phone, long corner names and the sector times are not cut off", async (t) => {
+  const { page, errors, file } = await compare(t, drive(t, "demo").slice(0, 2), PHONE);
+  writeFileSync(file, readFileSync(file, "utf8").replaceAll(/"Corner (\d)"/g, '"Hairpin $1 behind the Wasserturmschleifenausfahrt"'));
+  await page.reload();
+  const map = await page.locator("#map").boundingBox();
+  const names = await page.locator("#map text.corner").all();
+  assert.equal(names.length, 6);
+  for (const name of names) {
+    const box = await name.boundingBox();
+    assert.ok(box.x >= map.x - 2 && box.x + box.width <= map.x + map.width + 2, await name.textContent());
+  }
+  const overflows = await page.locator("html, .scroll, td").evaluateAll((parts) => parts.filter((part) => part.scrollWidth > part.clientWidth).length);
+  assert.equal(overflows, 0);
   assert.deepEqual(errors, []);
 });

@@ -3,9 +3,9 @@
 use serde::Serialize;
 
 use super::align::Reference;
+use super::pedals::{braking_point, onset, pressed};
 use super::trace::Trace;
 use super::{POOR, rounded, tenths};
-use crate::model::Role;
 use crate::model::shape::Shape;
 use crate::model::smooth::Ends;
 
@@ -17,9 +17,6 @@ const PLACES: usize = 3;
 const LEAST_UNCERTAINTY: f64 = 0.005;
 /// A car that is slower than this, in km/h, is taken to be this fast for the uncertainty.
 const SLOWEST: f64 = 10.8;
-/// A pedal is in use beyond these shares of its greatest value in the lap.
-const BRAKING: f32 = 0.2;
-const THROTTLE: f32 = 0.5;
 /// Less than these km/h or metres are not worth a word.
 const NOTABLE_SPEED: f64 = 0.5;
 const NOTABLE_METRES: f64 = 3.0;
@@ -62,10 +59,7 @@ pub fn measure(reference: &Reference, traces: &[Trace]) -> Vec<Corner> {
     };
     let station = |share: f64| (share * last as f64).round() as usize;
     let cuts: Vec<_> = [0].into_iter().chain(cuts.into_iter().map(station)).chain([last]).collect();
-    let pedals: Vec<_> = traces
-        .iter()
-        .map(|trace| [pressed(trace, Role::Brake, BRAKING), pressed(trace, Role::Throttle, THROTTLE)])
-        .collect();
+    let pedals = pressed(traces);
 
     let corner = |(number, &[from, to]): (usize, &[usize; 2])| {
         let metres = |station: usize| tenths(reference.metres[station]);
@@ -91,26 +85,13 @@ pub fn measure(reference: &Reference, traces: &[Trace]) -> Vec<Corner> {
             corner.loss.push(if is_shared { loss } else { None });
             corner.uncertainty.push(rounded((trace.found.doubt * entry.hypot(exit)).max(LEAST_UNCERTAINTY)));
             corner.slowest.push(is_shared.then(|| tenths(trace.speeds[slowest])));
-            corner.braking.push(onset(brake, from, slowest).map(metres));
+            corner.braking.push(braking_point(brake, from, slowest).map(metres));
             corner.throttle.push(onset(throttle, bend[0].max(from), to).map(metres));
         }
         corner.uncertainty[0] = 0.0;
         corner
     };
     cuts.array_windows().enumerate().map(corner).collect()
-}
-
-/// Whether a pedal is in use at each station. Empty where the lap has no such channel.
-fn pressed(trace: &Trace, role: Role, share: f32) -> Vec<bool> {
-    let Some((_, values)) = trace.with_role(role) else { return Vec::new() };
-    let least = values.iter().copied().fold(f32::INFINITY, f32::min);
-    let most = values.iter().copied().fold(f32::NEG_INFINITY, f32::max);
-    values.iter().map(|&value| value > least + share * (most - least)).collect()
-}
-
-/// The first station among some at which a pedal goes down.
-fn onset(is_pressed: &[bool], from: usize, to: usize) -> Option<usize> {
-    (from.max(1)..=to).find(|&station| is_pressed.get(station - 1..=station) == Some(&[false, true]))
 }
 
 /// The corners that cost a lap the most, of those whose loss is beyond doubt.

@@ -7,7 +7,9 @@ mod align;
 mod corners;
 mod course;
 mod gain;
+mod motion;
 mod page;
+mod pedals;
 mod search;
 mod trace;
 
@@ -26,7 +28,7 @@ use super::gather::on_other_gates;
 use super::{Winners, ideal};
 use crate::error::{LapsError, Locate, Location, Result};
 use crate::model::place::Map;
-use crate::model::{Channel, LapId, Role};
+use crate::model::{Channel, LapId};
 use crate::store::{self, Lap};
 use crate::text;
 
@@ -51,6 +53,7 @@ pub struct Comparison {
     shown: Vec<String>,
     /// Those of the lateral and the longitudinal acceleration.
     gg: Option<[String; 2]>,
+    derived: pedals::Derived,
     laps: Vec<Compared>,
     corners: Vec<Corner>,
 }
@@ -67,6 +70,8 @@ struct Compared {
     notes: Vec<String>,
     /// Seconds behind the first lap.
     gap: Vec<Option<f64>>,
+    /// By how many metres along the road it may be misplaced.
+    doubt: f64,
     /// X and Z, where it has positions.
     line: Vec<Option<[f64; 2]>>,
     channels: Vec<(String, String, Vec<f32>)>,
@@ -96,7 +101,6 @@ impl Comparison {
         }
 
         let corners = corners::measure(&reference, &traces);
-        let name = |role: Role| traces[0].with_role(role).map(|(channel, _)| channel.name().to_owned());
         let compared = |index: usize| {
             let losses = corners::costliest(&corners, &traces, index, &reference.times);
             Compared::new(laps, index, &timed, &traces[index], losses)
@@ -110,8 +114,9 @@ impl Comparison {
             distance: reference.metres.iter().copied().map(tenths).collect(),
             time: reference.times.iter().copied().map(rounded).collect(),
             splits: splits(first, &reference),
-            shown: [Role::Speed, Role::Throttle, Role::Brake, Role::Rpm].into_iter().filter_map(name).take(3).collect(),
-            gg: name(Role::LateralG).zip(name(Role::LongitudinalG)).map(Into::into),
+            shown: page::shown(&traces),
+            gg: motion::plotted(&traces),
+            derived: pedals::Derived::among(&traces),
             laps: (0..laps.len()).map(compared).collect(),
             corners,
         })
@@ -253,8 +258,9 @@ impl Compared {
             time: (lap.metadata.completed && counts(&named[index])).then_some(lap.metadata.lap_time),
             sectors: if has_same_gates(&timed[0], lap) { lap.metadata.sectors_time.clone() } else { Vec::new() },
             gap: trace.gaps.iter().map(|gap| gap.map(rounded)).collect(),
+            doubt: rounded(trace.found.doubt),
             line: line.map(|(at, is_on)| is_on.then(|| [at.x, at.z].map(|part| tenths(part.into())))).collect(),
-            channels: trace.channels.iter().map(shown).collect(),
+            channels: trace.channels.iter().map(shown).chain(trace.motion.channels()).collect(),
             label,
             verdict,
             notes,

@@ -4,6 +4,7 @@ use lapgate_core::Duration;
 
 use super::align::{Match, Reference};
 use super::course::Course;
+use super::motion::Motion;
 use crate::analysis::sides;
 use crate::error::Result;
 use crate::model::{Channel, Role};
@@ -14,10 +15,13 @@ const KMH_IN_MPS: f64 = 3.6;
 pub struct Trace {
     /// Seconds behind the first lap, where it shares the road.
     pub gaps: Vec<Option<f64>>,
+    /// Its own clock.
+    pub times: Vec<f64>,
     /// In km/h.
     pub speeds: Vec<f64>,
     /// Under the first lap's name and in its unit, where that has the same quantity.
     pub channels: Vec<(Channel, Vec<f32>)>,
+    pub motion: Motion,
     pub found: Match,
 }
 
@@ -45,6 +49,8 @@ impl Trace {
         Ok(Self {
             gaps: (0..raw.len()).map(gap).collect(),
             speeds: found.metres.iter().map(|&metres| KMH_IN_MPS * course.speed_at(metres)).collect(),
+            motion: Motion::of(course, &found),
+            times,
             channels,
             found,
         })
