@@ -167,3 +167,15 @@ fn rows_between_fixes_leave_no_sawtooth() {
         assert!(largest(bends) < 0.01, "{}", other.name());
     }
 }
+
+#[test]
+fn laps_with_poor_positions_compare_but_promise_no_gain() {
+    let Some(logs) = real_logs("poor positions") else { return };
+    for name in ["kart-polar-gpx", "poor-gps-trackaddict"] {
+        let work = Work::new();
+        record(&work, &logs, name);
+        let told = work.run(&format!("compare {name} -o page.html")).out;
+        assert!(told.contains("some of its gain is GPS drift") && told.contains("The positions are poor"), "{told}");
+        assert!(!work.run(&format!("laps {name}")).out.contains("without GPS drift"));
+    }
+}

@@ -3,20 +3,20 @@
 use serde::Serialize;
 
 use super::align::Reference;
+use super::pedals::{Derived, braking_point, onset, pressed};
 use super::sections::Section;
 use super::trace::Trace;
 use super::{POOR, rounded, tenths};
-use crate::model::{KMH_IN_MPS, Role};
+use crate::model::KMH_IN_MPS;
 
 /// The advice names this many corners at most.
 const PLACES: usize = 3;
 /// Even a simulator's rows leave this many seconds in doubt.
 const LEAST_UNCERTAINTY: f64 = 0.005;
+/// A loss and its uncertainty are shown to these seconds, and must differ as they are shown.
+const LAST_DIGIT: f64 = 0.001;
 /// A car that is slower than these metres a second is taken to be this fast for the uncertainty.
 const SLOWEST: f64 = 3.0;
-/// A pedal is in use beyond these shares of its greatest value in the lap.
-const BRAKING: f32 = 0.2;
-const THROTTLE: f32 = 0.5;
 /// Less than these km/h or metres are not worth a word.
 const NOTABLE_SPEED: f64 = 0.5;
 const NOTABLE_METRES: f64 = 3.0;
@@ -54,10 +54,7 @@ pub fn uncertainty(doubt: f64, speeds: [f64; 2]) -> f64 {
 }
 
 pub fn measure(reference: &Reference, sections: &[Section], traces: &[Trace]) -> Vec<Corner> {
-    let pedals: Vec<_> = traces
-        .iter()
-        .map(|trace| [pressed(trace, Role::Brake, BRAKING), pressed(trace, Role::Throttle, THROTTLE)])
-        .collect();
+    let pedals = pressed(traces);
 
     let corner = |&Section { ref name, from, to, bend }: &Section| {
         let metres = |station: usize| tenths(reference.metres[station]);
@@ -82,8 +79,9 @@ pub fn measure(reference: &Reference, sections: &[Section], traces: &[Trace]) ->
             corner.loss.push(if is_shared { loss } else { None });
             corner.uncertainty.push(rounded(uncertainty(trace.found.doubt, speeds)));
             corner.slowest.push(is_shared.then(|| tenths(trace.speeds[slowest])));
-            corner.braking.push(onset(brake, from, slowest).map(metres));
-            corner.throttle.push(onset(throttle, bend[0].max(from), to).map(metres));
+            let braking = braking_point(brake, from, slowest);
+            corner.braking.push(braking.map(metres));
+            corner.throttle.push(onset(throttle, bend[0].max(braking.unwrap_or(from)), to).map(metres));
         }
         corner.uncertainty[0] = 0.0;
         corner
@@ -91,24 +89,11 @@ pub fn measure(reference: &Reference, sections: &[Section], traces: &[Trace]) ->
     sections.iter().map(corner).collect()
 }
 
-/// Whether a pedal is in use at each station. Empty where the lap has no such channel.
-fn pressed(trace: &Trace, role: Role, share: f32) -> Vec<bool> {
-    let Some((_, values)) = trace.with_role(role) else { return Vec::new() };
-    let least = values.iter().copied().fold(f32::INFINITY, f32::min);
-    let most = values.iter().copied().fold(f32::NEG_INFINITY, f32::max);
-    values.iter().map(|&value| value > least + share * (most - least)).collect()
-}
-
-/// The first station among some at which a pedal goes down.
-fn onset(is_pressed: &[bool], from: usize, to: usize) -> Option<usize> {
-    (from.max(1)..=to).find(|&station| is_pressed.get(station - 1..=station) == Some(&[false, true]))
-}
-
 /// The corners that cost a lap the most, of those whose loss is beyond doubt.
 pub fn costliest(corners: &[Corner], traces: &[Trace], lap: usize, times: &[f64]) -> Vec<Loss> {
     let loss = |(number, corner): (usize, &Corner)| {
         let uncertainty = corner.uncertainty[lap];
-        let seconds = corner.loss[lap].filter(|&seconds| lap > 0 && seconds > uncertainty)?;
+        let seconds = corner.loss[lap].filter(|&seconds| lap > 0 && seconds > uncertainty + LAST_DIGIT)?;
         let share = seconds / (seconds + times[corner.stations[1]] - times[corner.stations[0]]);
         Some(Loss { corner: number, seconds, uncertainty, cause: cause(corner, traces, lap, share) })
     };
@@ -133,15 +118,16 @@ fn cause(corner: &Corner, traces: &[Trace], lap: usize, share: f64) -> String {
             .then(|| format!("{:.1} km/h slower {place}", first - own))
     };
     let at = |station: usize| Some([traces[0].speeds[station], traces[lap].speeds[station]]);
+    let derived = Derived::among(traces);
+    let brakes = if derived.braking { "slows" } else { "brakes" };
+    let opens = if derived.throttle { "speeds up" } else { "on the throttle" };
     let causes = [
         later(&corner.braking)
             .filter(|&metres| -metres >= doubt)
-            .map(|metres| format!("brakes {:.0} m earlier", -metres)),
+            .map(|metres| format!("{brakes} {:.0} m earlier", -metres)),
         slower(at(corner.stations[0]), "on the way in"),
         slower(corner.slowest[0].zip(corner.slowest[lap]).map(Into::into), "at the slowest point"),
-        later(&corner.throttle)
-            .filter(|&metres| metres >= doubt)
-            .map(|metres| format!("on the throttle {metres:.0} m later")),
+        later(&corner.throttle).filter(|&metres| metres >= doubt).map(|metres| format!("{opens} {metres:.0} m later")),
         slower(at(corner.stations[1]), "on the way out"),
     ];
     let causes: Vec<_> = causes.into_iter().flatten().collect();

@@ -99,6 +99,7 @@ impl Course {
             times: way.iter().map(|point| point.time).collect(),
             positions: way.iter().map(|point| point.position).collect(),
             noise,
+            interval: STEP,
             is_exact: false,
         };
         course.between_lines(way[way.len() - 1].time)

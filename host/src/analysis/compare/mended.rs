@@ -16,6 +16,9 @@ use crate::model::Sector;
 use crate::model::place::Map;
 use crate::store::Lap;
 
+/// With a smaller share of the laps aligned well, the quickest sectors may be among the others.
+const LEAST_SHARE: f64 = 0.7;
+
 /// The truly quickest lap in each sector.
 pub struct Mended<'a> {
     best: First<'a>,
@@ -36,7 +39,10 @@ impl<'a> Mended<'a> {
         }
         let pair = |&lap: &&'a Lap| Some((lap, best.pair_with(lap, lap.result.is_valid()).ok()?));
         let mut pairs: Vec<_> = laps.iter().filter_map(pair).collect();
-        pairs.retain(|(_, pair)| pair.course.has_positions() && pair.course.noise <= POOR);
+        pairs.retain(|(_, pair)| pair.course.has_positions() && pair.found.doubt <= POOR);
+        if (pairs.len() as f64) < LEAST_SHARE * laps.len() as f64 {
+            return None;
+        }
         let lines = [vec![0], best.splits(), vec![best.reference.times.len() - 1]].concat();
         let mut mended = Self { best, lines, pairs, winners: Vec::new() };
         for sector in 0..mended.lines.len() - 1 {

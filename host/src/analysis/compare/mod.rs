@@ -10,9 +10,11 @@ mod entrant;
 mod gain;
 mod habits;
 mod mended;
+mod motion;
 #[cfg(feature = "compare")]
 mod page;
 mod pair;
+mod pedals;
 mod search;
 mod sections;
 mod trace;
@@ -37,6 +39,8 @@ use crate::store::{self, Lap};
 use crate::text;
 
 const MAX_LAPS: usize = 8;
+/// With the gap's, this many charts fill a laptop's screen.
+const CHARTS: usize = 3;
 /// Positions that leave more metres than this in doubt are remarked on.
 const POOR: f64 = 3.0;
 
@@ -54,6 +58,7 @@ pub struct Comparison {
     shown: Vec<String>,
     /// Those of the lateral and the longitudinal acceleration.
     gg: Option<[String; 2]>,
+    derived: pedals::Derived,
     laps: Vec<Compared>,
     corners: Vec<Corner>,
     /// Where one session is looked at as a whole.
@@ -72,6 +77,8 @@ struct Compared {
     notes: Vec<String>,
     /// Seconds behind the first lap.
     gap: Vec<Option<f64>>,
+    /// By how many metres along the road it may be misplaced.
+    doubt: f64,
     /// X and Z, where it has positions.
     line: Vec<Option<[f64; 2]>>,
     channels: Vec<(String, String, Vec<f32>)>,
@@ -110,7 +117,6 @@ impl Comparison {
         }
 
         let corners = corners::measure(reference, &sections::of(&first, folders), &traces);
-        let name = |role: Role| traces[0].with_role(role).map(|(channel, _)| channel.name().to_owned());
         let compared = |index: usize| {
             let losses = corners::costliest(&corners, &traces, index, &reference.times);
             Compared::new(laps, index, &entrants, &traces[index], losses)
@@ -124,8 +130,9 @@ impl Comparison {
             distance: reference.metres.iter().copied().map(tenths).collect(),
             time: reference.times.iter().copied().map(rounded).collect(),
             splits: first.splits(),
-            shown: [Role::Speed, Role::Throttle, Role::Brake, Role::Rpm].into_iter().filter_map(name).take(3).collect(),
-            gg: name(Role::LateralG).zip(name(Role::LongitudinalG)).map(Into::into),
+            shown: shown(&traces),
+            gg: motion::plotted(&traces),
+            derived: pedals::Derived::among(&traces),
             laps: (0..laps.len()).map(compared).collect(),
             corners,
             session: None,
@@ -191,7 +198,7 @@ impl Compared {
         }
 
         let line = trace.found.positions.iter().zip(&trace.found.is_on_road);
-        let shown = |(channel, values): &(Channel, Vec<f32>)| {
+        let values = |(channel, values): &(Channel, Vec<f32>)| {
             let values = values.iter().map(|&value| as_shown(value, channel)).collect();
             (channel.name().into(), channel.unit().into(), values)
         };
@@ -205,8 +212,9 @@ impl Compared {
                 Vec::new()
             },
             gap: trace.gaps.iter().map(|gap| gap.map(rounded)).collect(),
+            doubt: rounded(trace.found.doubt),
             line: line.map(|(at, is_on)| is_on.then(|| [at.x, at.z].map(|part| tenths(part.into())))).collect(),
-            channels: trace.channels.iter().map(shown).collect(),
+            channels: trace.channels.iter().map(values).chain(trace.motion.channels()).collect(),
             label,
             verdict,
             notes,
@@ -232,6 +240,17 @@ impl fmt::Display for Comparison {
         }
         self.session.iter().try_for_each(|session| write!(f, "{session}"))
     }
+}
+
+/// The channels that are shown at first. The derived acceleration stands in for a brake that a lap lacks.
+fn shown(traces: &[Trace]) -> Vec<String> {
+    let name = |role: Role| {
+        if role == Role::Brake && pedals::Derived::among(traces).braking {
+            return Some(motion::LONGITUDINAL.to_owned());
+        }
+        traces[0].with_role(role).map(|(channel, _)| channel.name().to_owned())
+    };
+    [Role::Speed, Role::Throttle, Role::Brake, Role::Rpm].into_iter().filter_map(name).take(CHARTS).collect()
 }
 
 /// Whose lap it is and, unless all are of one session, when it was driven.

@@ -4,9 +4,10 @@ use super::Comparison;
 
 const HTML: &str = include_str!("../../../web/compare.html");
 const STYLE: &str = concat!(include_str!("../../../web/base.css"), include_str!("../../../web/compare.css"));
-const MODULES: [&str; 4] = [
+const MODULES: [&str; 5] = [
     include_str!("../../../web/common.js"),
     include_str!("../../../web/compare-charts.js"),
+    include_str!("../../../web/compare-gg.js"),
     include_str!("../../../web/compare-map.js"),
     include_str!("../../../web/compare.js"),
 ];
