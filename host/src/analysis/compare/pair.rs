@@ -60,7 +60,7 @@ impl<'a> First<'a> {
         let shared = found.is_on_road.iter().filter(|&&is_on| is_on).count() as f64 / found.is_on_road.len() as f64;
         let are_laps = must_be_whole && counts(first) && lap.metadata.completed;
         // Where the positions stray too far to show the road, the gates speak for it.
-        let is_vouched = course.noise.hypot(self.reference.course.noise) > POOR && has_same_gates(first, lap);
+        let is_vouched = found.doubt > POOR && has_same_gates(first, lap);
         let needed = if are_laps && !is_vouched { SHARED_BY_LAPS } else { SHARED_BY_A_PART };
         if shared < needed || (found.positions.is_empty() && !has_same_gates(first, lap)) {
             return Err(LapsError::NotComparable(lap.name().into()).into());
