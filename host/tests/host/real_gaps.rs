@@ -176,6 +176,7 @@ fn laps_with_poor_positions_compare_but_promise_no_gain() {
         record(&work, &logs, name);
         let told = work.run(&format!("compare {name} -o page.html")).out;
         assert!(told.contains("some of its gain is GPS drift") && told.contains("The positions are poor"), "{told}");
+        assert!(!told.contains('±'), "{told}");
         assert!(!work.run(&format!("laps {name}")).out.contains("without GPS drift"));
     }
 }

@@ -89,8 +89,11 @@ pub fn measure(reference: &Reference, sections: &[Section], traces: &[Trace]) ->
     sections.iter().map(corner).collect()
 }
 
-/// The corners that cost a lap the most, of those whose loss is beyond doubt.
+/// The corners that cost a lap the most, of those whose loss is beyond doubt. With poor positions, not even that is sure.
 pub fn costliest(corners: &[Corner], traces: &[Trace], lap: usize, times: &[f64]) -> Vec<Loss> {
+    if traces[lap].found.doubt > POOR {
+        return Vec::new();
+    }
     let loss = |(number, corner): (usize, &Corner)| {
         let uncertainty = corner.uncertainty[lap];
         let seconds = corner.loss[lap].filter(|&seconds| lap > 0 && seconds > uncertainty + LAST_DIGIT)?;
@@ -105,9 +108,6 @@ pub fn costliest(corners: &[Corner], traces: &[Trace], lap: usize, times: &[f64]
 
 /// `share` is the loss over the lap's time in the corner.
 fn cause(corner: &Corner, traces: &[Trace], lap: usize, share: f64) -> String {
-    if traces[lap].found.doubt > POOR {
-        return "the laps match too loosely to show why".into();
-    }
     // A pedal point cannot cost more than its metres take at the corner's lowest speed.
     let telling_metres = TELLING * corner.loss[lap].unwrap_or(0.0) * corner.slowest[0].unwrap_or(0.0) / KMH_IN_MPS;
     let doubt = NOTABLE_METRES.max(2.0 * traces[lap].found.doubt).max(telling_metres);

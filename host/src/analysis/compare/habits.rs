@@ -6,8 +6,8 @@ use serde::Serialize;
 
 use super::corners::uncertainty;
 use super::pair::First;
-use super::rounded;
 use super::sections::Section;
+use super::{POOR, rounded};
 use crate::model::smooth::{deviation, mean};
 use crate::store::Lap;
 
@@ -53,7 +53,8 @@ impl Habits {
         };
         let quick: Vec<_> = laps.iter().filter(is_quick).collect();
         let chosen = quick.iter().step_by(quick.len().div_ceil(MOST_LAPS).max(1));
-        let pairs: Vec<_> = chosen.filter_map(|lap| best.pair_with(lap, true).ok()).collect();
+        let mut pairs: Vec<_> = chosen.filter_map(|lap| best.pair_with(lap, true).ok()).collect();
+        pairs.retain(|pair| pair.found.doubt <= POOR);
         if pairs.len() + 1 < FEWEST_LAPS {
             return None;
         }

@@ -192,7 +192,7 @@ impl Compared {
             notes.push("It is aligned by distance alone, for lack of positions.".into());
         } else if trace.found.doubt > POOR && counts(&named[index]) {
             notes.push(format!(
-                "The positions are poor: its place on the road is known only to {:.0} m.",
+                "The positions are poor: its place on the road is known only to {:.0} m, so no corner is named.",
                 trace.found.doubt
             ));
         }
@@ -234,7 +234,7 @@ impl fmt::Display for Comparison {
                 let Corner { name, from, to, .. } = &self.corners[*corner];
                 writeln!(f, "  {seconds:.3} ± {uncertainty:.3} s  {name}, {from:.0} to {to:.0} m: {cause}")?;
             }
-            if lap.losses.is_empty() {
+            if lap.losses.is_empty() && lap.doubt <= POOR {
                 writeln!(f, "  No corner loses more than its uncertainty.")?;
             }
         }

@@ -65,6 +65,11 @@ impl<'a> First<'a> {
         if shared < needed || (found.positions.is_empty() && !has_same_gates(first, lap)) {
             return Err(LapsError::NotComparable(lap.name().into()).into());
         }
+        if are_laps && shared < SHARED_BY_LAPS {
+            let misses =
+                found.positions.iter().zip(&self.reference.positions).map(|(own, first)| (*own - *first).length());
+            found.doubt += f64::from(misses.fold(0.0, f32::max));
+        }
         if are_laps && is_whole {
             found.is_on_road.fill(true);
         } else {
