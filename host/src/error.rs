@@ -226,9 +226,9 @@ pub enum LapsError {
     #[error("{laps} is of another track, direction or sector layout than {wanted}")]
     OtherTrack { laps: String, wanted: String },
     #[error(
-        "{0} shares too little road with the first lap: it is of another track or direction, or has other gates and no positions"
+        "it shares too little road with the first lap: it ends too soon, is of another track or direction, or has other gates and no positions"
     )]
-    NotComparable(String),
+    NotComparable,
     #[error("a comparison takes 2 to 8 laps, and there are {0}")]
     ComparisonSize(usize),
     #[error("its rows show no way driven: that takes positions, or a speed with its unit")]

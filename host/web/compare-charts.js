@@ -7,7 +7,7 @@ import { byId, element, signed } from "./common.js";
 /** @typedef {{ corner: number, seconds: number, uncertainty: number | null, cause: string | null }} Loss */
 /** @typedef {{ label: string, file: string, time: number | null, sectors: Samples, verdict: string, notes: string[], gap: Samples, doubt: number, line: (Samples | null)[], channels: Channel[], losses: Loss[] }} Lap */
 /** @typedef {{ name: string, from: number, to: number, apex: number, loss: Samples, uncertainty: Samples, braking: Samples, slowest: Samples, throttle: Samples }} Corner */
-/** @typedef {{ track: string, distance: number[], time: number[], splits: number[], shown: string[], gg: [string, string] | null, derived: { braking: boolean, throttle: boolean }, laps: [Lap, Lap, ...Lap[]], corners: Corner[] }} Comparison */
+/** @typedef {{ track: string, distance: number[], time: number[], splits: number[], shown: string[], gg: [string, string] | null, derived: { braking: boolean, throttle: boolean }, laps: [Lap, Lap, ...Lap[]], corners: Corner[], session: { words: string[] } | null }} Comparison */
 
 /** @type {Comparison} */
 export const data = JSON.parse(byId("data").textContent ?? "");

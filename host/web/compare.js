@@ -91,6 +91,13 @@ function drawLosses() {
   byId("losses").replaceChildren(...(places.length > 0 ? places : [none]));
 }
 
+function drawSession() {
+  const [title, ...findings] = data.session?.words ?? [];
+  byId("session-panel").hidden = !title;
+  byId("session-title").textContent = title ?? "";
+  byId("session").replaceChildren(...findings.map((finding) => element("p", "", finding)));
+}
+
 function drawCorners() {
   const own = laps.indexOf(view.subject);
   /** @type {(values: (number | null)[], decimals: number) => HTMLElement} */
@@ -152,6 +159,7 @@ function choose(lap) {
     row.querySelector("button")?.setAttribute("aria-pressed", String(laps[at] === lap));
   });
   drawLosses();
+  drawSession();
   drawCorners();
   draw();
 }

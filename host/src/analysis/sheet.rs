@@ -145,9 +145,11 @@ impl Table<'_> {
 
     /// It has a line only where it beats the session's best lap.
     fn rolling(&self, rolling: &Rolling<'_>, winners: &Winners<'_>) -> Option<Line> {
-        let mut cells = vec!["roll".into(), format!("{} ", rolling.time), self.gap(rolling.time)];
+        // Under drift, the quickest of so many times is too lucky for its gap to be a gain.
+        let gap = if has_drift(rolling.lap) { String::new() } else { self.gap(rolling.time) };
+        let mut cells = vec!["roll".into(), format!("{} ", rolling.time), gap];
         cells.extend(rolling.sectors.iter().map(|&time| sector_cell(Some(time), false)));
-        let label = format!("from S{} of lap {}", rolling.sector + 1, rolling.lap.result.number);
+        let label = format!("from S{} of lap {}, as measured", rolling.sector + 1, rolling.lap.result.number);
         (rolling.time + SAME_TIME < winners.bests.lap()?).then_some(Line::Cells(cells, label))
     }
 
@@ -159,7 +161,9 @@ impl Table<'_> {
             let is_recent = laps.iter().any(|lap| lap.metadata.began() >= self.recent);
             let gain = if is_recent { gain(laps.iter().copied()) } else { None };
             gap = gain.map(|gain| self.gap(best.result.time - gain)).unwrap_or_default();
-            if !gap.is_empty() && gap != self.gap(time) {
+            if is_recent && gain.is_none() {
+                label += "; the positions are too poor for a gap";
+            } else if is_recent && gap != self.gap(time) {
                 label += "; the gap is without GPS drift";
             }
         }

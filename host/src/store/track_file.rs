@@ -24,10 +24,20 @@ pub struct Known {
 
 /// The tracks that can be read, by their files' names.
 pub fn saved(folder: &Path) -> Vec<(PathBuf, Track)> {
+    files(folder).into_iter().filter_map(|file| Track::load(&file).ok().map(|track| (file, track))).collect()
+}
+
+fn files(folder: &Path) -> Vec<PathBuf> {
     let entries = fs::read_dir(folder).into_iter().flatten().flatten();
     let mut files: Vec<_> = entries.map(|entry| entry.path()).filter(|file| has_extension(file, "toml")).collect();
     files.sort();
-    files.into_iter().filter_map(|file| Track::load(&file).ok().map(|track| (file, track))).collect()
+    files
+}
+
+/// Refuses a folder with a track file that has a mistake in it. Other programs' TOML files have no gates.
+pub fn check(folder: &Path) -> Result<()> {
+    let has_gates = |file: &PathBuf| text::read_small(file).is_ok_and(|text| text.contains("[[gates]]"));
+    files(folder).into_iter().filter(has_gates).try_for_each(|file| Track::load(file).map(drop))
 }
 
 /// The saved tracks, the one that was changed last first.
@@ -43,6 +53,9 @@ fn age(file: &Path) -> Reverse<Option<SystemTime>> {
 
 /// The saved tracks, and those that timed the folder's laps, each with the file that tells of it. The newest come first.
 pub fn known(folder: &Path) -> Vec<Known> {
+    if let Err(error) = check(folder) {
+        log::warn!("a track file is left out: {error}");
+    }
     let saved = saved(folder).into_iter().map(|(file, track)| Known { length: track.length, file, track });
     let mut known: Vec<_> = saved.collect();
     // Every recording with a finished lap leaves an ideal lap, so that these few files speak for all.
@@ -82,7 +95,7 @@ pub fn save(track: &Track, folder: &Path) -> Result<PathBuf> {
 /// Saves a track from elsewhere if it has corners that the folder lacks, so that comparisons find them.
 pub fn keep_corners(track: &Track, folder: &Path) -> Result<()> {
     if !track.corners.is_empty() && saved(folder).iter().all(|(_, saved)| saved.corners != track.corners) {
-        save(track, folder)?;
+        log::info!("comparisons now take their corners from {}", save(track, folder)?.display());
     }
     Ok(())
 }

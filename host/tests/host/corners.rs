@@ -117,7 +117,7 @@ fn the_rolling_lap_is_the_quickest_time_round_from_a_sector_line() {
     let table = work.run("laps Telemetry").out;
     let rolling = cells(&table, "roll");
     assert_near(&[rolling[1][2..].parse().unwrap()], &[circuit().length() / 1.1 / SPEED], 0.02);
-    assert!(rolling[2].starts_with('-') && table.contains("of lap 3"), "{table}");
+    assert!(table.contains("of lap 3, as measured"), "{table}");
     assert!(!steady().run("laps Telemetry").out.contains("roll"));
 }
 
@@ -133,6 +133,20 @@ fn a_session_shows_the_corner_that_is_often_slow() {
     assert_near(&[total("loss"), total("spread")], &[0.6 * slow_lap, 0.5 * slow_lap], 0.15 * slow_lap);
 
     let text = work.run("compare Telemetry -o page.html").out;
-    assert!((1..=2).contains(&text.matches("least consistent").count()), "{text}");
+    assert!(text.contains("on average") && text.contains("least consistent"), "{text}");
     assert!(steady().run("compare Telemetry -o page.html").out.contains("No corner costs or varies"));
+}
+
+#[test]
+fn a_mistake_in_the_corners_is_named() {
+    let work = steady();
+    let file = track_file(&work, "Telemetry");
+    let text = fs::read_to_string(&file).unwrap();
+    fs::write(&file, format!("{text}[[corners]]\nname = 'Far'\nlat = 47.1\nlon = 14\n")).unwrap();
+    assert!(work.run("compare Telemetry --json").err.contains("the corner Far is left out"));
+
+    fs::write(&file, format!("{text}nmae = 'Hairpin'\n")).unwrap();
+    work.fails("compare Telemetry --json", 1, "nmae");
+    assert!(work.run("record log").err.contains("nmae"));
+    work.fails("compare best:Nobody --json", 1, "no valid lap is found for best:Nobody");
 }

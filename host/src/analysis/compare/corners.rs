@@ -89,6 +89,14 @@ pub fn measure(reference: &Reference, sections: &[Section], traces: &[Trace]) ->
     sections.iter().map(corner).collect()
 }
 
+impl Corner {
+    /// The seconds that a lap gains here with their uncertainty, if that is beyond doubt.
+    pub fn gain(&self, lap: usize) -> Option<[f64; 2]> {
+        let gain = -self.loss[lap]?;
+        (gain > self.uncertainty[lap] + LAST_DIGIT).then_some([gain, self.uncertainty[lap]])
+    }
+}
+
 /// The corners that cost a lap the most, of those whose loss is beyond doubt. With poor positions, not even that is sure.
 pub fn costliest(corners: &[Corner], traces: &[Trace], lap: usize, times: &[f64]) -> Vec<Loss> {
     if traces[lap].found.doubt > POOR {

@@ -183,7 +183,7 @@ impl Fixes {
                 fixes.values.push(metres(row.fixed.distance));
             } else if let Some(place) = places.place(&row.values) {
                 let position = map.get_or_insert_with(|| Map::around(place)).position(place);
-                let position = position.ok_or_else(|| LapsError::NotComparable(lap.name().into()))?;
+                let position = position.ok_or(LapsError::NotComparable)?;
                 // A position that is only held from the last fix says nothing of where the car is now.
                 if fixes.positions.last() != Some(&position) {
                     fixes.times.push(time);

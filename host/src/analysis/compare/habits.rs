@@ -1,7 +1,5 @@
 //! What a whole session shows: the corners that cost the most on average, and those that vary the most.
 
-use std::fmt;
-
 use serde::Serialize;
 
 use super::corners::uncertainty;
@@ -26,6 +24,8 @@ const DEVIATIONS_IN_UNCERTAINTY: f64 = 1.645 * std::f64::consts::SQRT_2;
 pub struct Habits {
     laps: usize,
     corners: Vec<Habit>,
+    /// A heading, and then the findings.
+    pub words: Vec<String>,
 }
 
 /// In seconds.
@@ -79,33 +79,26 @@ impl Habits {
                 noise: rounded(doubt / DEVIATIONS_IN_UNCERTAINTY),
             }
         };
-        Some(Self { laps: pairs.len() + 1, corners: sections.iter().map(habit).collect() })
-    }
-
-    /// The corners with the most of something, of those that have it beyond doubt.
-    fn worst(&self, measure: fn(&Habit) -> f64, doubt: fn(&Habit) -> f64) -> Vec<&Habit> {
-        let mut habits: Vec<_> = self.corners.iter().filter(|habit| measure(habit) > doubt(habit)).collect();
-        habits.sort_by(|a, b| measure(b).total_cmp(&measure(a)));
-        habits.truncate(PLACES);
-        habits
+        let corners: Vec<_> = sections.iter().map(habit).collect();
+        Some(Self { laps: pairs.len() + 1, words: words(pairs.len() + 1, &corners), corners })
     }
 }
 
-impl fmt::Display for Habits {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let costliest = self.worst(|habit| habit.loss, |habit| habit.uncertainty);
-        // Twice the noise is more than chance gives, even in a few laps.
-        let wildest = self.worst(|habit| habit.spread, |habit| 2.0 * habit.noise);
-        writeln!(f, "Over {} quick laps of the best lap's session", self.laps)?;
-        for Habit { name, loss, uncertainty, .. } in &costliest {
-            writeln!(f, "  {loss:.3} ± {uncertainty:.3} s  {name}: lost to the best lap on average")?;
-        }
-        for Habit { name, spread, .. } in &wildest {
-            writeln!(f, "  {spread:.3} s  {name}: least consistent, as a standard deviation")?;
-        }
-        if costliest.is_empty() && wildest.is_empty() {
-            writeln!(f, "  No corner costs or varies by more than its uncertainty.")?;
-        }
-        Ok(())
+fn words(laps: usize, habits: &[Habit]) -> Vec<String> {
+    let mut costliest: Vec<_> = habits.iter().filter(|habit| habit.loss > habit.uncertainty).collect();
+    costliest.sort_by(|a, b| b.loss.total_cmp(&a.loss));
+    // Twice the noise is more than chance gives, even in a few laps.
+    let varying = habits.iter().filter(|habit| habit.spread > 2.0 * habit.noise);
+
+    let mut words = vec![format!("Over {laps} quick laps of the best lap's session")];
+    for Habit { name, loss, uncertainty, .. } in costliest.into_iter().take(PLACES) {
+        words.push(format!("{name} loses {loss:.3} ± {uncertainty:.3} s to the best lap on average."));
     }
+    if let Some(Habit { name, spread, .. }) = varying.max_by(|a, b| a.spread.total_cmp(&b.spread)) {
+        words.push(format!("{name} is the least consistent, with a standard deviation of {spread:.3} s."));
+    }
+    if words.len() == 1 {
+        words.push("No corner costs or varies by more than its uncertainty.".into());
+    }
+    words
 }

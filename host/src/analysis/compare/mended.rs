@@ -94,8 +94,13 @@ impl<'a> Mended<'a> {
     }
 
     fn sector(&self, pair: usize, sector: usize) -> Sector {
-        let [start, end] =
-            [sector, sector + 1].map(|line| self.clock(pair, self.lines[line]).map(Duration::from_secs_f64));
+        // The lines lie between stations, so only the gap is taken from those.
+        let best = &self.best.lap.metadata;
+        let at = |line: usize| {
+            let time = best.sector_starts.get(line).map_or(Some(best.lap_time), |start| *start)?;
+            Some(Duration::from_secs_f64(time + self.pairs[pair].1.gaps[self.lines[line]]?))
+        };
+        let [start, end] = [sector, sector + 1].map(at);
         let counts = self.pairs[pair].0.result.sector(sector).is_some();
         Sector { start, time: if counts { end.zip(start).map(|(end, start)| end - start) } else { None } }
     }

@@ -34,7 +34,7 @@ use self::pair::{First, Pair, counts, has_same_gates};
 use self::trace::Trace;
 use super::{Winners, ideal};
 use crate::error::{LapsError, Locate, Location, Result};
-use crate::model::{Channel, LapId, Role};
+use crate::model::{self, Channel, LapId, Role};
 use crate::store::{self, Lap};
 use crate::text;
 
@@ -93,6 +93,10 @@ impl Comparison {
 
     /// The same for laps that are only temporary files, whose track and sessions are in `folders`.
     pub fn at_home(laps: &[Lap], folders: &[&Path]) -> Result<Self> {
+        Ok(Self::with_corners(laps, folders)?.0)
+    }
+
+    fn with_corners(laps: &[Lap], folders: &[&Path]) -> Result<(Self, Vec<model::Corner>)> {
         if !(2..=MAX_LAPS).contains(&laps.len()) || folders.is_empty() {
             return Err(LapsError::ComparisonSize(laps.len()).into());
         }
@@ -116,12 +120,13 @@ impl Comparison {
             entrants.push(entrant);
         }
 
-        let corners = corners::measure(reference, &sections::of(&first, folders), &traces);
+        let track_corners = sections::corners(&first, folders)?;
+        let corners = corners::measure(reference, &sections::of(&first, &track_corners), &traces);
         let compared = |index: usize| {
             let losses = corners::costliest(&corners, &traces, index, &reference.times);
             Compared::new(laps, index, &entrants, &traces[index], losses)
         };
-        Ok(Self {
+        let comparison = Self {
             track: laps
                 .iter()
                 .map(|lap| lap.metadata.track_name.clone())
@@ -136,7 +141,8 @@ impl Comparison {
             laps: (0..laps.len()).map(compared).collect(),
             corners,
             session: None,
-        })
+        };
+        Ok((comparison, track_corners))
     }
 
     /// Compares the best lap in a folder with its ideal lap or, where they are one, with the next best, and looks at
@@ -168,10 +174,10 @@ impl Comparison {
         if is_ideal && pair[0].metadata.ideal {
             log::warn!("the only valid lap is its own ideal lap, so the page shows no gap");
         }
-        let folders = [folder, best.directory()];
+        let (comparison, corners) = Self::with_corners(&pair, &[folder, best.directory()])?;
         let first = First::new(best, usize::MAX)?;
-        let session = Habits::of(&first, laps, &sections::of(&first, &folders));
-        Ok(Self { session, ..Self::at_home(&pair, &folders)? })
+        let session = Habits::of(&first, laps, &sections::of(&first, &corners));
+        Ok(Self { session, ..comparison })
     }
 }
 
@@ -183,16 +189,19 @@ impl Compared {
         let first = self::label(&named[0], named);
         let verdict = match trace.gaps.last() {
             Some(Some(gap)) if counts(&named[index]) && counts(&named[0]) && trace.gaps[0].is_some() => {
-                format!("{label} is {gap:+.3} s to {first}")
+                // As in the lap table, the gap is that of the times as they are shown.
+                let [own, firsts] = [lap, &entrants[0].timed].map(|lap| text::to_millis(lap.metadata.duration()));
+                let shown = (own - firsts).secs_f64();
+                format!("{label} is {:+.3} s to {first}", if (shown - gap).abs() < 1e-3 { shown } else { *gap })
             }
             _ => format!("{label} is compared with {first} as far as they share the road"),
         };
         let mut notes = Vec::from_iter(entrants[index].note.clone());
         if index > 0 && trace.found.positions.is_empty() {
             notes.push("It is aligned by distance alone, for lack of positions.".into());
-        } else if trace.found.doubt > POOR && counts(&named[index]) {
+        } else if trace.found.doubt > POOR {
             notes.push(format!(
-                "The positions are poor: its place on the road is known only to {:.0} m, so no corner is named.",
+                "The positions are poor: its place on the road is known only to {:.1} m, so no corner is named.",
                 trace.found.doubt
             ));
         }
@@ -227,7 +236,7 @@ impl Compared {
 impl fmt::Display for Comparison {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.laps[0].notes.iter().try_for_each(|note| writeln!(f, "{note}"))?;
-        for lap in &self.laps[1..] {
+        for (index, lap) in self.laps.iter().enumerate().skip(1) {
             writeln!(f, "{}", lap.verdict)?;
             lap.notes.iter().try_for_each(|note| writeln!(f, "  {note}"))?;
             for Loss { corner, seconds, uncertainty, cause } in &lap.losses {
@@ -237,8 +246,14 @@ impl fmt::Display for Comparison {
             if lap.losses.is_empty() && lap.doubt <= POOR {
                 writeln!(f, "  No corner loses more than its uncertainty.")?;
             }
+            let gains = self.corners.iter().filter_map(|corner| Some((corner.gain(index)?, &corner.name)));
+            if let Some(([gain, uncertainty], name)) = gains.max_by(|a, b| a.0[0].total_cmp(&b.0[0]))
+                && lap.doubt <= POOR
+            {
+                writeln!(f, "  It gains the most in {name}: {gain:.3} ± {uncertainty:.3} s.")?;
+            }
         }
-        self.session.iter().try_for_each(|session| write!(f, "{session}"))
+        self.session.iter().try_for_each(|session| writeln!(f, "{}", session.words.join("\n  ")))
     }
 }
 

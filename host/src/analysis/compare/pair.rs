@@ -63,7 +63,7 @@ impl<'a> First<'a> {
         let is_vouched = found.doubt > POOR && has_same_gates(first, lap);
         let needed = if are_laps && !is_vouched { SHARED_BY_LAPS } else { SHARED_BY_A_PART };
         if shared < needed || (found.positions.is_empty() && !has_same_gates(first, lap)) {
-            return Err(LapsError::NotComparable(lap.name().into()).into());
+            return Err(LapsError::NotComparable.into());
         }
         if are_laps && shared < SHARED_BY_LAPS {
             let misses =

@@ -2,7 +2,8 @@
 
 use std::path::{self, Path};
 
-use super::pair::{First, has_same_gates};
+use super::pair::{First, counts, has_same_gates};
+use crate::Result;
 use crate::model::place::{heading_of, turn_between};
 use crate::model::road::is_same_length;
 use crate::model::{Corner, Polyline, Track};
@@ -25,9 +26,19 @@ pub struct Section {
 
 /// The corners are those of a track file in or above one of the folders. Failing that they are those of the oldest
 /// lap on these gates, so that they still hold from one comparison to the next.
-pub fn of(first: &First<'_>, folders: &[&Path]) -> Vec<Section> {
+pub fn corners(first: &First<'_>, folders: &[&Path]) -> Result<Vec<Corner>> {
+    folders.iter().try_for_each(|folder| track_file::check(folder))?;
+    let Some(corners) = saved(first, folders) else { return oldest(first.lap, folders[0]).corners() };
+    if counts(first.lap) {
+        for corner in corners.iter().filter(|corner| bend(first, corner).is_none()) {
+            log::warn!("the corner {} is left out: the first lap does not pass its place", corner.name);
+        }
+    }
+    Ok(corners)
+}
+
+pub fn of(first: &First<'_>, corners: &[Corner]) -> Vec<Section> {
     let last = first.reference.metres.len() - 1;
-    let corners = saved(first, folders).unwrap_or_else(|| oldest(first.lap, folders[0]).corners().unwrap_or_default());
     let mut bends: Vec<_> = corners.iter().filter_map(|corner| Some((bend(first, corner)?, corner))).collect();
     bends.sort_by_key(|([from, to], _)| from + to);
     if bends.is_empty() {

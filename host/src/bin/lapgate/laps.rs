@@ -93,7 +93,10 @@ pub fn compare(args: &args::Compare) -> Result<()> {
     let comparison = match args.paths.as_slice() {
         [folder] if folder.is_dir() => Comparison::of_folder(folder)?,
         [name] => match Choice::parse(name) {
-            Some(choice) => Comparison::of_best(&args.folder, |lap| choice.admits(lap))?,
+            Some(choice) => {
+                choose(name, &args.folder, None)?;
+                Comparison::of_best(&args.folder, |lap| choice.admits(lap))?
+            }
             None => bail!(WrongCall("name two laps or more, or one folder, driver or session")),
         },
         names => {
