@@ -12,11 +12,14 @@ pub const CHECKPOINT_INTERVAL: Duration = Duration::from_secs(1);
 
 /// What became of a row.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub enum Stored {
     /// All of it was taken.
     Whole,
     /// There was no room, and none of it was taken. The recorder counts it.
     Dropped,
+    /// A writer took part of it and then no more, without giving an error. The recorder counts it as dropped.
+    Torn,
 }
 
 /// Stores rows and laps, and knows nothing of timing.
@@ -30,6 +33,21 @@ pub trait LapSink<const N: usize> {
     /// Takes that line with the fixed columns that it begins with, for a sink that needs them as numbers.
     fn timed_row(&mut self, _fixed: &Fixed, row: &[u8]) -> Result<Stored, Self::Error> {
         self.row(row)
+    }
+
+    /// Takes a row before it is text, and formats it in `buffer`. A sink that wraps another passes this on, or the
+    /// other gets full rows through [`row`](Self::row).
+    fn cells(
+        &mut self,
+        fixed: &Fixed,
+        cells: impl IntoIterator<Item = impl Cell>,
+        buffer: &mut [u8],
+    ) -> Result<Stored, Error<Self::Error>>
+    where
+        Self: Sized,
+    {
+        let row = csv::format_row(fixed, cells, buffer).ok_or(Error::RowTooLong)?;
+        self.timed_row(fixed, row).map_err(Error::Sink)
     }
 
     /// Takes the running lap as it stands: before its first row, then once a second.
@@ -52,6 +70,8 @@ pub trait LapSink<const N: usize> {
 pub enum Error<E> {
     /// The row buffer is too small: see [`csv::row_capacity`].
     RowTooLong,
+    /// The row has more or fewer cells than the sink has channels.
+    WrongCellCount,
     /// The sink failed.
     Sink(E),
 }
@@ -60,6 +80,7 @@ impl<E: fmt::Display> fmt::Display for Error<E> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::RowTooLong => f.write_str("the row does not fit its buffer"),
+            Self::WrongCellCount => f.write_str("the row does not have one cell for each channel"),
             Self::Sink(error) => error.fmt(f),
         }
     }
@@ -129,9 +150,7 @@ impl<const N: usize> Recorder<N> {
             _ => self.checkpoint(sink),
         };
         let fixed = self.fixed(sample);
-        let stored = csv::format_row(&fixed, cells, buffer)
-            .ok_or(Error::RowTooLong)
-            .and_then(|row| sink.timed_row(&fixed, row).map_err(Error::Sink));
+        let stored = sink.cells(&fixed, cells, buffer);
         if matches!(stored, Ok(Stored::Whole)) {
             self.ledger.stored_rows += 1;
             self.ledger.marker = Marker::NONE;

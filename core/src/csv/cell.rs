@@ -2,6 +2,7 @@
 //!
 //! The inlining hints here and in `digits` serve the budget for a row's instructions.
 
+use super::Bits;
 use super::digits::{self, Rest, put};
 use crate::decimal::{divide, power_of_ten};
 
@@ -18,6 +19,11 @@ const F64_BIAS: i32 = 1023 + 52;
 pub trait Cell: Copy {
     /// Writes the cell and a comma. Returns the rest of `out`, or `None` if there is no room.
     fn write(self, out: &mut [u8]) -> Option<&mut [u8]>;
+
+    /// What tells the lap stream that the cell is unchanged. Without them it is written in every row.
+    fn bits(self) -> Option<Bits> {
+        None
+    }
 }
 
 /// An `f64` with this many decimals, from five to nine.
@@ -47,6 +53,11 @@ impl From<Value> for f64 {
 }
 
 impl Cell for f32 {
+    #[inline(always)]
+    fn bits(self) -> Option<Bits> {
+        Some(Bits::of_f32(self))
+    }
+
     #[inline(always)]
     fn write(self, out: &mut [u8]) -> Rest<'_> {
         /// Half of the last decimal as a binary fraction, and a little for the bits that the digits leave out.
@@ -91,12 +102,22 @@ fn rare_f32(out: &mut [u8], bits: u32) -> Rest<'_> {
 
 impl Cell for f64 {
     #[inline(always)]
+    fn bits(self) -> Option<Bits> {
+        Precise(self, DECIMALS).bits()
+    }
+
+    #[inline(always)]
     fn write(self, out: &mut [u8]) -> Rest<'_> {
         Precise(self, DECIMALS).write(out)
     }
 }
 
 impl Cell for Precise {
+    #[inline(always)]
+    fn bits(self) -> Option<Bits> {
+        Some(Bits::of_f64(self.0, self.1))
+    }
+
     #[inline(always)]
     fn write(self, out: &mut [u8]) -> Rest<'_> {
         let bits = self.0.to_bits();
@@ -149,16 +170,49 @@ fn binary(out: &mut [u8], negative: bool, mantissa: u64, exponent: i32, places: 
 }
 
 impl Cell for Scaled {
+    #[inline(always)]
+    fn bits(self) -> Option<Bits> {
+        Some(Bits::of_scaled(self.0, self.1))
+    }
+
+    #[inline]
     fn write(self, out: &mut [u8]) -> Rest<'_> {
         let Self(value, scale) = self;
+        if scale > DECIMALS {
+            return finely_scaled(out, value, scale.min(MAX_DECIMALS));
+        }
         let (whole, decimals) = divide(value.unsigned_abs(), scale);
-        let padding = DECIMALS.saturating_sub(scale);
-        let places = scale.clamp(DECIMALS, MAX_DECIMALS);
-        parts(out, value < 0, whole, decimals * power_of_ten(padding), places)
+        parts(out, value < 0, whole, decimals * power_of_ten(DECIMALS - scale), DECIMALS)
     }
 }
 
+/// Writes an integer with six to nine implied decimals, such as a latitude.
+#[inline(never)]
+fn finely_scaled(out: &mut [u8], value: i64, scale: u8) -> Rest<'_> {
+    /// The bits that ten to the sixth and above have as factors of two. Without them any angle fits 32 bits.
+    const TWOS: u32 = 6;
+
+    let size = value.unsigned_abs();
+    let Ok(reduced) = u32::try_from(size >> TWOS) else {
+        let (whole, decimals) = divide(size, scale);
+        return digits::any(out, value < 0, whole, 0, decimals, scale);
+    };
+    let one = power_of_ten(scale);
+    let whole = reduced.checked_div(one >> TWOS)?;
+    let decimals = (size as u32).wrapping_sub(whole.wrapping_mul(one));
+    digits::fine(out, value < 0, whole, decimals, scale - DECIMALS)
+}
+
 impl Cell for Value {
+    #[inline(always)]
+    fn bits(self) -> Option<Bits> {
+        match self {
+            Self::Float(value) => value.bits(),
+            Self::Scaled(value) => value.bits(),
+        }
+    }
+
+    #[inline]
     fn write(self, out: &mut [u8]) -> Rest<'_> {
         match self {
             Self::Float(value) => value.write(out),

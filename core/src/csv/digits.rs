@@ -120,6 +120,17 @@ pub(super) fn common(out: &mut [u8], negative: bool, whole: u32, decimals: u32) 
     out.get_mut(len + 7..)
 }
 
+/// Writes a number with `more` than five decimals, up to four more. It is not zero if it is `negative`.
+#[inline(always)]
+pub(super) fn fine(out: &mut [u8], negative: bool, whole: u32, decimals: u32, more: u8) -> Rest<'_> {
+    let unit = power_of_ten(more).max(1);
+    let (len, first_five) = whole_part(out.first_chunk_mut()?, negative, whole)?;
+    five_decimals(first_five, binary_fraction(decimals / unit));
+    let (last, rest) = out.get_mut(len + ".00000".len()..)?.split_at_mut_checked(more.into())?;
+    backwards(last, decimals);
+    put(rest, *b",")
+}
+
 /// Writes `whole` times two to the `doublings`, and `places` decimals from five to nine.
 #[inline(never)]
 pub(super) fn any(out: &mut [u8], negative: bool, whole: u64, doublings: u32, decimals: u32, places: u8) -> Rest<'_> {

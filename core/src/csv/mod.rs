@@ -1,14 +1,18 @@
 //! The lap file's CSV: a row of names, a row of units, then ten fixed columns and the channels.
 
+mod bits;
 mod cell;
 mod digits;
+pub(crate) mod short;
+mod sink;
 
+pub use bits::Bits;
 pub use cell::{Cell, DECIMALS, MAX_DECIMALS, Precise, Scaled, Value};
-use embedded_io::Write;
+pub use short::restore;
+pub use sink::Sink;
 
-use self::cell::{Unit, count, integer};
-use crate::recorder::Stored;
-use crate::{Channel, Duration, LapSink};
+use self::cell::Unit;
+use crate::{Channel, Duration};
 
 /// The columns that open every row, in the order of [`Fixed`].
 pub const FIXED_CHANNELS: [Channel<'static>; 10] = [
@@ -74,20 +78,52 @@ pub struct Fixed {
 }
 
 impl Fixed {
-    fn write<'a>(&self, out: &'a mut [u8]) -> Option<&'a mut [u8]> {
-        let out = integer(out, Unit::One, self.frame)?;
-        let out = integer(out, Unit::Millionth, self.time.micros())?;
-        let out = integer(out, Unit::HundredThousandth, self.distance)?;
-        let out = integer(out, Unit::Millionth, self.total_time.micros())?;
-        let out = integer(out, Unit::HundredThousandth, self.total_distance)?;
-        let out = count(out, self.lap)?;
-        let out = count(out, self.sector.into())?;
+    fn write<C: Columns>(&self, out: C) -> Option<C> {
+        let out = out.integer(Unit::One, self.frame)?;
+        let out = out.integer(Unit::Millionth, self.time.micros())?;
+        let out = out.integer(Unit::HundredThousandth, self.distance)?;
+        let out = out.integer(Unit::Millionth, self.total_time.micros())?;
+        let out = out.integer(Unit::HundredThousandth, self.total_distance)?;
+        let out = out.count(self.lap)?;
+        let out = out.count(self.sector.into())?;
         if self.marker.bits == 0 {
-            return (0..3).try_fold(out, |out, _| digits::put(out, *b"0.00000,"));
+            return (0..3).try_fold(out, |out, _| out.zero());
         }
-        let out = integer(out, Unit::One, self.marker.bits.into())?;
-        let out = integer(out, Unit::Millionth, self.marker.time.micros())?;
-        integer(out, Unit::One, self.marker.invalid.into())
+        let out = out.integer(Unit::One, self.marker.bits.into())?;
+        let out = out.integer(Unit::Millionth, self.marker.time.micros())?;
+        out.integer(Unit::One, self.marker.invalid.into())
+    }
+}
+
+/// Takes the fixed columns one by one, for a full row or a short one. Each gives `None` if there is no room.
+trait Columns: Sized {
+    fn integer(self, unit: Unit, value: i64) -> Option<Self>;
+
+    #[inline(always)]
+    fn count(self, value: u32) -> Option<Self> {
+        self.integer(Unit::One, value.into())
+    }
+
+    #[inline(always)]
+    fn zero(self) -> Option<Self> {
+        self.count(0)
+    }
+}
+
+impl Columns for &mut [u8] {
+    #[inline(always)]
+    fn integer(self, unit: Unit, value: i64) -> Option<Self> {
+        cell::integer(self, unit, value)
+    }
+
+    #[inline(always)]
+    fn count(self, value: u32) -> Option<Self> {
+        cell::count(self, value)
+    }
+
+    #[inline(always)]
+    fn zero(self) -> Option<Self> {
+        digits::put(self, *b"0.00000,")
     }
 }
 
@@ -97,7 +133,7 @@ pub fn format_row<'a>(
     cells: impl IntoIterator<Item = impl Cell>,
     buffer: &'a mut [u8],
 ) -> Option<&'a [u8]> {
-    let left = write_cells(cells, fixed.write(buffer)?)?;
+    let left = write_cells(cells, fixed.write(&mut *buffer)?)?;
     end_line(buffer, left)
 }
 
@@ -122,10 +158,18 @@ fn end_line(buffer: &mut [u8], left: usize) -> Option<&[u8]> {
 }
 
 /// Gives the row of names and the row of units to `write`, piece by piece.
-pub fn header<E>(channels: &[Channel<'_>], mut write: impl FnMut(&str) -> Result<(), E>) -> Result<(), E> {
+pub fn header<E>(channels: &[Channel<'_>], write: impl FnMut(&str) -> Result<(), E>) -> Result<(), E> {
+    header_of(|| channels.iter(), write)
+}
+
+/// The same, for channels that need not lie in one slice.
+pub(crate) fn header_of<'a, I: Iterator<Item = &'a Channel<'a>>, E>(
+    channels: impl Fn() -> I,
+    mut write: impl FnMut(&str) -> Result<(), E>,
+) -> Result<(), E> {
     for of_units in [false, true] {
         let mut comma = "";
-        for channel in FIXED_CHANNELS.iter().chain(channels) {
+        for channel in FIXED_CHANNELS.iter().chain(channels()) {
             write(comma)?;
             comma = ",";
             write(if of_units { channel.unit } else { channel.name })?;
@@ -133,41 +177,4 @@ pub fn header<E>(channels: &[Channel<'_>], mut write: impl FnMut(&str) -> Result
         write("\n")?;
     }
     Ok(())
-}
-
-/// The plainest sink: every row of every lap goes to one writer, under one header.
-#[derive(Debug)]
-pub struct Sink<W>(W);
-
-impl<W: Write> Sink<W> {
-    /// Writes the header.
-    pub fn new(writer: W, channels: &[Channel<'_>]) -> Result<Self, W::Error> {
-        let mut sink = Self(writer);
-        header(channels, |piece| sink.send(piece.as_bytes()).map(drop))?;
-        Ok(sink)
-    }
-
-    /// Gives the writer back.
-    pub fn into_inner(self) -> W {
-        self.0
-    }
-
-    // `Write::write_all` panics on a writer that takes nothing, and a logger must link without a panic.
-    fn send(&mut self, mut bytes: &[u8]) -> Result<Stored, W::Error> {
-        while !bytes.is_empty() {
-            match self.0.write(bytes)? {
-                0 => return Ok(Stored::Dropped),
-                taken => bytes = bytes.get(taken..).unwrap_or_default(),
-            }
-        }
-        Ok(Stored::Whole)
-    }
-}
-
-impl<W: Write, const N: usize> LapSink<N> for Sink<W> {
-    type Error = W::Error;
-
-    fn row(&mut self, row: &[u8]) -> Result<Stored, W::Error> {
-        self.send(row)
-    }
 }

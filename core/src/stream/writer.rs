@@ -1,12 +1,14 @@
 //! Writes the lap stream without ever waiting for the medium.
 
 use core::convert::Infallible;
-use core::fmt;
+use core::{fmt, mem};
 
 use super::{BANNER, Header, Mark, Medium, Record, VERSION, checksum, seal};
+use crate::csv::short::{self, Previous};
+use crate::csv::{Cell, Fixed};
 use crate::geo::{Course, NAME_CAPACITY};
 use crate::lap::Outcome;
-use crate::recorder::Stored;
+use crate::recorder::{self, Stored};
 use crate::{Channel, Duration, Instant, LapSink, Summary, csv};
 
 /// How long a reader that joins in the middle waits for a header.
@@ -17,10 +19,13 @@ const ROW_GROWTH: usize = 8;
 
 /// The longest record of a lap that lasts under a day.
 const fn record_capacity(sectors: usize) -> usize {
-    320 + 13 * sectors
+    192 + 13 * sectors
 }
 
 /// The size of a [`Writer`]'s scratch buffer for a course of up to this many gates.
+///
+/// Between sealed lines it remembers the last row, in 9 bytes for each column: 68 columns with 8 gates. Further columns
+/// are written even when they are unchanged, unless the buffer is larger.
 pub const fn scratch_capacity(gates: usize) -> usize {
     let header = 180 + 2 * NAME_CAPACITY + 42 * gates;
     if header > record_capacity(gates) { header } else { record_capacity(gates) }
@@ -34,6 +39,8 @@ pub enum Error<E> {
     ScratchTooSmall,
     /// The medium has stalled for so many laps that the room kept for their times is gone.
     LapLost,
+    /// A line given to [`LapSink::row`] has more or fewer cells than the header.
+    WrongCellCount,
     /// The medium failed.
     Medium(E),
 }
@@ -43,6 +50,7 @@ impl<E: fmt::Display> fmt::Display for Error<E> {
         match self {
             Self::ScratchTooSmall => f.write_str("the scratch buffer is too small"),
             Self::LapLost => f.write_str("the medium has stalled for too many laps"),
+            Self::WrongCellCount => f.write_str("the line does not have one cell for each column"),
             Self::Medium(error) => error.fmt(f),
         }
     }
@@ -56,7 +64,7 @@ impl<E: core::error::Error> core::error::Error for Error<E> {}
 pub struct Writer<'a, M, B, const N: usize> {
     out: Sealer<M, B>,
     course: Course<N>,
-    channels: &'a [Channel<'a>],
+    channels: [&'a [Channel<'a>]; 2],
     recording: Option<Instant>,
     header_due: Instant,
     part: u32,
@@ -73,6 +81,9 @@ pub struct Writer<'a, M, B, const N: usize> {
 struct Sealer<M, B> {
     medium: M,
     scratch: B,
+    /// Whether the scratch buffer holds the cells of the block's last row. A sealed line overwrites them, which is why
+    /// each block stands alone.
+    holds_last_row: bool,
     /// The header's CRC, once the medium has taken one for this recording.
     key: Option<u32>,
     serial: u32,
@@ -111,7 +122,8 @@ impl<M: Medium, B: AsMut<[u8]>> Sealer<M, B> {
     ) -> Result<bool, Error<M::Error>> {
         let Some(key) = self.key else { return Ok(false) };
         let record = Record { mark, serial: self.serial, part, bytes: self.block.bytes, crc: self.block.crc, lap };
-        let (line, _) = seal(&record, key, self.scratch.as_mut()).ok_or(Error::ScratchTooSmall)?;
+        self.holds_last_row = false;
+        let (line, _) = seal(&record.shorten(), key, self.scratch.as_mut()).ok_or(Error::ScratchTooSmall)?;
         let fits = self.medium.room() >= line.len() + spare;
         if fits {
             self.serial = self.serial.wrapping_add(1);
@@ -129,9 +141,9 @@ impl<'a, M: Medium, B: AsMut<[u8]>, const N: usize> Writer<'a, M, B, N> {
     /// A writer that begins with the recorder's first sample.
     pub const fn new(medium: M, course: Course<N>, channels: &'a [Channel<'a>], scratch: B) -> Self {
         Self {
-            out: Sealer { medium, scratch, key: None, serial: 0, block: Block::EMPTY },
+            out: Sealer { medium, scratch, holds_last_row: false, key: None, serial: 0, block: Block::EMPTY },
             course,
-            channels,
+            channels: [channels, &[]],
             recording: None,
             header_due: Instant::from_micros(0),
             part: 0,
@@ -149,9 +161,31 @@ impl<'a, M: Medium, B: AsMut<[u8]>, const N: usize> Writer<'a, M, B, N> {
         &mut self.course
     }
 
+    /// Sets the channels of the next recording: `first` and then `more`. Stop the recorder first.
+    pub fn set_channels(&mut self, first: &'a [Channel<'a>], more: &'a [Channel<'a>]) {
+        self.recording = None;
+        self.out.key = None;
+        self.channels = [first, more];
+    }
+
     /// The medium.
     pub fn medium(&mut self) -> &mut M {
         &mut self.out.medium
+    }
+
+    fn channel_count(&self) -> usize {
+        self.channels.iter().map(|channels| channels.len()).sum()
+    }
+
+    /// Writes a row, if that leaves the room that is kept for records.
+    fn store(&mut self, row: &[u8]) -> Result<Stored, Error<M::Error>> {
+        if self.out.key.is_none() || self.out.medium.room() < row.len() + Self::RESERVE {
+            return Ok(Stored::Dropped);
+        }
+        self.out.medium.write_all(row).map_err(Error::Medium)?;
+        self.out.block.extend(row);
+        self.row_bytes = self.row_bytes.max(row.len() + ROW_GROWTH);
+        Ok(Stored::Whole)
     }
 
     fn enter_recording(&mut self, recording: Instant) {
@@ -168,20 +202,23 @@ impl<'a, M: Medium, B: AsMut<[u8]>, const N: usize> Writer<'a, M, B, N> {
 
     /// Writes the header if it leaves `spare` bytes of room. It must not split a block.
     fn header(&mut self, lap: &Summary<N>, spare: usize) -> Result<(), Error<M::Error>> {
+        let [first, more] = self.channels;
+        let channels = || first.iter().chain(more);
         let mut rows = Block::EMPTY;
         rows.extend(BANNER.as_bytes());
-        let Ok(()) = csv::header::<Infallible>(self.channels, |piece| {
+        let Ok(()) = csv::header_of::<_, Infallible>(channels, |piece| {
             rows.extend(piece.as_bytes());
             Ok(())
         });
         let out = &mut self.out;
         let Block { bytes, crc } = rows;
         let header = Header { lapgate: VERSION, recording: lap.recording, bytes, crc, track: &self.course };
+        out.holds_last_row = false;
         let (line, key) = seal(&header, 0, out.scratch.as_mut()).ok_or(Error::ScratchTooSmall)?;
         if out.block.is_empty() && out.medium.room() >= bytes as usize + line.len() + spare {
             let mut send = |bytes: &[u8]| out.medium.write_all(bytes).map_err(Error::Medium);
             send(BANNER.as_bytes())?;
-            csv::header(self.channels, |piece| send(piece.as_bytes()))?;
+            csv::header_of(channels, |piece| send(piece.as_bytes()))?;
             send(line)?;
             out.key = Some(key);
             self.header_due = lap.ended + HEADER_INTERVAL;
@@ -208,14 +245,31 @@ impl<'a, M: Medium, B: AsMut<[u8]>, const N: usize> Writer<'a, M, B, N> {
 impl<M: Medium, B: AsMut<[u8]>, const N: usize> LapSink<N> for Writer<'_, M, B, N> {
     type Error = Error<M::Error>;
 
+    /// Writes a full row as it is, which a reader takes as well as a short one.
     fn row(&mut self, row: &[u8]) -> Result<Stored, Self::Error> {
-        if self.out.key.is_none() || self.out.medium.room() < row.len() + Self::RESERVE {
-            return Ok(Stored::Dropped);
+        if !short::has_width(row, self.channel_count()) {
+            return Err(Error::WrongCellCount);
         }
-        self.out.medium.write_all(row).map_err(Error::Medium)?;
-        self.out.block.extend(row);
-        self.row_bytes = self.row_bytes.max(row.len() + ROW_GROWTH);
-        Ok(Stored::Whole)
+        self.out.holds_last_row = false;
+        self.store(row)
+    }
+
+    // Not inlined, or its registers would lie on the stack while every sample is timed.
+    #[inline(never)]
+    fn cells(
+        &mut self,
+        fixed: &Fixed,
+        cells: impl IntoIterator<Item = impl Cell>,
+        buffer: &mut [u8],
+    ) -> Result<Stored, recorder::Error<Self::Error>> {
+        let channels = self.channel_count();
+        // Unless this row is stored, the next one is written in full.
+        let is_known = mem::take(&mut self.out.holds_last_row);
+        let previous = Previous { memory: self.out.scratch.as_mut(), is_known };
+        let row = short::format(fixed, cells, channels, previous, buffer)?;
+        let stored = self.store(row).map_err(recorder::Error::Sink)?;
+        self.out.holds_last_row = stored == Stored::Whole;
+        Ok(stored)
     }
 
     fn checkpoint(&mut self, lap: &Summary<N>) -> Result<(), Self::Error> {

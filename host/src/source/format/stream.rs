@@ -3,10 +3,10 @@
 use std::io::BufRead;
 
 use lapgate_core::Instant;
-use lapgate_core::csv::FIXED_CHANNELS;
+use lapgate_core::csv::{self, FIXED_CHANNELS};
 use lapgate_core::geo::Course;
-use lapgate_core::lap::Outcome;
-use lapgate_core::stream::{self, Header, Mark, Record, VERSION};
+use lapgate_core::lap::{Outcome, Splits};
+use lapgate_core::stream::{self, Header, Mark, Record, ShortRecord, VERSION};
 
 use super::{Format, contains};
 use crate::error::{InputError, Result};
@@ -20,13 +20,33 @@ const LONGEST_BLOCK: usize = 16 * MAX_TEXT;
 const LONGEST_SEAL: usize = stream::scratch_capacity(MAX_SECTORS + 1);
 /// A lap's end comes again within this many records.
 const RECORDS_UNTIL_REPEAT: usize = 3;
+/// The version whose rows are always full, and whose records are JSON objects.
+const FIRST_VERSION: u32 = 1;
+
+const HEADER_SIGN: &str = "#{\"lapgate\":";
+/// How sealed lines begin: a header, a record of version 1, and each kind of record since.
+const SIGNS: [&str; 6] =
+    [HEADER_SIGN, "#{\"mark\":", "#[\"checkpoint\",", "#[\"start\",", "#[\"end\",", "#[\"again\","];
 
 /// A header whose seal and rows are sound.
 #[derive(Clone)]
 struct Opening {
+    version: u32,
     key: u32,
     recording: Instant,
     subject: Subject,
+}
+
+impl Opening {
+    /// The record in a line, if it is whole and of this recording.
+    fn record(&self, line: &[u8]) -> Option<serde_json::Result<Record<Summary>>> {
+        let (json, _) = stream::unseal(line, self.key)?;
+        if self.version <= FIRST_VERSION {
+            return Some(serde_json::from_slice(json));
+        }
+        let record = serde_json::from_slice::<ShortRecord<Splits<MAX_SECTORS>>>(json);
+        Some(record.map(|record| record.restore(self.recording)))
+    }
 }
 
 /// A record with the rows that it vouches for, which are none if they were damaged.
@@ -54,7 +74,7 @@ pub struct LapStream;
 
 impl Format for LapStream {
     fn claims_line(&self, line: &[u8]) -> bool {
-        [stream::BANNER.trim_end(), "#{\"lapgate\":", "#{\"mark\":"].into_iter().any(|sign| contains(line, sign))
+        contains(line, stream::BANNER.trim_end()) || SIGNS.iter().any(|sign| contains(line, sign))
     }
 
     fn read(&self, input: &mut Input<'_>, _: &Context, out: &mut dyn Output) -> Result<()> {
@@ -101,8 +121,8 @@ impl Reader<'_> {
             {
                 let window = taken.max(star.saturating_sub(LONGEST_SEAL));
                 searched = star + 1;
-                if pending[..star].ends_with(b"}")
-                    && let Some(start) = memchr::memmem::rfind(&pending[window..star], b"#{\"").map(|at| window + at)
+                if matches!(pending[..star], [.., b'}' | b']'])
+                    && let Some(start) = last_sign(&pending[window..star]).map(|at| window + at)
                     && self.line(&pending[start..star + 9], &pending[taken..start])?
                 {
                     (taken, searched) = (star + 9, star + 9);
@@ -135,7 +155,7 @@ impl Reader<'_> {
             block
         };
 
-        if line.starts_with(b"#{\"lapgate\":") {
+        if line.starts_with(HEADER_SIGN.as_bytes()) {
             let Some((json, key)) = stream::unseal(line, 0) else { return Ok(false) };
             let header: Header<serde_json::Value> = serde_json::from_slice(json)?;
             if header.lapgate > VERSION {
@@ -144,18 +164,17 @@ impl Reader<'_> {
             let course: Course<{ MAX_SECTORS + 1 }> = serde_json::from_value(header.track)?;
             if let Some(rows) = vouched(header.bytes, header.crc) {
                 let subject = Subject { track: Track::from(&course), channels: channels(rows), driver: String::new() };
-                self.offered = Some(Opening { key, recording: header.recording, subject });
+                self.offered = Some(Opening { version: header.lapgate, key, recording: header.recording, subject });
             }
             return Ok(true);
         }
 
-        let unseal = |opening: &Option<Opening>| Some(stream::unseal(line, opening.as_ref()?.key)?.0);
-        let (json, is_current) = match (unseal(&self.current), unseal(&self.offered)) {
-            (Some(json), _) => (json, true),
-            (None, Some(json)) => (json, false),
+        let unseal = |opening: &Option<Opening>| opening.as_ref()?.record(line);
+        let (record, is_current) = match (unseal(&self.current), unseal(&self.offered)) {
+            (Some(record), _) => (record?, true),
+            (None, Some(record)) => (record?, false),
             (None, None) => return Ok(false),
         };
-        let record: Record<Summary> = serde_json::from_slice(json)?;
         let block = Block { rows: vouched(record.bytes, record.crc).unwrap_or_default().to_vec(), record };
         if (!is_current || block.record.serial == 0) && !self.switch(&block)? {
             return Ok(true);
@@ -224,8 +243,18 @@ impl Reader<'_> {
 
     fn deliver(&mut self, Block { record, rows }: Block) -> Result<()> {
         let width = self.current.as_ref().map_or(0, |opening| opening.subject.channels.len());
+        // Each block stands alone, so its first row has none before it.
+        let mut previous = Vec::new();
+        let mut full = Vec::new();
+        let has_short_rows = self.current.as_ref().is_some_and(|opening| opening.version > FIRST_VERSION);
         for row in rows.split_inclusive(|&byte| byte == b'\n') {
-            self.row(row, width)?;
+            if has_short_rows {
+                std::mem::swap(&mut previous, &mut full);
+                restore_row(row, &previous, &mut full);
+                self.row(&full, width)?;
+            } else {
+                self.row(row, width)?;
+            }
         }
         let has_ended = matches!(record.mark, Mark::End | Mark::Again);
         if record.lap.rows > 0 || record.lap.outcome == Outcome::Finished {
@@ -244,6 +273,28 @@ impl Reader<'_> {
             return Err(InputError::ForeignRow.into());
         }
         self.out.take_timed(Timed::Row(&Line { fixed: self.row.fixed, values: &self.row.values, text }))
+    }
+}
+
+/// Where the last sealed line begins.
+fn last_sign(bytes: &[u8]) -> Option<usize> {
+    memchr::memrchr_iter(b'#', bytes).find(|&at| SIGNS.iter().any(|sign| bytes[at..].starts_with(sign.as_bytes())))
+}
+
+/// Makes a short row `full` again. An empty cell with none above it stays empty, which is no number.
+fn restore_row(short: &[u8], previous: &[u8], full: &mut Vec<u8>) {
+    let ends_cell = |byte: &u8| matches!(byte, b',' | b'\n');
+    let mut cells_above = previous.split(ends_cell);
+    full.clear();
+    for ended_cell in short.split_inclusive(ends_cell) {
+        let Some((&end, cell)) = ended_cell.split_last() else { continue };
+        let above = cells_above.next().unwrap_or_default();
+        if cell.is_empty() {
+            full.extend_from_slice(above);
+        } else {
+            full.extend(csv::restore(cell).into_iter().flatten());
+        }
+        full.push(end);
     }
 }
 

@@ -1,6 +1,5 @@
 //! The application: NMEA and commands in, the lap stream and diagnostics out. Nothing here knows the board.
 
-use core::convert::Infallible;
 use core::sync::atomic::Ordering::Relaxed;
 
 use lapgate_core::csv::{self, Value};
@@ -10,7 +9,7 @@ use lapgate_core::geo::{Course, Projection};
 use lapgate_core::lap::Outcome;
 use lapgate_core::nmea::{self, Parser, Report};
 use lapgate_core::recorder::{self, Stored};
-use lapgate_core::stream::{self, Command, CourseText, Queue, Writer};
+use lapgate_core::stream::{self, Command, CourseText, Queue, QueueError, Writer};
 use lapgate_core::timer::Split;
 use lapgate_core::{Channel, Kind, LapSink, Recorder, Sample, Sampler, Summary, Track};
 use lapgate_firmware::board::QUEUE_BYTES;
@@ -163,7 +162,7 @@ fn change_track(
     course.projection()
 }
 
-fn check(outcome: Result<(), recorder::Error<stream::Error<Infallible>>>) {
+fn check(outcome: Result<(), recorder::Error<stream::Error<QueueError>>>) {
     if let Err(error) = outcome {
         defmt::error!("{}", error);
     }
@@ -179,10 +178,19 @@ struct Sink {
 }
 
 impl LapSink<GATES> for Sink {
-    type Error = stream::Error<Infallible>;
+    type Error = stream::Error<QueueError>;
 
     fn row(&mut self, row: &[u8]) -> Result<Stored, Self::Error> {
         self.writer.row(row)
+    }
+
+    fn cells(
+        &mut self,
+        fixed: &csv::Fixed,
+        cells: impl IntoIterator<Item = impl csv::Cell>,
+        buffer: &mut [u8],
+    ) -> Result<Stored, recorder::Error<Self::Error>> {
+        self.writer.cells(fixed, cells, buffer)
     }
 
     fn checkpoint(&mut self, lap: &Summary<GATES>) -> Result<(), Self::Error> {
