@@ -210,6 +210,7 @@ impl<O: TimedOutput> LapSink<MAX_SECTORS> for Sink<'_, O> {
 fn of_sink(error: recorder::Error<Error>) -> Error {
     match error {
         recorder::Error::Sink(error) => error,
+        recorder::Error::WrongCellCount => unreachable!("this sink does not count cells"),
         recorder::Error::RowTooLong => unreachable!("the buffer holds the longest cell in every column"),
     }
 }
