@@ -110,6 +110,13 @@ impl<const N: usize> Serialize for Splits<N> {
     }
 }
 
+#[cfg(feature = "defmt")]
+impl<const N: usize> defmt::Format for Splits<N> {
+    fn format(&self, f: defmt::Formatter<'_>) {
+        self.ends().format(f);
+    }
+}
+
 impl<const N: usize> PartialEq for Splits<N> {
     fn eq(&self, other: &Self) -> bool {
         self.ends() == other.ends()
@@ -183,6 +190,7 @@ impl<const N: usize> Splits<N> {
 
 /// A lap at its end, or as it would be if the recording stopped now.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 #[serde(rename_all = "camelCase")]
 pub struct Summary<const N: usize> {
     /// From 1 in each recording, and 0 for an outlap.

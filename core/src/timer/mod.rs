@@ -24,6 +24,7 @@ use crate::{Bests, Duration, Fix, Instant, Kind, Quality, Sample, Signal, Summar
 
 /// Something that the timer has seen.
 #[derive(Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub enum Event<'a, const N: usize> {
     /// A recording begins, in an outlap. A restart of the clock, or a break of over a minute, begins another.
     Recording(Instant),
