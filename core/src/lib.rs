@@ -52,6 +52,8 @@ mod bests;
 pub mod channel;
 pub mod csv;
 mod decimal;
+#[cfg(feature = "defmt")]
+mod defmt_check;
 pub mod delta;
 mod gate;
 pub mod geo;
@@ -74,7 +76,7 @@ pub use lap::Summary;
 pub use recorder::{LapSink, Recorder};
 pub use sample::{Fix, Quality, Sample, Signal};
 pub use sampler::Sampler;
-pub use time::{Duration, Instant};
+pub use time::{Duration, DurationText, Instant};
 pub use timer::Timer;
 pub use track::{Kind, Track};
 pub use vector::Vector;
