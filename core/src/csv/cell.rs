@@ -2,8 +2,8 @@
 //!
 //! The inlining hints here and in `digits` serve the budget for a row's instructions.
 
-use super::Bits;
 use super::digits::{self, Rest, put};
+use super::{Bits, short};
 use crate::decimal::{divide, power_of_ten};
 
 /// The decimals of a cell that asks for no more.
@@ -19,6 +19,12 @@ const F64_BIAS: i32 = 1023 + 52;
 pub trait Cell: Copy {
     /// Writes the cell and a comma. Returns the rest of `out`, or `None` if there is no room.
     fn write(self, out: &mut [u8]) -> Option<&mut [u8]>;
+
+    /// Writes the cell as the lap stream has it, without trailing zeros, and a comma. Returns their length.
+    #[inline(always)]
+    fn write_short(self, out: &mut [u8]) -> Option<usize> {
+        short::trimmed(out, |out| self.write(out))
+    }
 
     /// What tells the lap stream that the cell is unchanged. Without them it is written in every row.
     fn bits(self) -> Option<Bits> {
@@ -181,13 +187,50 @@ impl Cell for Scaled {
         if scale > DECIMALS {
             return finely_scaled(out, value, scale.min(MAX_DECIMALS));
         }
-        let (whole, decimals) = divide(value.unsigned_abs(), scale);
-        parts(out, value < 0, whole, decimals * power_of_ten(DECIMALS - scale), DECIMALS)
+        let (whole, decimals) = self.split();
+        parts(out, value < 0, whole, decimals, DECIMALS)
+    }
+
+    #[inline(always)]
+    fn write_short(self, out: &mut [u8]) -> Option<usize> {
+        let Self(value, scale) = self;
+        if scale == DEGREE_DECIMALS {
+            return length(out, |out| degrees(out, value));
+        }
+        if scale > DECIMALS {
+            return length(out, |out| finely_scaled(out, value, scale.min(MAX_DECIMALS)));
+        }
+        let (whole, decimals) = self.split();
+        short::parts(out, value < 0, whole, decimals)
     }
 }
 
-/// Writes an integer with six to nine implied decimals, such as a latitude.
+impl Scaled {
+    /// The whole part of its size, and five decimals. Its scale is five at most.
+    #[inline(always)]
+    fn split(self) -> (u64, u32) {
+        let (whole, decimals) = divide(self.0.unsigned_abs(), self.1);
+        (whole, decimals * power_of_ten(DECIMALS.saturating_sub(self.1)))
+    }
+}
+
+/// How many bytes `write` takes of `out`.
+#[inline(always)]
+pub(super) fn length(out: &mut [u8], write: impl FnOnce(&mut [u8]) -> Rest<'_>) -> Option<usize> {
+    let left = write(out)?.len();
+    Some(out.len().wrapping_sub(left))
+}
+
+/// The scale of a latitude or longitude. Every fix has two, so they get code in which the divisors are constants.
+const DEGREE_DECIMALS: u8 = 8;
+
 #[inline(never)]
+fn degrees(out: &mut [u8], value: i64) -> Rest<'_> {
+    finely_scaled(out, value, DEGREE_DECIMALS)
+}
+
+/// Writes an integer with six to nine implied decimals, such as a latitude.
+#[inline(always)]
 fn finely_scaled(out: &mut [u8], value: i64, scale: u8) -> Rest<'_> {
     /// The bits that ten to the sixth and above have as factors of two. Without them any angle fits 32 bits.
     const TWOS: u32 = 6;
@@ -219,6 +262,14 @@ impl Cell for Value {
             Self::Scaled(value) => value.write(out),
         }
     }
+
+    #[inline(always)]
+    fn write_short(self, out: &mut [u8]) -> Option<usize> {
+        match self {
+            Self::Float(value) => value.write_short(out),
+            Self::Scaled(value) => value.write_short(out),
+        }
+    }
 }
 
 /// Writes a count, such as a lap or a sector, which is nearly always one digit.
@@ -236,19 +287,27 @@ pub(super) enum Unit {
     Millionth,
 }
 
+impl Unit {
+    /// The whole part of a value's size, and five decimals.
+    #[inline(always)]
+    pub(super) fn split(self, value: i64) -> (u64, u32) {
+        let size = value.unsigned_abs();
+        match self {
+            Self::One => (size, 0),
+            Self::HundredThousandth => divide(size, 5),
+            Self::Millionth => {
+                let (whole, millionths) = divide(size + 5, 6);
+                let decimals = millionths / 10;
+                (whole, if decimals * 10 == millionths { decimals & !1 } else { decimals })
+            }
+        }
+    }
+}
+
 /// All fixed columns share this one copy of the digits.
 #[inline(never)]
 pub(super) fn integer(out: &mut [u8], unit: Unit, value: i64) -> Rest<'_> {
-    let size = value.unsigned_abs();
-    let (whole, decimals) = match unit {
-        Unit::One => (size, 0),
-        Unit::HundredThousandth => divide(size, 5),
-        Unit::Millionth => {
-            let (whole, millionths) = divide(size + 5, 6);
-            let decimals = millionths / 10;
-            (whole, if decimals * 10 == millionths { decimals & !1 } else { decimals })
-        }
-    };
+    let (whole, decimals) = unit.split(value);
     parts(out, value < 0, whole, decimals, DECIMALS)
 }
 

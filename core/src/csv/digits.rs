@@ -120,6 +120,27 @@ pub(super) fn common(out: &mut [u8], negative: bool, whole: u32, decimals: u32) 
     out.get_mut(len + 7..)
 }
 
+/// The same without trailing zeros. Gives the cell's length.
+#[inline]
+pub(super) fn short(cell: &mut [u8; COMMON_CELL], negative: bool, whole: u32, decimals: u32) -> Option<usize> {
+    let (len, rest) = whole_part(cell, negative && whole | decimals != 0, whole)?;
+    if decimals == 0 {
+        rest[0] = b',';
+        return Some(len + 1);
+    }
+    five_decimals(rest, binary_fraction(decimals));
+    Some(len + trim_fraction(rest))
+}
+
+/// Moves the comma after a point and five decimals, not all zero, over their trailing zeros. Gives the length left.
+#[inline(always)]
+pub(super) fn trim_fraction(text: &mut [u8; 7]) -> usize {
+    let [_, _, last_four @ .., _] = *text;
+    let zeros = (u32::from_le_bytes(last_four) ^ u32::from_le_bytes(*b"0000")).leading_zeros() as usize / 8;
+    text[6 - zeros] = b',';
+    7 - zeros
+}
+
 /// Writes a number with `more` than five decimals, up to four more. It is not zero if it is `negative`.
 #[inline(always)]
 pub(super) fn fine(out: &mut [u8], negative: bool, whole: u32, decimals: u32, more: u8) -> Rest<'_> {

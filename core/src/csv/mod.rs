@@ -38,6 +38,7 @@ pub const fn row_capacity(channels: usize) -> usize {
 
 /// What a row says about a line that was just passed.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub struct Marker {
     /// [`Marker::LAP`], [`Marker::SECTOR`] or both. With neither, the other two are written as 0.
     pub bits: u8,
@@ -78,8 +79,9 @@ pub struct Fixed {
 }
 
 impl Fixed {
+    #[inline]
     fn write<C: Columns>(&self, out: C) -> Option<C> {
-        let out = out.integer(Unit::One, self.frame)?;
+        let out = out.frame(self.frame)?;
         let out = out.integer(Unit::Millionth, self.time.micros())?;
         let out = out.integer(Unit::HundredThousandth, self.distance)?;
         let out = out.integer(Unit::Millionth, self.total_time.micros())?;
@@ -87,7 +89,7 @@ impl Fixed {
         let out = out.count(self.lap)?;
         let out = out.count(self.sector.into())?;
         if self.marker.bits == 0 {
-            return (0..3).try_fold(out, |out, _| out.zero());
+            return out.no_marker();
         }
         let out = out.integer(Unit::One, self.marker.bits.into())?;
         let out = out.integer(Unit::Millionth, self.marker.time.micros())?;
@@ -97,6 +99,8 @@ impl Fixed {
 
 /// Takes the fixed columns one by one, for a full row or a short one. Each gives `None` if there is no room.
 trait Columns: Sized {
+    fn frame(self, value: i64) -> Option<Self>;
+
     fn integer(self, unit: Unit, value: i64) -> Option<Self>;
 
     #[inline(always)]
@@ -105,12 +109,17 @@ trait Columns: Sized {
     }
 
     #[inline(always)]
-    fn zero(self) -> Option<Self> {
-        self.count(0)
+    fn no_marker(self) -> Option<Self> {
+        self.count(0)?.count(0)?.count(0)
     }
 }
 
 impl Columns for &mut [u8] {
+    #[inline(always)]
+    fn frame(self, value: i64) -> Option<Self> {
+        self.integer(Unit::One, value)
+    }
+
     #[inline(always)]
     fn integer(self, unit: Unit, value: i64) -> Option<Self> {
         cell::integer(self, unit, value)
@@ -122,8 +131,8 @@ impl Columns for &mut [u8] {
     }
 
     #[inline(always)]
-    fn zero(self) -> Option<Self> {
-        digits::put(self, *b"0.00000,")
+    fn no_marker(self) -> Option<Self> {
+        (0..3).try_fold(self, |out, _| digits::put(out, *b"0.00000,"))
     }
 }
 

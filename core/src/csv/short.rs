@@ -1,10 +1,10 @@
 //! The lap stream's short rows: no trailing zeros, and nothing for a cell that is as in the row before.
 
-use core::{mem, slice};
+use core::slice;
 
-use super::cell::{self, Unit};
-use super::digits::{Rest, put};
-use super::{Bits, Cell, Columns, DECIMALS, FIXED_CHANNELS, Fixed, end_line};
+use super::cell::{Unit, length};
+use super::digits::{self, Rest};
+use super::{Bits, Cell, Columns, DECIMALS, FIXED_CHANNELS, Fixed};
 use crate::recorder::Error;
 
 /// A cell's [`Bits`], as they are kept from one row to the next.
@@ -27,67 +27,109 @@ pub(crate) fn format<'a, E>(
     buffer: &'a mut [u8],
 ) -> Result<&'a [u8], Error<E>> {
     let slots = previous.memory.as_chunks_mut().0.iter_mut();
-    let mut row = Row { out: buffer, slots, has_previous: previous.is_known };
+    let mut row = Row { out: buffer, len: 0, slots, has_previous: previous.is_known };
     fixed.write(&mut row).ok_or(Error::RowTooLong)?;
     let mut count = 0;
     for cell in cells {
-        row.add(cell.bits(), |out| cell.write(out)).ok_or(Error::RowTooLong)?;
+        row.add(cell.bits(), |out| cell.write_short(out)).ok_or(Error::RowTooLong)?;
         count += 1;
     }
     if count != channels {
         return Err(Error::WrongCellCount);
     }
-    let left = row.out.len();
-    end_line(buffer, left).ok_or(Error::RowTooLong)
+    let mut len = row.len;
+    // Empty cells at the end need no commas.
+    while let Some([.., b',', b',']) = buffer.get(..len) {
+        len -= 1;
+    }
+    let Some(line @ [.., _]) = buffer.get_mut(..len) else { return Err(Error::RowTooLong) };
+    line[len - 1] = b'\n';
+    Ok(line)
 }
 
 /// A short row in the making.
 struct Row<'a> {
     out: &'a mut [u8],
+    len: usize,
     slots: slice::IterMut<'a, Slot>,
     has_previous: bool,
 }
 
 impl Row<'_> {
     #[inline(always)]
-    fn add(&mut self, bits: Option<Bits>, write: impl FnOnce(&mut [u8]) -> Rest<'_>) -> Option<()> {
-        let is_unchanged = self.slots.next().is_some_and(|slot| Bits::replace(slot, bits)) && self.has_previous;
-        let out = mem::take(&mut self.out);
-        self.out = if is_unchanged {
-            put(out, *b",")?
+    fn add(&mut self, bits: Option<Bits>, write: impl FnOnce(&mut [u8]) -> Option<usize>) -> Option<()> {
+        let is_expected = self.slots.next().is_some_and(|slot| Bits::replace(slot, bits));
+        self.put(is_expected, write)
+    }
+
+    /// Writes a cell, unless the reader can tell it from the row before.
+    #[inline(always)]
+    fn put(&mut self, is_expected: bool, write: impl FnOnce(&mut [u8]) -> Option<usize>) -> Option<()> {
+        if is_expected && self.has_previous {
+            *self.out.get_mut(self.len)? = b',';
+            self.len += 1;
         } else {
-            let left = write(out)?.len();
-            trim(out, left)?
-        };
+            self.len += write(self.out.get_mut(self.len..)?)?;
+        }
         Some(())
     }
 }
 
 impl Columns for &mut Row<'_> {
-    #[inline]
+    /// FRAME is expected to count up by one.
+    #[inline(always)]
+    fn frame(self, value: i64) -> Option<Self> {
+        let mut is_expected = false;
+        if let Some(slot) = self.slots.next() {
+            is_expected = Bits::replace(slot, Some(Bits::of_integer(value)));
+            Bits::replace(slot, Some(Bits::of_integer(value.wrapping_add(1))));
+        }
+        self.put(is_expected, |out| integer(out, Unit::One, value))?;
+        Some(self)
+    }
+
+    #[inline(always)]
     fn integer(self, unit: Unit, value: i64) -> Option<Self> {
-        self.add(Some(Bits::of_integer(value)), |out| cell::integer(out, unit, value))?;
+        self.add(Some(Bits::of_integer(value)), |out| integer(out, unit, value))?;
         Some(self)
     }
 }
 
-/// Takes the trailing zeros off the cell that ends `left` bytes before the end of `out`, and gives the rest.
+#[inline]
+fn integer(out: &mut [u8], unit: Unit, value: i64) -> Option<usize> {
+    let (whole, decimals) = unit.split(value);
+    parts(out, value < 0, whole, decimals)
+}
+
+/// Writes a number with five decimals as a short cell, and gives its length.
+#[inline(always)]
+pub(super) fn parts(out: &mut [u8], negative: bool, whole: u64, decimals: u32) -> Option<usize> {
+    match u32::try_from(whole) {
+        Ok(whole) => digits::short(out.first_chunk_mut()?, negative, whole, decimals),
+        Err(_) => huge(out, negative, whole, decimals),
+    }
+}
+
+#[cold]
+#[inline(never)]
+fn huge(out: &mut [u8], negative: bool, whole: u64, decimals: u32) -> Option<usize> {
+    trimmed(out, |out| digits::any(out, negative, whole, 0, decimals, DECIMALS))
+}
+
+/// Writes a full cell, takes its trailing zeros off, and gives its length.
 ///
 /// A cell with over five decimals keeps them all, since nothing else tells a reader how many it had.
 #[inline(always)]
-fn trim(out: &mut [u8], left: usize) -> Rest<'_> {
-    let end = out.len().wrapping_sub(left);
-    let spare = match out.get(..end)? {
-        [.., b'.', first, second, third, fourth, b'0', _] => match [first, second, third, fourth] {
-            [b'0', b'0', b'0', b'0'] => ".00000".len(),
-            [_, b'0', b'0', b'0'] => 4,
-            [_, _, b'0', b'0'] => 3,
-            [_, _, _, b'0'] => 2,
-            _ => 1,
-        },
-        _ => return out.get_mut(end..),
+pub(super) fn trimmed(out: &mut [u8], write: impl FnOnce(&mut [u8]) -> Rest<'_>) -> Option<usize> {
+    let len = length(out, write)?;
+    let Some((whole, fraction @ [b'.', .., b'0', _])) = out.get_mut(..len)?.split_last_chunk_mut::<7>() else {
+        return Some(len);
     };
-    put(out.get_mut(end - spare - 1..)?, *b",")
+    if fraction.starts_with(b".00000") {
+        fraction[0] = b',';
+        return Some(whole.len() + 1);
+    }
+    Some(whole.len() + digits::trim_fraction(fraction))
 }
 
 /// The pieces that make a full cell again of a short one that is not empty.

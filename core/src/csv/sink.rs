@@ -22,6 +22,9 @@ pub struct Sink<W> {
 }
 
 impl<W: Write> Sink<W> {
+    /// A writer whose error is `Infallible` breaks off no line, and a small logger is spared the code that ends one.
+    const CAN_FAIL: bool = size_of::<Result<(), W::Error>>() > 0;
+
     /// Writes the header.
     pub fn new(writer: W, channels: &[Channel<'_>]) -> Result<Self, W::Error> {
         let mut sink = Self { writer, channels: channels.len(), is_mid_line: false };
@@ -44,7 +47,9 @@ impl<W: Write> Sink<W> {
             }
             if_refused = Stored::Torn;
             bytes = bytes.get(taken..).unwrap_or_default();
-            self.is_mid_line = !bytes.is_empty();
+            if Self::CAN_FAIL {
+                self.is_mid_line = !bytes.is_empty();
+            }
         }
         Ok(Stored::Whole)
     }
@@ -54,7 +59,7 @@ impl<W: Write, const N: usize> LapSink<N> for Sink<W> {
     type Error = W::Error;
 
     fn row(&mut self, row: &[u8]) -> Result<Stored, W::Error> {
-        if self.is_mid_line && self.send(TORN_END)? != Stored::Whole {
+        if Self::CAN_FAIL && self.is_mid_line && self.send(TORN_END)? != Stored::Whole {
             return Ok(Stored::Dropped);
         }
         match self.send(row) {

@@ -95,10 +95,15 @@ impl<const BYTES: usize> Queue<BYTES> {
     /// Adds as many bytes as there is room for, and says how many.
     pub fn push(&self, bytes: &[u8]) -> usize {
         let count = bytes.len().min(self.room());
-        self.advance(&self.tail, count, |slots, done| fill(slots, bytes.get(done..).unwrap_or_default()));
+        self.append(bytes.get(..count).unwrap_or_default());
+        count
+    }
+
+    /// Adds bytes that there is room for.
+    fn append(&self, bytes: &[u8]) {
+        self.advance(&self.tail, bytes.len(), |slots, done| fill(slots, bytes.get(done..).unwrap_or_default()));
         #[cfg(feature = "async")]
         self.reader.wake();
-        count
     }
 
     /// Moves the oldest bytes into `buffer`, and gives the part that it filled.
@@ -114,7 +119,9 @@ impl<const BYTES: usize> Queue<BYTES> {
         let start = index.load(Relaxed);
         let before_end = count.min(BYTES - start);
         visit(self.bytes.get(start..start + before_end).unwrap_or_default(), 0);
-        visit(self.bytes.get(..count - before_end).unwrap_or_default(), before_end);
+        if before_end < count {
+            visit(self.bytes.get(..count - before_end).unwrap_or_default(), before_end);
+        }
         index.store(wrap::<BYTES>(start + count), Release);
         count
     }
@@ -123,7 +130,8 @@ impl<const BYTES: usize> Queue<BYTES> {
 /// Copies a byte into each slot. Atomics rule out `memcpy`, and runs of eight spare most of a loop's cost.
 fn fill(slots: &[AtomicU8], bytes: &[u8]) {
     let (slot_runs, last_slots) = slots.as_chunks::<8>();
-    let (byte_runs, last_bytes) = bytes.get(..slots.len()).unwrap_or_default().as_chunks::<8>();
+    let Some(bytes) = bytes.get(..slots.len()) else { return };
+    let (byte_runs, last_bytes) = bytes.as_chunks::<8>();
     let copy = |(slot, &byte): (&AtomicU8, &u8)| slot.store(byte, Relaxed);
     for (slots, bytes) in slot_runs.iter().zip(byte_runs) {
         slots.iter().zip(bytes).for_each(copy);
@@ -149,7 +157,7 @@ impl<const BYTES: usize> Write for &Queue<BYTES> {
         if bytes.len() > self.room() {
             return Err(QueueError::Full);
         }
-        self.push(bytes);
+        self.append(bytes);
         Ok(())
     }
 

@@ -60,6 +60,8 @@ struct Reader<'a> {
     current: Option<Opening>,
     /// Another recording's header, until its first record shows whether it is new or stale.
     offered: Option<Opening>,
+    /// When the first header's recording began. Older ones are stale even if it has no record.
+    first_heard: Option<Instant>,
     next_serial: u32,
     /// The part that rows are going to, and how it last stood.
     open: Option<(u32, Summary)>,
@@ -82,6 +84,7 @@ impl Format for LapStream {
             out,
             current: None,
             offered: None,
+            first_heard: None,
             next_serial: 0,
             open: None,
             last_part: None,
@@ -164,6 +167,7 @@ impl Reader<'_> {
             let course: Course<{ MAX_SECTORS + 1 }> = serde_json::from_value(header.track)?;
             if let Some(rows) = vouched(header.bytes, header.crc) {
                 let subject = Subject { track: Track::from(&course), channels: channels(rows), driver: String::new() };
+                self.first_heard.get_or_insert(header.recording);
                 self.offered = Some(Opening { version: header.lapgate, key, recording: header.recording, subject });
             }
             return Ok(true);
@@ -188,8 +192,10 @@ impl Reader<'_> {
 
     /// Follows the offered recording, unless it is the middle of an older one, such as a card keeps in unused space.
     fn switch(&mut self, first: &Block) -> Result<bool> {
-        let is_newer =
-            |offered: &Opening| self.current.as_ref().is_none_or(|current| offered.recording > current.recording);
+        let is_newer = |offered: &Opening| match &self.current {
+            Some(current) => offered.recording > current.recording,
+            None => Some(offered.recording) >= self.first_heard,
+        };
         let Some(opening) = self.offered.clone().filter(|offered| first.record.serial == 0 || is_newer(offered)) else {
             return Ok(false);
         };
@@ -283,19 +289,30 @@ fn last_sign(bytes: &[u8]) -> Option<usize> {
 
 /// Makes a short row `full` again. An empty cell with none above it stays empty, which is no number.
 fn restore_row(short: &[u8], previous: &[u8], full: &mut Vec<u8>) {
-    let ends_cell = |byte: &u8| matches!(byte, b',' | b'\n');
-    let mut cells_above = previous.split(ends_cell);
+    let mut cells = cells_of(short).fuse();
+    let mut cells_above = cells_of(previous).fuse();
     full.clear();
-    for ended_cell in short.split_inclusive(ends_cell) {
-        let Some((&end, cell)) = ended_cell.split_last() else { continue };
-        let above = cells_above.next().unwrap_or_default();
-        if cell.is_empty() {
-            full.extend_from_slice(above);
-        } else {
-            full.extend(csv::restore(cell).into_iter().flatten());
+    for column in 0.. {
+        match (cells.next(), cells_above.next()) {
+            (None, None) => break,
+            (Some(cell @ [_, ..]), _) => full.extend(csv::restore(cell).into_iter().flatten()),
+            (_, Some(above)) if column == 0 => full.extend(next_frame(above).unwrap_or_default().bytes()),
+            (_, above) => full.extend_from_slice(above.unwrap_or_default()),
         }
-        full.push(end);
+        full.push(b',');
     }
+    full.pop();
+    full.push(b'\n');
+}
+
+fn cells_of(row: &[u8]) -> impl Iterator<Item = &[u8]> {
+    row.trim_ascii_end().split(|&byte| byte == b',')
+}
+
+/// The FRAME that follows this one.
+fn next_frame(above: &[u8]) -> Option<String> {
+    let (whole, decimals) = str::from_utf8(above).ok()?.split_once('.')?;
+    Some(format!("{}.{decimals}", whole.parse::<i64>().ok()?.wrapping_add(1)))
 }
 
 fn channels(header_rows: &[u8]) -> Vec<Channel> {
