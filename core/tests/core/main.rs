@@ -3,10 +3,13 @@
 mod cells;
 mod delta;
 mod drive;
+mod media;
 mod mishaps;
 mod nmea;
 mod rows;
+mod short_rows;
 mod signals;
 mod stream;
+mod time_text;
 mod timing;
 mod timing_error;

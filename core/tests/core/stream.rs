@@ -1,7 +1,8 @@
 //! The lap stream's writer, and its queue under a medium that stalls.
 
 use lapgate_core::geo::Course;
-use lapgate_core::stream::{self, Command, Mark, Queue, Record, Writer};
+use lapgate_core::lap::Splits;
+use lapgate_core::stream::{self, Command, Mark, Queue, ShortRecord, Writer};
 use lapgate_core::{Channel, Summary};
 
 use crate::drive::*;
@@ -46,14 +47,16 @@ fn laps(lines: &[String]) -> Vec<Summary<8>> {
     let mut laps: Vec<Summary<8>> = Vec::new();
     for line in lines.iter().filter(|line| **line != stream::BANNER.trim_end()) {
         if !line.starts_with('#') {
-            assert_eq!(line.split(',').count(), 11, "{line}");
+            let cells = line.split(',').count();
+            assert!(cells == 11 || cells < 11 && !block.is_empty(), "{line}");
             block = block + line + "\n";
         } else if let Some((_, crc)) = stream::unseal(line.as_bytes(), 0) {
             key = crc;
             block = String::new();
         } else {
             let (json, _) = stream::unseal(line.as_bytes(), key).unwrap();
-            let record: Record<Summary<8>> = serde_json_core::from_slice(json).unwrap().0;
+            let record: ShortRecord<Splits<8>> = serde_json_core::from_slice(json).unwrap().0;
+            let record = record.restore(instant(100.0));
             let rows = std::mem::take(&mut block);
             assert_eq!((record.bytes as usize, record.crc), (rows.len(), stream::checksum(0, rows.as_bytes())));
             let said_before = laps.iter().find(|lap| lap.number == record.lap.number);
@@ -94,14 +97,11 @@ fn the_bytes_of_a_streams_beginning() {
     assert_eq!(
         json(&lines[3]),
         format!(
-            r#"{{"lapgate":1,"recording":100000000,"bytes":153,"crc":{},"track":{{"name":"","kind":"circuit","minLap":10000000,"length":0,"gates":[]}}}}"#,
+            r#"{{"lapgate":2,"recording":100000000,"bytes":153,"crc":{},"track":{{"name":"","kind":"circuit","minLap":10000000,"length":0,"gates":[]}}}}"#,
             stream::checksum(0, (lines[..3].join("\n") + "\n").as_bytes())
         )
     );
-    assert_eq!(
-        json(&lines[4]),
-        r#"{"mark":"start","serial":0,"part":0,"bytes":0,"crc":0,"lap":{"number":0,"outcome":"outlap","fault":null,"time":0,"sectors":3,"splits":[],"penalties":0,"distance":0,"ended":100000000,"recording":100000000,"rows":0,"droppedRows":0}}"#
-    );
+    assert_eq!(json(&lines[4]), r#"["start",0,0,0,0,0,"outlap",null,0,3,[],0,0,0,0,0]"#);
 }
 
 #[test]
@@ -116,7 +116,7 @@ fn half_a_second_of_stall_drops_nothing_even_at_the_line() {
 
 #[test]
 fn a_long_stall_drops_whole_rows_counts_them_and_keeps_the_times() {
-    let laps = laps(&stream_with_stall::<2560>(37.0..41.0));
+    let laps = laps(&stream_with_stall::<1280>(37.0..41.0));
     assert_eq!(times(&laps), TIMES);
     assert_eq!(each(&laps, |lap| lap.rows + lap.dropped_rows), SAMPLES);
     assert_eq!(each(&laps, |lap| lap.dropped_rows > 0), [true, true, false]);
@@ -124,7 +124,7 @@ fn a_long_stall_drops_whole_rows_counts_them_and_keeps_the_times() {
 
 #[test]
 fn a_stall_of_three_laps_loses_no_lap_time() {
-    let laps = laps(&stream_with_stall::<2560>(30.0..128.0));
+    let laps = laps(&stream_with_stall::<1280>(30.0..128.0));
     assert_eq!(times(&laps), TIMES);
     assert_eq!(each(&laps, |lap| lap.rows + lap.dropped_rows), SAMPLES);
     assert_eq!(each(&laps, |lap| lap.rows == 0), [false, true, true]);

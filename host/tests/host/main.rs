@@ -23,6 +23,7 @@ mod roles;
 mod rulings;
 mod standings;
 mod stream;
+mod stream_size;
 mod support;
 mod tables;
 mod tracks;

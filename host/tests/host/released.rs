@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use crate::support::*;
 
-fn stored(name: &str) -> PathBuf {
+pub fn stored(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/released/0.1.0").join(name)
 }
 

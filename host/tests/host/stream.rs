@@ -9,7 +9,7 @@ use lapgate::source::{self, Context, Item, Output};
 use crate::support::*;
 
 #[derive(Default)]
-struct Memory(Vec<u8>);
+pub struct Memory(pub Vec<u8>);
 
 impl embedded_io::ErrorType for Memory {
     type Error = std::convert::Infallible;
@@ -33,7 +33,7 @@ pub fn stream(days: i64, laps: f64, hertz: i64) -> Vec<u8> {
     logged(track.course().unwrap(), &log, days)
 }
 
-fn logged(course: Course<8>, mut log: &[u8], days: i64) -> Vec<u8> {
+pub fn logged(course: Course<8>, mut log: &[u8], days: i64) -> Vec<u8> {
     let (mut recorder, mut parser, mut map) =
         (Recorder::new(course.track().unwrap(), Sampler::EVERY_SAMPLE), nmea::Parser::new(), course.projection());
     let mut writer = Writer::new(Memory::default(), course, &nmea::CHANNELS, [0; stream::scratch_capacity(8)]);
@@ -61,9 +61,21 @@ fn short_stream(days: i64) -> Vec<u8> {
     logged(track.course().unwrap(), &log, days)
 }
 
+/// What release 0.1.0 wrote, until its first lap's end is said again.
+fn version_1() -> Vec<u8> {
+    let text = std::fs::read_to_string(crate::released::stored("stream.txt")).unwrap();
+    let last_record = text.find("\"again\"").unwrap();
+    text[..=last_record + text[last_record..].find('\n').unwrap()].into()
+}
+
+/// Where the first record begins, and with it all that follows the first header.
+fn first_record(bytes: &[u8]) -> usize {
+    bytes.windows(7).position(|window| window == b"#{\"mark" || window == b"#[\"star").unwrap()
+}
+
 #[derive(Default, PartialEq, Debug)]
-struct Read {
-    rows: Vec<Vec<u8>>,
+pub struct Read {
+    pub rows: Vec<Vec<u8>>,
     finished: Vec<LapResult>,
     recordings: usize,
 }
@@ -87,7 +99,7 @@ impl TimedOutput for Read {
     }
 }
 
-fn read(bytes: &[u8]) -> Read {
+pub fn read(bytes: &[u8]) -> Read {
     let mut read = Read::default();
     // One that ends before its first header is an error, and then nothing has been given.
     let _ = source::read_from(bytes, &Context::default(), &mut read);
@@ -98,8 +110,10 @@ fn read(bytes: &[u8]) -> Read {
 fn vouched(bytes: &[u8]) -> (usize, usize) {
     let (mut rows, mut vouched, mut laps) = (0, 0, 0);
     for line in bytes.split(|&byte| byte == b'\n').filter_map(|line| str::from_utf8(line).ok()) {
-        rows += usize::from(line.starts_with(|first: char| first.is_ascii_digit()));
-        if line.starts_with("#{\"mark\"") && line.rfind("}*").is_some_and(|seal| line.len() == seal + 10) {
+        rows += usize::from(line.starts_with(|first: char| first.is_ascii_digit() || first == ','));
+        if (line.starts_with("#{\"mark\"") || line.starts_with("#["))
+            && line.rfind('*').is_some_and(|seal| line.len() == seal + 9)
+        {
             (vouched, laps) = (rows, laps + usize::from(line.contains("\"end\"") && line.contains("\"finished\"")));
         }
     }
@@ -127,32 +141,45 @@ fn a_logger_without_a_track_has_its_circuit_found() {
 
 #[test]
 fn a_cut_at_any_byte_with_any_padding_gives_all_up_to_the_last_checkpoint_and_nothing_false() {
-    let (bytes, older) = (short_stream(1), short_stream(0));
-    let whole = read(&bytes);
+    cut_everywhere(&short_stream(1), &[short_stream(0), version_1()]);
+}
+
+#[test]
+fn a_cut_in_version_1_gives_the_same() {
+    cut_everywhere(&version_1(), &[short_stream(-1)]);
+}
+
+fn cut_everywhere(bytes: &[u8], older_streams: &[Vec<u8>]) {
+    let whole = read(bytes);
     assert_eq!(whole.finished.len(), 1);
     // From inside the first header on, the older stream's bytes are the middle of something.
-    let first_header_end = bytes.windows(8).position(|window| window == b"#{\"mark\"").unwrap();
+    let first_header_end = first_record(bytes);
     for cut in 0..=bytes.len() {
+        let older = &older_streams[cut % older_streams.len()];
+        let has_begun = read(&bytes[..cut]).recordings > 0;
         let stale = if cut > first_header_end { older.get(cut + 1..).unwrap_or_default() } else { &[] };
         for padding in [&[][..], &[0; 700], &[0xFF; 700], &[b" ", stale].concat()] {
             let (got, (rows, laps)) = (read(&[&bytes[..cut], padding].concat()), vouched(&bytes[..cut]));
-            let has_begun = read(&bytes[..cut]).recordings > 0;
             assert!(
                 !has_begun || (got.rows == whole.rows[..rows] && got.finished == whole.finished[..laps]),
                 "cut at {cut}"
             );
-            assert!(has_begun || rows == 0 && got.rows.iter().all(|row| whole.rows.contains(row)), "cut at {cut}");
+            assert!(has_begun || rows == 0 && got.rows.is_empty(), "cut at {cut}");
         }
     }
 }
 
 #[test]
 fn a_flipped_byte_costs_at_most_a_second_and_never_a_lap_time() {
-    let bytes = short_stream(0);
-    let whole = read(&bytes);
-    let first_rows = bytes.windows(9).position(|window| window == b"\n0.00000,").unwrap();
+    flip_everywhere(&short_stream(0));
+    flip_everywhere(&version_1());
+}
+
+fn flip_everywhere(bytes: &[u8]) {
+    let whole = read(bytes);
+    let first_rows = bytes.windows(2).position(|window| window == b"\n0").unwrap();
     for place in first_rows..bytes.len() {
-        let mut damaged = bytes.clone();
+        let mut damaged = bytes.to_vec();
         damaged[place] ^= 1 << (place % 8);
         let got = read(&damaged);
         let mut true_rows = whole.rows.iter();
@@ -192,4 +219,21 @@ fn a_reset_starts_a_new_recording_whatever_its_date() {
     let (first, second) = (short_stream(1), short_stream(0));
     let got = read(&[&first[..first.len() - 100], &second, &second].concat());
     assert_eq!((got.recordings, got.finished.len()), (3, 3));
+}
+
+#[test]
+fn one_version_may_follow_the_other() {
+    let streams = [version_1(), short_stream(0), version_1()];
+    let got = read(&streams.concat());
+    assert_eq!(got.recordings, 3);
+    assert_eq!(got.rows, streams.map(|stream| read(&stream).rows).concat());
+}
+
+#[test]
+fn a_tracks_name_may_end_as_a_sealed_line_begins() {
+    let (track, log) = lapgate::demo::nmea(0, 0.1, 2);
+    for name in ["#{", "#["] {
+        let course = Course { name: name.try_into().unwrap(), ..track.course().unwrap() };
+        assert_eq!(read(&logged(course, &log, 0)).recordings, 1);
+    }
 }
