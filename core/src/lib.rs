@@ -35,7 +35,7 @@
 //!
 //! | Layer | Takes | Gives |
 //! |---|---|---|
-//! | `nmea`, [`geo`] | a GPS receiver's bytes | [`Sample`]s, in metres from the first gate |
+//! | `receiver`, [`geo`] | a GPS receiver's bytes | [`Sample`]s, in metres from the first gate |
 //! | [`Timer`] | samples and [`Signal`]s | [`timer::Event`]s: splits, and a [`Summary`] of each lap |
 //! | [`Recorder`] | samples and channel values | the rows that its [`Sampler`] keeps, into a [`LapSink`] |
 //! | [`csv::Sink`], [`stream::Writer`] | rows and summaries | bytes, through `embedded-io` |
@@ -49,6 +49,8 @@
 #![deny(missing_docs)]
 
 mod bests;
+#[cfg(feature = "nmea")]
+mod calendar;
 pub mod channel;
 pub mod csv;
 mod decimal;
@@ -58,6 +60,8 @@ pub mod geo;
 pub mod lap;
 #[cfg(feature = "nmea")]
 pub mod nmea;
+#[cfg(feature = "nmea")]
+pub mod receiver;
 pub mod recorder;
 mod sample;
 mod sampler;
@@ -65,6 +69,8 @@ pub mod stream;
 mod time;
 pub mod timer;
 pub mod track;
+#[cfg(feature = "nmea")]
+pub mod ubx;
 mod vector;
 
 pub use bests::Bests;

@@ -31,12 +31,25 @@ impl Quality {
     const FEWEST_SATELLITES: u32 = 4;
     /// Past this dilution a fix is tens of metres off.
     const WORST_HDOP: f32 = 10.0;
+    /// In metres: about what that dilution makes of a receiver's usual error.
+    const WORST_ACCURACY: f32 = 25.0;
 
     /// By the number of satellites and the horizontal dilution of precision, as far as they are known.
     /// Many loggers write 0 satellites for "not known".
     pub fn of(satellites: Option<u32>, hdop: Option<f32>) -> Self {
         let has_too_few = satellites.is_some_and(|count| (1..Self::FEWEST_SATELLITES).contains(&count));
         if has_too_few || hdop.is_some_and(|hdop| hdop > Self::WORST_HDOP) { Self::Poor } else { Self::Good }
+    }
+
+    /// By the receiver's own estimate of its horizontal error, in metres.
+    pub fn of_accuracy(metres: f32) -> Self {
+        if metres > Self::WORST_ACCURACY { Self::Poor } else { Self::Good }
+    }
+
+    /// This one, or the other where this one is good.
+    #[must_use]
+    pub fn or(self, other: Self) -> Self {
+        if self == Self::Good { other } else { self }
     }
 }
 

@@ -2,7 +2,7 @@
 
 use super::clock::Clock;
 use super::sentence::{Mode, Motion, Position, Sentence};
-use super::{Quality, Report};
+use super::{Detail, Quality, Report};
 use crate::geo::LatLon;
 
 /// What has been heard, as bits.
@@ -59,7 +59,7 @@ enum VtgOrder {
 #[derive(Clone, Debug)]
 pub(super) struct Assembler {
     moment: Moment,
-    clock: Clock,
+    pub clock: Clock,
     /// From the latest GGA or GNS, which also serves the fixes that have none of their own.
     quality: Quality,
     vtg_order: VtgOrder,
@@ -121,7 +121,15 @@ impl Assembler {
         let time = self.clock.instant(self.moment.time_of_day?);
         let Motion { speed, course } = self.moment.motion;
         self.moment.is_reported = true;
-        Some(Report { time, place, speed, course, quality: self.quality, fix_quality: self.fix_quality() })
+        Some(Report {
+            time,
+            place,
+            speed,
+            course,
+            quality: self.quality,
+            fix_quality: self.fix_quality(),
+            detail: Detail::Nmea,
+        })
     }
 
     fn fix_quality(&self) -> crate::Quality {

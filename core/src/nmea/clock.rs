@@ -2,9 +2,8 @@
 
 use super::fields::days_since_1970;
 use crate::Instant;
+use crate::calendar::DAY;
 
-/// In microseconds.
-const DAY: i64 = 86_400_000_000;
 /// A time of day up to this many microseconds before the latest is a late sentence, even across midnight.
 const MOST_LATE: i64 = 60_000_000;
 
@@ -36,6 +35,12 @@ impl Clock {
         };
         self.told = Some((date, self.midnight));
         self.latest = Some(self.midnight + time_of_day);
+    }
+
+    /// Takes the time from another protocol, with the midnight before it.
+    pub fn set(&mut self, midnight: i64, now: Instant) {
+        self.midnight = midnight;
+        self.latest = Some(now.micros());
     }
 
     pub fn instant(&mut self, time_of_day: i64) -> Instant {

@@ -1,5 +1,6 @@
 //! The numbers, angles, times and dates in a sentence's fields.
 
+use crate::calendar::{self, micros_of_day};
 use crate::decimal::power_of_ten;
 use crate::geo::PER_DEGREE;
 
@@ -46,11 +47,7 @@ impl<'a> Fields<'a> {
     /// `hhmmss.sss` in microseconds.
     pub fn time_of_day(&mut self) -> Option<i64> {
         let (clock, billionths) = self.decimal()?;
-        let hours = clock / 10_000;
-        let minutes = clock / 100 % 100;
-        let seconds = clock % 100;
-        let micros = i64::from((hours * 60 + minutes) * 60 + seconds) * 1_000_000 + i64::from(billionths / 1000);
-        (hours < 24 && minutes < 60 && seconds <= 60).then_some(micros)
+        Some(micros_of_day(clock / 10_000, clock / 100 % 100, clock % 100)? + i64::from(billionths / 1000))
     }
 
     /// `dddmm.mmmm` and its hemisphere.
@@ -84,20 +81,8 @@ fn digits(text: &[u8]) -> (u32, usize) {
 
 /// Reads `ddmmyy`, for the years 1980 to 2079.
 pub(super) fn days_since_1970(date: [u8; 6]) -> Option<u32> {
-    const DAYS_IN_FOUR_YEARS: u32 = 1461;
-    const DAYS_FROM_MARCH_1968_TO_1970: u32 = 671;
-
     let (date, _) = Fields(&date).decimal()?;
-    let day = date / 10_000;
-    let month = date / 100 % 100;
     let year = date % 100;
-    if !(1..=31).contains(&day) || !(1..=12).contains(&month) {
-        return None;
-    }
-    // Counting from March 1968 puts each leap day at the end of its year.
-    let years = if year < 80 { year + 32 } else { year - 68 } - u32::from(month < 3);
-    let months_since_march = (month + 9) % 12;
-    // From March on, each five months have 153 days.
-    let days_since_march = (153 * months_since_march + 2) / 5 + day - 1;
-    Some(years * DAYS_IN_FOUR_YEARS / 4 + days_since_march - DAYS_FROM_MARCH_1968_TO_1970)
+    let century = if year < 80 { 2000 } else { 1900 };
+    calendar::days_since_1970(century + year, date / 100 % 100, date / 10_000)
 }

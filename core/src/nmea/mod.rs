@@ -17,9 +17,9 @@ use self::assembler::Assembler;
 use self::sentence::Sentence;
 use crate::csv::{Scaled, Value};
 use crate::geo::LatLon;
-use crate::{Channel, Fix, Instant, Sample, Vector};
+use crate::{Channel, Fix, Instant, Sample, Vector, ubx};
 
-/// The channels of [`Report::values`].
+/// The channels of a receiver that sends only NMEA.
 pub const CHANNELS: [Channel<'static>; 9] = [
     Channel::new("POSITIONX", "m"),
     Channel::new("POSITIONY", "m"),
@@ -32,6 +32,8 @@ pub const CHANNELS: [Channel<'static>; 9] = [
     Channel::new("HDOP", ""),
 ];
 
+/// In thousandths of a degree.
+pub(crate) const FULL_TURN: i32 = 360_000;
 const METRES_PER_NAUTICAL_MILE: i32 = 1852;
 /// The standard allows 82 bytes, but receivers with more decimals go beyond it. No field that is used lies past this.
 const KEPT_BYTES: usize = 100;
@@ -49,8 +51,24 @@ pub struct Report {
     pub course: Option<i32>,
     /// From the fix's own GGA or GNS, or else from the latest one.
     pub quality: Quality,
-    /// What the mode, the satellites and the HDOP say of the position.
+    /// What the mode, the satellites and the HDOP or accuracy say of the position.
     pub fix_quality: crate::Quality,
+    /// What depends on the protocol.
+    pub detail: Detail,
+}
+
+/// What a fix has by its receiver's protocol.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Detail {
+    /// The receiver has sent only NMEA.
+    Nmea,
+    /// The receiver has sent NAV-PVT. A fix that it then sends as NMEA alone has neither value.
+    Ubx {
+        /// Millimetres a second.
+        speed: Option<i32>,
+        /// The receiver's estimate of its horizontal error, in millimetres.
+        accuracy: Option<i32>,
+    },
 }
 
 /// What GGA or GNS adds.
@@ -81,7 +99,23 @@ impl Report {
         Sample { speed: self.metres_per_second(), quality: self.fix_quality, ..Sample::at(self.time).with_fix(fix) }
     }
 
-    /// The values of [`CHANNELS`], given the projected place.
+    /// The channels of [`Self::values`]: [NMEA's](CHANNELS) or [UBX's](ubx::CHANNELS).
+    pub fn channels(&self) -> &'static [Channel<'static>] {
+        match self.detail {
+            Detail::Nmea => &CHANNELS,
+            Detail::Ubx { .. } => &ubx::CHANNELS,
+        }
+    }
+
+    /// Hundred-thousandths of a kilometre an hour, from the unit that the receiver used.
+    fn kilometres_per_hour(&self) -> Option<i32> {
+        match self.detail {
+            Detail::Ubx { speed: Some(millimetres), .. } => Some(millimetres.wrapping_mul(360)),
+            _ => self.speed.map(|milliknots| milliknots.wrapping_mul(METRES_PER_NAUTICAL_MILE).wrapping_add(5) / 10),
+        }
+    }
+
+    /// The values of [`Self::channels`], given the projected place.
     pub fn values(&self, position: Vector) -> impl Iterator<Item = Value> {
         let scaled = |value: Option<i32>, scale| {
             value.map_or(Value::Float(f32::NAN), |value| Value::Scaled(Scaled(value.into(), scale)))
@@ -93,13 +127,13 @@ impl Report {
             2 => Value::Float(position.z),
             3 => Value::Scaled(Scaled(self.place.parts().0, 8)),
             4 => Value::Scaled(Scaled(self.place.parts().1, 8)),
-            5 => scaled(
-                self.speed.map(|milliknots| milliknots.wrapping_mul(METRES_PER_NAUTICAL_MILE).wrapping_add(5) / 10),
-                5,
-            ),
+            5 => scaled(self.kilometres_per_hour(), 5),
             6 => scaled(self.course, 3),
             7 => scaled(self.quality.satellites, 0),
-            _ => scaled(self.quality.hdop, 3),
+            _ => match self.detail {
+                Detail::Nmea => scaled(self.quality.hdop, 3),
+                Detail::Ubx { accuracy, .. } => scaled(accuracy, 3),
+            },
         })
     }
 }
@@ -155,23 +189,12 @@ impl Parser {
     /// A fix waits for the sentences that this receiver has lately been sending with one, and at most until the next
     /// fix begins.
     pub fn read(&mut self, bytes: &mut &[u8]) -> Option<Report> {
-        // One sentence can both end the fix that was waiting and be a whole fix itself.
-        if self.state == State::Between
-            && let Some(report) = self.fixes.complete()
-        {
-            return Some(report);
+        let mut report = self.ready();
+        while report.is_none() {
+            self.take_run(bytes);
+            report = self.take(*bytes.split_off_first()?);
         }
-        loop {
-            if self.state == State::Body {
-                self.take_body(bytes);
-            }
-            let byte = *bytes.split_off_first()?;
-            if self.take_byte(byte) == Progress::Complete
-                && let Some(report) = self.sentence()
-            {
-                return Some(report);
-            }
-        }
+        report
     }
 
     /// Gives the fix that is still waiting for a sentence, if there is one. Call it at the end of the input.
@@ -179,11 +202,33 @@ impl Parser {
         self.fixes.report()
     }
 
+    /// One sentence can both end the fix that was waiting and be a whole fix itself, which this gives.
+    #[inline]
+    pub(crate) fn ready(&mut self) -> Option<Report> {
+        if self.state == State::Between { self.fixes.complete() } else { None }
+    }
+
+    #[inline]
+    pub(crate) fn take(&mut self, byte: u8) -> Option<Report> {
+        if self.take_byte(byte) == Progress::Complete { self.sentence() } else { None }
+    }
+
+    /// Drops any open sentence.
+    pub(crate) fn cut(&mut self) {
+        if self.state != State::Between {
+            self.drop_damaged();
+        }
+    }
+
+    /// Gives the date to sentences that have none.
+    pub(crate) fn set_clock(&mut self, midnight: i64, now: Instant) {
+        self.fixes.clock.set(midnight, now);
+    }
+
+    #[inline]
     fn take_byte(&mut self, byte: u8) -> Progress {
         if byte == b'$' {
-            if self.state != State::Between {
-                self.drop_damaged();
-            }
+            self.cut();
             self.state = State::Body;
             self.len = 0;
             self.checksum = 0;
@@ -194,8 +239,16 @@ impl Parser {
             State::Body => match byte {
                 b'*' => self.state = State::FirstChecksumDigit,
                 b'\r' | b'\n' => self.drop_damaged(),
-                // A space, or a byte beyond those that are kept.
-                _ => self.checksum ^= byte,
+                _ => {
+                    self.checksum ^= byte;
+                    // Spaces are left out.
+                    if byte > b'*'
+                        && let Some(slot) = self.body.get_mut(self.len)
+                    {
+                        *slot = byte;
+                        self.len += 1;
+                    }
+                }
             },
             State::FirstChecksumDigit => match hex_digit(byte) {
                 Some(first) => self.state = State::SecondChecksumDigit { first },
@@ -217,12 +270,17 @@ impl Parser {
         self.damaged = self.damaged.saturating_add(1);
     }
 
-    /// Takes the run of digits, letters and commas, all of which lie above `*` as no delimiter does.
-    fn take_body(&mut self, bytes: &mut &[u8]) {
+    /// Takes a sentence's run of digits, letters and commas: the ASCII above `*`, where no delimiter lies.
+    #[inline]
+    pub(crate) fn take_run(&mut self, bytes: &mut &[u8]) {
+        if self.state != State::Body {
+            return;
+        }
         let mut run = 0;
         let mut checksum = self.checksum;
         let room = self.body.get_mut(self.len..).unwrap_or_default();
-        for (slot, &byte) in room.iter_mut().zip(*bytes).take_while(|(_, byte)| **byte > b'*') {
+        for (slot, &byte) in room.iter_mut().zip(*bytes).take_while(|(_, byte)| byte.cast_signed() > b'*'.cast_signed())
+        {
             *slot = byte;
             checksum ^= byte;
             run += 1;

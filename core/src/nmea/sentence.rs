@@ -1,11 +1,9 @@
 //! What one sound sentence says.
 
-use super::Quality;
 use super::fields::Fields;
+use super::{FULL_TURN, Quality};
 use crate::geo::LatLon;
 
-/// In thousandths of a degree.
-const FULL_TURN: i32 = 360_000;
 /// A thousand knots, in thousandths. A speed from there up is nonsense.
 const SPEED_LIMIT: i32 = 1_000_000;
 
