@@ -161,6 +161,11 @@ impl<const N: usize> Recorder<N> {
         self.timer.set_track(track);
     }
 
+    /// Takes a lap time from elsewhere, such as an earlier day, as the best if it is.
+    pub fn offer_best(&mut self, time: Duration) {
+        self.timer.offer_best(time);
+    }
+
     /// Gives the sink a checkpoint now, as when a live source has gone quiet. Without rows it does nothing.
     pub fn flush<S: LapSink<N>>(&mut self, sink: &mut S) -> Result<(), Error<S::Error>> {
         if self.ledger.next_checkpoint.is_some() { self.checkpoint(sink) } else { Ok(()) }

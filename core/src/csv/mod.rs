@@ -122,10 +122,13 @@ fn end_line(buffer: &mut [u8], left: usize) -> Option<&[u8]> {
 }
 
 /// Gives the row of names and the row of units to `write`, piece by piece.
-pub fn header<E>(channels: &[Channel<'_>], mut write: impl FnMut(&str) -> Result<(), E>) -> Result<(), E> {
+pub fn header<'a, E>(
+    channels: impl IntoIterator<Item = &'a Channel<'a>> + Clone,
+    mut write: impl FnMut(&str) -> Result<(), E>,
+) -> Result<(), E> {
     for of_units in [false, true] {
         let mut comma = "";
-        for channel in FIXED_CHANNELS.iter().chain(channels) {
+        for channel in FIXED_CHANNELS.iter().chain(channels.clone()) {
             write(comma)?;
             comma = ",";
             write(if of_units { channel.unit } else { channel.name })?;

@@ -16,6 +16,8 @@ mod cursor;
 mod trace;
 
 pub use cursor::Cursor;
+#[cfg(feature = "nmea")]
+pub(crate) use trace::Point;
 pub use trace::{Knot, Trace};
 
 use crate::{Duration, Fix, Instant, Timer};
@@ -62,6 +64,8 @@ pub struct Delta<B> {
     fix_age: Duration,
     /// As of that fix. `None` while there is nothing to compare.
     gap: Option<Result<Gap, Stale>>,
+    /// Whether the reference is only part of a lap from elsewhere.
+    is_filling: bool,
 }
 
 impl<B: AsRef<[Knot]> + AsMut<[Knot]>> Delta<B> {
@@ -77,6 +81,7 @@ impl<B: AsRef<[Knot]> + AsMut<[Knot]>> Delta<B> {
             last_fix: None,
             fix_age: Duration::ZERO,
             gap: None,
+            is_filling: false,
         }
     }
 
@@ -103,6 +108,7 @@ impl<B: AsRef<[Knot]> + AsMut<[Knot]>> Delta<B> {
             self.running.push(time, fix.position);
             let to_best = self.cursor.follow(&self.reference, fix.position).map(|reference| time - reference);
             if let Some(best) = best
+                && !self.is_filling
                 && self.reference.knots().is_some()
             {
                 let gap = to_best.map(|to_best| Gap { to_best, predicted: best + to_best });
@@ -120,10 +126,39 @@ impl<B: AsRef<[Knot]> + AsMut<[Knot]>> Delta<B> {
         if self.fix_age + since_update > LONGEST_SILENCE { Some(Stale::NoFix) } else { gap.err() }
     }
 
+    /// The best lap.
+    pub fn reference(&self) -> &Trace<B> {
+        &self.reference
+    }
+
+    /// The same, to be filled with a lap from elsewhere. There is no gap until that is [adopted](Self::adopt_reference).
+    pub fn reference_mut(&mut self) -> &mut Trace<B> {
+        self.gap = None;
+        self.is_filling = true;
+        &mut self.reference
+    }
+
+    /// Takes the reference for a lap of this time. [Offer](crate::Recorder::offer_best) the timer the same.
+    pub fn adopt_reference(&mut self, time: Duration) {
+        self.best = Some(time);
+        self.cursor = Cursor::new();
+        self.is_filling = false;
+    }
+
+    /// Forgets both laps, as for another track.
+    pub fn forget(&mut self) {
+        self.reference.clear();
+        self.running.clear();
+        self.best = None;
+        self.last_fix = None;
+        self.gap = None;
+    }
+
     /// Both traces reach one fix beyond the line, so that the gap keeps moving up to it.
     fn begin_lap(&mut self, fix: Option<Fix>, best: Option<Duration>, start: Instant) {
         if best != self.best {
             self.best = best;
+            self.is_filling = false;
             if let Some(fix) = fix {
                 self.running.push(fix.time - self.start, fix.position);
             }

@@ -59,9 +59,9 @@ impl Knot {
 
 /// A knot's place in centimetres and its lap time in milliseconds.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(super) struct Point {
-    x: i32,
-    z: i32,
+pub(crate) struct Point {
+    pub x: i32,
+    pub z: i32,
     pub millis: i32,
 }
 
@@ -114,7 +114,10 @@ impl<B: AsRef<[Knot]> + AsMut<[Knot]>> Trace<B> {
 
     /// Adds where the car was at a lap time.
     pub fn push(&mut self, time: Duration, position: Vector) {
-        let point = Point::new(time, position);
+        self.push_point(Point::new(time, position));
+    }
+
+    pub(crate) fn push_point(&mut self, point: Point) {
         if self.first.is_none() {
             self.first = Some(point);
             self.last = point;
@@ -136,6 +139,18 @@ impl<B: AsRef<[Knot]> + AsMut<[Knot]>> Trace<B> {
                 cost: 0,
             });
         }
+    }
+
+    /// The points that make the same trace again.
+    #[cfg(feature = "nmea")]
+    pub(crate) fn points(&self) -> impl Iterator<Item = Point> {
+        self.knots().into_iter().flat_map(|(first, knots)| {
+            let next = |point: &mut Point, &knot| {
+                *point = point.moved(knot, 1);
+                Some(*point)
+            };
+            [first].into_iter().chain(knots.iter().scan(first, next))
+        })
     }
 
     /// Where the lap begins, and its steps.

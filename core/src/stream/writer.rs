@@ -56,7 +56,7 @@ impl<E: core::error::Error> core::error::Error for Error<E> {}
 pub struct Writer<'a, M, B, const N: usize> {
     out: Sealer<M, B>,
     course: Course<N>,
-    channels: &'a [Channel<'a>],
+    channels: [&'a [Channel<'a>]; 2],
     recording: Option<Instant>,
     header_due: Instant,
     part: u32,
@@ -131,7 +131,7 @@ impl<'a, M: Medium, B: AsMut<[u8]>, const N: usize> Writer<'a, M, B, N> {
         Self {
             out: Sealer { medium, scratch, key: None, serial: 0, block: Block::EMPTY },
             course,
-            channels,
+            channels: [channels, &[]],
             recording: None,
             header_due: Instant::from_micros(0),
             part: 0,
@@ -147,6 +147,17 @@ impl<'a, M: Medium, B: AsMut<[u8]>, const N: usize> Writer<'a, M, B, N> {
     pub fn course_mut(&mut self) -> &mut Course<N> {
         self.recording = None;
         &mut self.course
+    }
+
+    /// The course.
+    pub fn course(&self) -> &Course<N> {
+        &self.course
+    }
+
+    /// Gives the next recording these channels, one list after the other. Stop the recorder first.
+    pub fn set_channels(&mut self, first: &'a [Channel<'a>], more: &'a [Channel<'a>]) {
+        self.recording = None;
+        self.channels = [first, more];
     }
 
     /// The medium.
@@ -170,7 +181,7 @@ impl<'a, M: Medium, B: AsMut<[u8]>, const N: usize> Writer<'a, M, B, N> {
     fn header(&mut self, lap: &Summary<N>, spare: usize) -> Result<(), Error<M::Error>> {
         let mut rows = Block::EMPTY;
         rows.extend(BANNER.as_bytes());
-        let Ok(()) = csv::header::<Infallible>(self.channels, |piece| {
+        let Ok(()) = csv::header::<Infallible>(self.channels.into_iter().flatten(), |piece| {
             rows.extend(piece.as_bytes());
             Ok(())
         });
@@ -181,7 +192,7 @@ impl<'a, M: Medium, B: AsMut<[u8]>, const N: usize> Writer<'a, M, B, N> {
         if out.block.is_empty() && out.medium.room() >= bytes as usize + line.len() + spare {
             let mut send = |bytes: &[u8]| out.medium.write_all(bytes).map_err(Error::Medium);
             send(BANNER.as_bytes())?;
-            csv::header(self.channels, |piece| send(piece.as_bytes()))?;
+            csv::header(self.channels.into_iter().flatten(), |piece| send(piece.as_bytes()))?;
             send(line)?;
             out.key = Some(key);
             self.header_due = lap.ended + HEADER_INTERVAL;

@@ -252,6 +252,10 @@ impl<const N: usize> Timer<N> {
         &self.track
     }
 
+    pub(crate) fn offer_best(&mut self, time: Duration) {
+        self.bests.offer_lap(time);
+    }
+
     pub(crate) fn lap_serial(&self) -> u8 {
         self.lap_serial
     }
