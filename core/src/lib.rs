@@ -40,6 +40,7 @@
 //! | [`Recorder`] | samples and channel values | the rows that its [`Sampler`] keeps, into a [`LapSink`] |
 //! | [`csv::Sink`], [`stream::Writer`] | rows and summaries | bytes, through `embedded-io` |
 //! | [`delta`] | the timer | the live gap to the best lap |
+//! | `logger` | a receiver's bytes, other sensors and the board's clock | all of the above, with the track found or chosen |
 //!
 //! The core reads no clock and opens nothing: time is an argument, and the caller sizes every buffer. The same
 //! input gives the same bytes on every target.
@@ -58,6 +59,8 @@ pub mod delta;
 mod gate;
 pub mod geo;
 pub mod lap;
+#[cfg(feature = "nmea")]
+pub mod logger;
 #[cfg(feature = "nmea")]
 pub mod nmea;
 #[cfg(feature = "nmea")]
