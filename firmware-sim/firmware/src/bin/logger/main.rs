@@ -7,26 +7,32 @@
 #![no_std]
 #![no_main]
 
-mod logger;
 #[cfg(feature = "sensor")]
 mod sensor;
 
+use core::cell::RefCell;
 use core::sync::atomic::Ordering::Relaxed;
 use core::sync::atomic::{AtomicBool, AtomicU32};
 
+use cortex_m::interrupt::{CriticalSection, Mutex};
 use cortex_m::peripheral::scb::SystemHandler;
 use cortex_m::peripheral::syst::SystClkSource;
 use cortex_m::peripheral::{NVIC, SCB};
 use cortex_m_rt::{entry, exception};
 use defmt_semihosting as _;
 use embedded_io::Write;
+use lapgate_core::logger::{self, News};
 use lapgate_core::stream::{Medium as _, Queue};
+use lapgate_core::{Channel, Instant};
 use lapgate_firmware::board::{self, Medium};
 
-use crate::logger::Logger;
-
 const TICK_HERTZ: u32 = 100;
+const SENSORS: &[Channel<'static>] = if cfg!(feature = "sensor") { &[Channel::new("RPM", "rpm")] } else { &[] };
+const KNOTS: usize = if cfg!(feature = "delta") { 256 } else { 0 };
 
+type Logger = logger::Logger<'static, &'static Queue<{ board::QUEUE_BYTES }>, { SENSORS.len() }, KNOTS>;
+
+static LOGGER: Mutex<RefCell<Logger>> = Mutex::new(RefCell::new(Logger::new(&STREAM, SENSORS)));
 static RECEIVED: Queue<64> = Queue::new();
 static STREAM: Queue<{ board::QUEUE_BYTES }> = Queue::new();
 static TICKS: AtomicU32 = AtomicU32::new(0);
@@ -135,17 +141,35 @@ fn SysTick() {
 
 #[exception]
 fn PendSV() {
-    static mut LOGGER: Logger = Logger::new();
+    #[cfg(feature = "sensor")]
+    static mut TACHOMETER: sensor::Tachometer = sensor::Tachometer::new();
 
-    while (!LOGGER.is_replaying || STREAM.is_empty())
-        && let &[byte] = RECEIVED.pop(&mut [0])
+    // SAFETY: the only other context that reaches the logger is the main loop, which cannot interrupt this one.
+    let exclusive = unsafe { CriticalSection::new() };
+    let logger = &mut *LOGGER.borrow(&exclusive).borrow_mut();
+    let now = Instant::from_millis(i64::from(TICKS.load(Relaxed)) * i64::from(1000 / TICK_HERTZ));
+    while (!logger.is_replaying() || (STREAM.is_empty() && !logger.is_busy()))
+        && let bytes @ [_] = RECEIVED.pop(&mut [0])
     {
-        LOGGER.take(byte);
+        logger.receive(now, bytes);
+        tell_news(logger);
     }
     #[cfg(feature = "sensor")]
-    LOGGER.tick(TICKS.load(Relaxed));
+    if let Some(rpm) = TACHOMETER.read() {
+        logger.sense(now, 0, &[rpm]);
+    }
+    tell_news(logger);
     if RECEIVED.is_empty() && IS_OVERRUN.load(Relaxed) {
         listen();
+    }
+}
+
+fn tell_news(logger: &mut Logger) {
+    while let Some(news) = logger.news() {
+        match news {
+            News::Stopped => STOPPING.store(true, Relaxed),
+            news => defmt::info!("{}", news),
+        }
     }
 }
 
