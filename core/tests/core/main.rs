@@ -3,6 +3,7 @@
 mod cells;
 mod delta;
 mod drive;
+mod logger;
 mod mishaps;
 mod nmea;
 mod rows;
