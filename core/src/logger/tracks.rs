@@ -19,7 +19,7 @@ const MOVING: f32 = 1.5;
 /// A line of its own lies these seconds and metres ahead, so that the first lap begins at once.
 const LEAD_SECONDS: f32 = 0.3;
 const LEAD_METRES: f32 = 2.0;
-const LINE_MILLIMETRES: i64 = 24_000;
+const LINE_MILLIMETRES: i64 = 30_000;
 /// So many tracks are passed over before it takes a line of its own.
 const MOST_REJECTED: usize = 4;
 
