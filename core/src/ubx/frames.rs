@@ -3,7 +3,8 @@
 use super::solution::{PAYLOAD_BYTES, Solution};
 use super::{CHECKSUM_BYTES, HEADER_BYTES, NAV_PVT, SYNC, checksum};
 
-const KEPT_BYTES: usize = HEADER_BYTES + PAYLOAD_BYTES + CHECKSUM_BYTES;
+/// A whole NAV-PVT.
+pub(super) const SOLUTION_BYTES: usize = HEADER_BYTES + PAYLOAD_BYTES + CHECKSUM_BYTES;
 /// A u-blox 7's NAV-PVT lacks the last eight bytes.
 const OLD_PAYLOAD_BYTES: usize = 84;
 /// Raw measurements, the longest message.
@@ -60,6 +61,11 @@ impl Start {
     }
 }
 
+/// Whether the bytes begin with the header of a frame that a receiver may send.
+pub fn is_header(bytes: &[u8]) -> bool {
+    matches!(Start::of(bytes), Start::Solution(_) | Start::Other(_))
+}
+
 /// The classes that receivers send.
 fn is_class(class: u8) -> bool {
     matches!(class, 0x01..=0x06 | 0x09..=0x0D | 0x10 | 0x13 | 0x21 | 0x27..=0x29)
@@ -68,7 +74,7 @@ fn is_class(class: u8) -> bool {
 #[derive(Clone, Debug)]
 pub(crate) struct Frames {
     /// The start of a header, or of a NAV-PVT.
-    kept: [u8; KEPT_BYTES],
+    kept: [u8; SOLUTION_BYTES],
     len: usize,
     /// How much is still to come of the frame that is being passed over.
     to_skip: usize,
@@ -77,7 +83,7 @@ pub(crate) struct Frames {
 
 impl Frames {
     pub const fn new() -> Self {
-        Self { kept: [0; KEPT_BYTES], len: 0, to_skip: 0, damaged: 0 }
+        Self { kept: [0; SOLUTION_BYTES], len: 0, to_skip: 0, damaged: 0 }
     }
 
     pub fn damaged(&self) -> u32 {
@@ -130,7 +136,7 @@ impl Frames {
             Start::TooShortToTell => Step::Nothing,
             Start::Solution(_) => Step::Opened,
             Start::Other(len) => {
-                self.len = 0;
+                self.keep_next_solution();
                 self.to_skip = len;
                 Step::Opened
             }
@@ -147,10 +153,8 @@ impl Frames {
     /// Gives back the bytes of a false header, up to any that may begin a true one.
     #[cold]
     fn give_up_header(&mut self) -> Step {
-        let kept = heapless::Vec::<_, HEADER_BYTES>::from_slice(self.kept()).unwrap_or_default();
-        self.len = 0;
-        kept.iter().skip(1).for_each(|&byte| self.watch(byte));
-        let mut text = kept;
+        let mut text = heapless::Vec::from_slice(self.kept()).unwrap_or_default();
+        self.keep_next_solution();
         text.truncate(text.len().saturating_sub(self.len));
         Step::Text(text)
     }
@@ -165,7 +169,8 @@ impl Frames {
             return Step::Nothing;
         }
         let Some(payload) = sound_payload(self.kept()) else {
-            self.drop_damaged();
+            self.count_damage();
+            self.keep_next_solution();
             return Step::Nothing;
         };
         let solution = Solution::parse(payload);
@@ -173,10 +178,13 @@ impl Frames {
         Step::Sound(solution)
     }
 
-    /// A NAV-PVT that was cut short holds the start of the next, which is moved to the front.
-    #[cold]
-    fn drop_damaged(&mut self) {
+    fn count_damage(&mut self) {
         self.damaged = self.damaged.saturating_add(1);
+    }
+
+    /// What was cut short may hold the start of the next NAV-PVT, which is moved to the front. The rest is dropped.
+    #[inline(never)]
+    fn keep_next_solution(&mut self) {
         for place in 1..core::mem::take(&mut self.len) {
             self.watch(self.kept.get(place).copied().unwrap_or_default());
         }
@@ -193,7 +201,7 @@ impl Frames {
             }
             if self.len == HEADER_BYTES {
                 self.to_skip = 0;
-                self.damaged = self.damaged.saturating_add(1);
+                self.count_damage();
             }
         }
     }

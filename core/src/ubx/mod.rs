@@ -1,8 +1,11 @@
-//! u-blox's binary protocol. [`Receiver`](crate::receiver::Receiver) reads its NAV-PVT.
+//! u-blox's binary protocol. [`Receiver`](crate::receiver::Receiver) reads its NAV-PVT, and [`setup`] asks for it.
 
 pub(crate) mod frames;
+mod setup;
 pub(crate) mod solution;
 
+pub use self::frames::is_header;
+pub use self::setup::{Generation, Message, SetupError, setup};
 use crate::{Channel, nmea};
 
 /// The channels of a receiver that sends NAV-PVT: NMEA's, with the horizontal accuracy in place of the HDOP.

@@ -10,3 +10,4 @@ mod signals;
 mod stream;
 mod timing;
 mod timing_error;
+mod ubx;

@@ -3,11 +3,11 @@
 use lapgate_core::nmea::{Parser, Report};
 use lapgate_core::{Quality, Vector, csv};
 
-fn sentence(body: &str) -> String {
+pub fn sentence(body: &str) -> String {
     format!("${body}*{:02X}\r\n", body.bytes().fold(0, |sum, byte| sum ^ byte))
 }
 
-fn rmc(time: &str, speed: &str, course: &str, date: &str) -> String {
+pub fn rmc(time: &str, speed: &str, course: &str, date: &str) -> String {
     sentence(&format!("GNRMC,{time},A,3351.12345,S,15112.54321,W,{speed},{course},{date},,,A"))
 }
 
