@@ -152,7 +152,7 @@ pub enum InputError {
     WrongWidth { cells: usize, columns: usize },
     #[error("a row does not match its header")]
     ForeignRow,
-    #[error("it has no RMC sentence with a fix, and only those give the time, the place and the speed")]
+    #[error("it has no fix: no RMC, GGA or GNS sentence and no NAV-PVT message gives a time and a place")]
     NoFix,
     #[error("it has no track points")]
     NoTrackPoints,

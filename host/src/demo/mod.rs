@@ -1,11 +1,13 @@
 //! A seeded car on a built-in circuit, for trying lapgate without a log.
 
+mod receiver;
+
 use std::sync::LazyLock;
 
-use jiff::Timestamp;
 use lapgate_core::{Instant, Vector};
 
-use crate::model::place::{Map, heading_of};
+pub use self::receiver::{nmea, ubx};
+use crate::model::place::heading_of;
 use crate::model::{Channel, Gate, KMH_IN_MPS, Place, Reading, Track};
 
 /// The car takes this many steps a second.
@@ -145,34 +147,6 @@ pub fn live_channels() -> Vec<Channel> {
 /// The circuit as X, Y and Z, from the start line round to it again.
 pub fn line() -> Vec<[f32; 3]> {
     CIRCUIT.iter().step_by(8).chain(CIRCUIT.first()).map(|metre| [metre.position.x, 0.0, metre.position.z]).collect()
-}
-
-/// The demo's circuit somewhere on the globe, and the NMEA of a car that drives it for some laps at a rate in hertz.
-pub fn nmea(seed: u64, laps: f64, hertz: i64) -> (Track, Vec<u8>) {
-    const NOON_ON_1_JUNE_2026: i64 = 1_780_315_200;
-    let map = Place::globe(47.2, 14.76).map(Map::around);
-    let on_globe = |place: Place| map?.place(Map::Plane { x: 0.0, z: 0.0 }.position(place)?);
-    let mut track = track();
-    track.gates.iter_mut().for_each(|gate| gate.place = on_globe(gate.place).unwrap_or(gate.place));
-
-    let (mut car, mut log) = (Car::new(seed), Vec::new());
-    while car.laps() < laps {
-        let reading = car.steps((RATE / hertz).max(1));
-        let Some(Place::Globe(place)) = reading.place.and_then(on_globe) else { continue };
-        let time =
-            Timestamp::from_microsecond(NOON_ON_1_JUNE_2026 * 1_000_000 + reading.time.micros()).unwrap_or_default();
-        let minutes = |degrees: f64| degrees.trunc() * 100.0 + degrees.fract() * 60.0;
-        let fix = format!("{:010.5},N,{:011.5},E", minutes(place.degrees().0), minutes(place.degrees().1));
-        let (clock, knots, date) = (time.strftime("%H%M%S%.3f"), reading.values[10] / 1.852, time.strftime("%d%m%y"));
-        let gga = (time.subsec_millisecond() < 100)
-            .then(|| format!("GPGGA,{clock},{fix},1,12,0.80,{:.1},M,,M,,", reading.values[1]));
-        for body in
-            gga.into_iter().chain([format!("GPRMC,{clock},A,{fix},{knots:.3},{:.2},{date},,,A", reading.values[4])])
-        {
-            log.extend(format!("${body}*{:02X}\r\n", body.bytes().fold(0, |sum, byte| sum ^ byte)).bytes());
-        }
-    }
-    (track, log)
 }
 
 /// A car whose driver is a little better or worse at every few corners.

@@ -34,7 +34,7 @@ pub enum Source {
     File(PathBuf),
     /// The same from standard input.
     Stdin,
-    /// NMEA or a lap stream from a port, which is waited for while it is unplugged.
+    /// NMEA, UBX or a lap stream from a port, which is waited for while it is unplugged.
     Serial {
         /// Such as `/dev/ttyUSB0` or `COM3`.
         port: String,

@@ -1,6 +1,6 @@
 //! Reads a fix's quality off the channels in which receivers give it.
 
-use lapgate_core::Quality;
+use lapgate_core::{Quality, ubx};
 
 use crate::model::Channel;
 use crate::text;
@@ -15,6 +15,7 @@ const ESTIMATED: f64 = 6.0;
 pub struct QualityColumns {
     satellites: Option<usize>,
     hdop: Option<usize>,
+    accuracy: Option<usize>,
     fix: Option<usize>,
     /// What each number of the fix column means, where its unit lists that: `NOFIX/2D/3D`.
     legend: Vec<Quality>,
@@ -36,7 +37,11 @@ impl QualityColumns {
         };
         let unit = fix.map_or("", |fix| channels[fix].unit());
         let legend = if text::key(unit).contains("3d") { unit.split('/').map(meaning).collect() } else { Vec::new() };
-        Self { satellites: find(SATELLITES), hdop: find(HDOP), fix, legend, has_had_fix: false }
+        // Only a u-blox's counts. What phones call accuracy is too unlike it for the same limit.
+        let is_ubx = |run: &[Channel]| run.iter().map(Channel::name).eq(ubx::CHANNELS.map(|channel| channel.name));
+        let accuracy =
+            channels.windows(ubx::CHANNELS.len()).position(is_ubx).map(|first| first + ubx::CHANNELS.len() - 1);
+        Self { satellites: find(SATELLITES), hdop: find(HDOP), accuracy, fix, legend, has_had_fix: false }
     }
 
     #[inline]
@@ -45,6 +50,7 @@ impl QualityColumns {
         match value(self.fix).map_or(Quality::Good, |fix| self.of_fix(fix)) {
             Quality::Good => {
                 Quality::of(value(self.satellites).map(|count| count as u32), value(self.hdop).map(|hdop| hdop as f32))
+                    .or(value(self.accuracy).map_or(Quality::Good, |metres| Quality::of_accuracy(metres as f32)))
             }
             worse => worse,
         }

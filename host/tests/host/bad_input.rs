@@ -88,7 +88,7 @@ fn what_is_past_a_limit_or_no_log_is_refused_by_name() {
         (format!("<gpx>{}", "<a>".repeat(1000)), "nested"),
         ("<gpx><trk><trkpt lat='1' lon='1'></trkpt>".into(), "has no time"),
         ("time,lat,lon\n0.5,4712.3,1445.6\n".into(), "line 2: lat: 4712.3 is no angle"),
-        ("$GPRMC,,V,,,,,,,,,,N*53\n".into(), "no RMC sentence with a fix"),
+        ("$GPRMC,,V,,,,,,,,,,N*53\n".into(), "it has no fix"),
     ] {
         work.write("log", log).fails("record log", 1, cause);
     }

@@ -57,7 +57,7 @@ fn a_kill_loses_no_row_that_is_a_second_old_with_or_without_a_track() {
 }
 
 /// A pseudo-terminal behind the link `port`, as udev names a device.
-fn plug_in(work: &Work) -> (TTYPort, TTYPort) {
+pub fn plug_in(work: &Work) -> (TTYPort, TTYPort) {
     let (mut near, mut far) = TTYPort::pair().unwrap();
     far.set_exclusive(false).and(near.set_timeout(Duration::from_secs(30))).unwrap();
     // SAFETY: `far` keeps the descriptor open. It stays only to count the unread bytes, so it must hold no lock.

@@ -26,3 +26,4 @@ mod stream;
 mod support;
 mod tables;
 mod tracks;
+mod ubx;
