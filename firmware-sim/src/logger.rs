@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use lapgate::Track;
-use lapgate::core::nmea::Parser;
+use lapgate::core::receiver::Receiver;
 use lapgate::model::track;
 
 use crate::board::Board;
@@ -75,21 +75,31 @@ impl Run<'_> {
     }
 }
 
-/// The stop command follows even a log that could not be read to its end.
-fn feed(opening: &[u8], log: impl BufRead, in_real_time: bool, mut uart: TcpStream) -> io::Result<()> {
+/// Sends the log's bytes as they are. The stop command follows even a log that could not be read to its end.
+fn feed(opening: &[u8], mut log: impl BufRead, in_real_time: bool, mut uart: TcpStream) -> io::Result<()> {
     uart.write_all(opening)?;
-    let mut parser = Parser::new();
+    let mut receiver = Receiver::new();
     let mut first = None;
-    for line in log.split(b'\n').map_while(Result::ok) {
-        // A comment in the log is no command.
-        let line: Vec<_> = line.into_iter().map(|byte| if byte == b'#' { b' ' } else { byte }).chain([b'\n']).collect();
-        if in_real_time && let Some(report) = parser.read(&mut &line[..]) {
+    while let Ok(chunk @ [_, ..]) = log.fill_buf() {
+        let mut rest = chunk;
+        if let Some(report) = receiver.read(&mut rest)
+            && in_real_time
+        {
             let (wall, gps) = *first.get_or_insert_with(|| (Instant::now(), report.time));
             thread::sleep(
                 Duration::from_micros((report.time - gps).micros().max(0) as u64).saturating_sub(wall.elapsed()),
             );
         }
-        uart.write_all(&line)?;
+        let len = chunk.len() - rest.len();
+        uart.write_all(&chunk[..len])?;
+        log.consume(len);
     }
-    uart.write_all(&track::sealed("stop"))
+    // A log may end in the middle of a line or a frame, which would swallow the command.
+    let mut ending = vec![b'\n'];
+    while receiver.is_in_frame() {
+        receiver.read(&mut &b"\n"[..]);
+        ending.push(b'\n');
+    }
+    ending.extend(track::sealed("stop"));
+    uart.write_all(&ending)
 }
