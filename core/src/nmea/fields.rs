@@ -24,14 +24,14 @@ impl<'a> Fields<'a> {
     /// An unsigned number of up to six digits, and its first nine decimals.
     fn decimal(&mut self) -> Option<(u32, u32)> {
         let (whole, whole_digits) = digits(self.0);
-        self.0 = &self.0[whole_digits..];
+        self.0 = self.0.get(whole_digits..).unwrap_or_default();
         let mut decimals: &[u8] = &[];
         if let [b'.', rest @ ..] = self.0 {
             self.0 = rest;
             decimals = &rest[..rest.len().min(9)];
         }
         let (fraction, places) = digits(decimals);
-        self.0 = &self.0[places..];
+        self.0 = self.0.get(places..).unwrap_or_default();
         let is_number = self.next().iter().all(u8::is_ascii_digit) && whole_digits <= 6 && whole_digits + places > 0;
         is_number.then(|| (whole, fraction * power_of_ten(9 - places as u8)))
     }

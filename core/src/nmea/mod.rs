@@ -287,7 +287,7 @@ impl Parser {
         }
         self.checksum = checksum;
         self.len += run;
-        *bytes = &bytes[run..];
+        *bytes = bytes.get(run..).unwrap_or_default();
     }
 
     fn sentence(&mut self) -> Option<Report> {

@@ -221,7 +221,7 @@ fn a_frame_cut_anywhere_costs_no_other_solution() {
         for len in 0..whole.len() {
             let log = [&pvt(0), &whole[..len], &pvt(200), &pvt(300)].concat();
             assert_eq!(times(&log), [0, 200, 300], "{len}");
-            assert!(hear(&log).1 == 1 || len < 6 || len > 300, "{len}");
+            assert!(hear(&log).1 == 1 || !(6..=300).contains(&len), "{len}");
         }
     }
 }
