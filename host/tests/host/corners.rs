@@ -123,7 +123,7 @@ fn the_rolling_lap_is_the_quickest_time_round_from_a_sector_line() {
 
 #[test]
 fn a_session_shows_the_corner_that_is_often_slow() {
-    let is_slow = |laps: f64| laps as u32 % 2 == 0 && (0.4..0.5).contains(&laps.fract());
+    let is_slow = |laps: f64| (laps as u32).is_multiple_of(2) && (0.4..0.5).contains(&laps.fract());
     let work = recorded(|laps| if is_slow(laps) { 0.9 * SPEED } else { SPEED }, |_| Vector::ZERO);
     let session = work.laps("Telemetry")[0].metadata.session;
     let data: Value = serde_json::from_str(&work.run(&format!("compare session:{session} --json")).out).unwrap();

@@ -24,10 +24,12 @@ pub fn has_drift(lap: &Lap) -> bool {
     is_on_globe && lap.result.sectors.len() > 1
 }
 
+type SectorTimes = (LapId, Vec<Option<Duration>>);
+
 /// Remembers the gains that it has worked out, for a program that asks again and again.
 #[derive(Default)]
 pub struct Gains {
-    known: HashMap<Vec<(LapId, Vec<Option<Duration>>)>, Option<Duration>>,
+    known: HashMap<Vec<SectorTimes>, Option<Duration>>,
 }
 
 impl Gains {
