@@ -35,11 +35,12 @@
 //!
 //! | Layer | Takes | Gives |
 //! |---|---|---|
-//! | `nmea`, [`geo`] | a GPS receiver's bytes | [`Sample`]s, in metres from the first gate |
+//! | `receiver`, [`geo`] | a GPS receiver's bytes | [`Sample`]s, in metres from the first gate |
 //! | [`Timer`] | samples and [`Signal`]s | [`timer::Event`]s: splits, and a [`Summary`] of each lap |
 //! | [`Recorder`] | samples and channel values | the rows that its [`Sampler`] keeps, into a [`LapSink`] |
 //! | [`csv::Sink`], [`stream::Writer`] | rows and summaries | bytes, through `embedded-io` |
 //! | [`delta`] | the timer | the live gap to the best lap |
+//! | `logger` | a receiver's bytes, other sensors and the board's clock | all of the above, with the track found or chosen |
 //!
 //! The core reads no clock and opens nothing: time is an argument, and the caller sizes every buffer. The same
 //! input gives the same bytes on every target.
@@ -49,6 +50,8 @@
 #![deny(missing_docs)]
 
 mod bests;
+#[cfg(feature = "nmea")]
+mod calendar;
 pub mod channel;
 pub mod csv;
 mod decimal;
@@ -59,7 +62,11 @@ mod gate;
 pub mod geo;
 pub mod lap;
 #[cfg(feature = "nmea")]
+pub mod logger;
+#[cfg(feature = "nmea")]
 pub mod nmea;
+#[cfg(feature = "nmea")]
+pub mod receiver;
 pub mod recorder;
 mod sample;
 mod sampler;
@@ -67,6 +74,8 @@ pub mod stream;
 mod time;
 pub mod timer;
 pub mod track;
+#[cfg(feature = "nmea")]
+pub mod ubx;
 mod vector;
 
 pub use bests::Bests;

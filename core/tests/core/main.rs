@@ -3,6 +3,7 @@
 mod cells;
 mod delta;
 mod drive;
+mod logger;
 mod media;
 mod mishaps;
 mod nmea;
@@ -13,3 +14,4 @@ mod stream;
 mod time_text;
 mod timing;
 mod timing_error;
+mod ubx;

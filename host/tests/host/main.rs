@@ -27,3 +27,4 @@ mod stream_size;
 mod support;
 mod tables;
 mod tracks;
+mod ubx;
