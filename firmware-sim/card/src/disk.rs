@@ -11,8 +11,12 @@ use embedded_sdmmc::{Block, BlockCount, BlockDevice, BlockIdx};
 
 use crate::Trouble;
 
-/// Where the partition table gives the first partition's first block.
+/// Where the partition table gives the first partition's type and first block.
+const PARTITION_TYPE: usize = 450;
 const PARTITION_START: usize = 454;
+const FAT_TYPES: [u8; 5] = [0x04, 0x06, 0x0B, 0x0C, 0x0E];
+/// Where a volume gives its blocks in a cluster, by which the library divides unchecked.
+const CLUSTER_BLOCKS: usize = 13;
 const LEAST_FAT32_CLUSTERS: u32 = 65_525;
 /// Where a FAT32 volume's summary counts its free clusters. All ones tell a computer to count them itself.
 const FREE_COUNT: Range<usize> = 488..492;
@@ -84,8 +88,14 @@ impl<D: BlockDevice> Cache<D> {
     pub fn survey(&mut self) -> Result<(), Trouble> {
         let mut block = Block::new();
         self.read(&mut block, 0)?;
+        if !FAT_TYPES.contains(&block[PARTITION_TYPE]) {
+            return Err(Trouble::NotFat);
+        }
         let start = u32::from_le_bytes(core::array::from_fn(|at| block[PARTITION_START + at]));
         self.read(&mut block, start)?;
+        if block[CLUSTER_BLOCKS] == 0 {
+            return Err(Trouble::NotFat);
+        }
         let volume = Bpb::create_from_bytes(&block).map_err(|_| Trouble::NotFat)?;
         let fat_start = start + u32::from(volume.reserved_block_count());
         let fat_end = fat_start + volume.fat_size();

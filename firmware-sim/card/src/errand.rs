@@ -109,17 +109,8 @@ fn append<D: BlockDevice>(
     lock: &mut impl FnMut(Work<'_>),
 ) -> Result<(), FileError> {
     let file = files.open_file_in_dir(root, name, Mode::ReadWriteCreateOrAppend)?;
-    let outcome = end_line(files, file).and_then(|()| write_drained(files, file, lock));
+    let outcome = write_drained(files, file, lock);
     outcome.and(files.close_file(file))
-}
-
-/// An editor or a full card may have left the last line open, and that must not spoil the next.
-fn end_line<D: BlockDevice>(files: &Files<D>, file: RawFile) -> Result<(), FileError> {
-    let Some(last) = files.file_length(file)?.checked_sub(1) else { return Ok(()) };
-    let mut byte = [0];
-    files.file_seek_from_start(file, last)?;
-    files.read(file, &mut byte)?;
-    if byte == *b"\n" { Ok(()) } else { files.write(file, b"\n") }
 }
 
 fn write_drained<D: BlockDevice>(

@@ -21,7 +21,7 @@ pub struct Laps {
     offset: u32,
     /// How much of the banner the last bytes match.
     banner_bytes: usize,
-    /// Whether the open line has a `#`, which no row has.
+    /// Whether the open line has a seal's `*`, which no row has.
     is_in_seal: bool,
     holds_seal: bool,
 }
@@ -96,7 +96,7 @@ impl Laps {
 
     fn push<D: BlockDevice>(&mut self, volume: &Volume<D>, file: RawFile, byte: u8) -> Result<(), Trouble> {
         match byte {
-            b'#' => self.is_in_seal = true,
+            b'*' => self.is_in_seal = true,
             b'\n' => self.holds_seal |= core::mem::take(&mut self.is_in_seal),
             _ => {}
         }

@@ -34,8 +34,8 @@ impl<D: BlockDevice> Volume<D> {
         self.files = self.files.take().map(|files| manage(files.free().0.into_device()));
         let files = self.files.as_ref().ok_or(Trouble::NoCard)?;
         files.device(|disk| disk.cache().access(wake))?;
-        let root = judge(files, files.open_raw_volume(VolumeIdx(0)).and_then(|volume| files.open_root_dir(volume)))?;
         files.device(|disk| disk.cache().survey())?;
+        let root = judge(files, files.open_raw_volume(VolumeIdx(0)).and_then(|volume| files.open_root_dir(volume)))?;
         self.root = Some(root);
         Ok(())
     }
