@@ -26,10 +26,19 @@ pub fn create(path: &Path) -> Result<()> {
     Ok(fatfs::format_volume(partition(path)?, FormatVolumeOptions::new().fat_type(fatfs::FatType::Fat32))?)
 }
 
-pub fn write_track(path: &Path, line: &[u8]) -> Result<()> {
+/// Makes this the last of the card's tracks, which wins among those that suit equally well.
+pub fn add_track(path: &Path, line: &[u8]) -> Result<()> {
     let volume = volume(path)?;
     let mut file = volume.root_dir().create_file("TRACK.TXT")?;
-    Ok(file.truncate().and_then(|()| file.write_all(line))?)
+    let mut tracks = Vec::new();
+    file.read_to_end(&mut tracks)?;
+    if tracks.trim_ascii_end().ends_with(line.trim_ascii_end()) {
+        return Ok(());
+    }
+    if tracks.last().is_some_and(|&byte| byte != b'\n') {
+        file.write_all(b"\n")?;
+    }
+    Ok(file.write_all(line)?)
 }
 
 /// The names of the lap streams.

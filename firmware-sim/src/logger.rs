@@ -37,7 +37,7 @@ impl Run<'_> {
         let mut earlier = Vec::new();
         if let Some(image) = self.card {
             // On a full card there is no room even for the track, which then goes over the UART.
-            if !opening.is_empty() && card::write_track(image, &opening).is_ok() {
+            if !opening.is_empty() && card::add_track(image, &opening).is_ok() {
                 opening.clear();
             }
             earlier = card::streams(image)?;
@@ -49,6 +49,9 @@ impl Run<'_> {
         if !self.in_real_time {
             opening.extend(track::sealed("replay"));
         }
+
+        // QEMU hands a UART its first byte before the firmware has set it up, which may lose that byte.
+        opening.insert(0, b'\n');
 
         let mut qemu = Qemu::start(self.board, self.elf, &drive)?;
         let input = qemu.uart.try_clone()?;

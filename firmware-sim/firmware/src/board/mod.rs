@@ -2,10 +2,8 @@
 //!
 //! - `CLOCK_HERTZ`, `UART_INTERRUPT` and `QUEUE_BYTES`;
 //! - `init`, and `receive` for the UART's next byte;
-//! - `Medium`, an `embedded_io::Write` for the lap stream, with `open`.
+//! - for the lap stream, `send` for a byte over the UART or, with the feature `card`, the function `card`.
 
-#[cfg(feature = "stellaris")]
-mod card;
 #[cfg_attr(feature = "mps2", path = "mps2.rs")]
 #[cfg_attr(feature = "microbit", path = "microbit.rs")]
 #[cfg_attr(feature = "stellaris", path = "stellaris.rs")]
@@ -51,7 +49,7 @@ impl Register {
 }
 
 /// The UART as the medium, for boards that `send`.
-#[cfg(not(feature = "stellaris"))]
+#[cfg(not(feature = "card"))]
 mod uart {
     use core::convert::Infallible;
 
@@ -64,13 +62,6 @@ mod uart {
     };
 
     pub struct Medium;
-
-    impl Medium {
-        /// A UART holds no track, so that comes over it later.
-        pub fn open(_take_track: impl FnMut(&[u8])) -> Result<Self, Infallible> {
-            Ok(Self)
-        }
-    }
 
     impl embedded_io::ErrorType for Medium {
         type Error = Infallible;

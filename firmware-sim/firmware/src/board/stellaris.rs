@@ -4,8 +4,10 @@ use core::convert::Infallible;
 
 use embedded_hal::delay::DelayNs;
 use embedded_hal::spi::{ErrorType, Operation, SpiDevice};
+use embedded_sdmmc::SdCard;
+use embedded_sdmmc::sdcard::spi::AcquireOpts;
+use lapgate_card::Card;
 
-pub use super::card::Medium;
 use super::{Interrupt, Register};
 
 pub const CLOCK_HERTZ: u32 = 12_500_000;
@@ -15,10 +17,13 @@ pub const QUEUE_BYTES: usize = 16 * 1024;
 
 const UART_DATA: Register = Register(0x4000_C000);
 const UART_FLAGS: Register = Register(0x4000_C018);
+const UART_FORMAT: Register = Register(0x4000_C02C);
 const UART_CONTROL: Register = Register(0x4000_C030);
 const UART_INTERRUPTS: Register = Register(0x4000_C038);
 const RX_EMPTY: u32 = 1 << 4;
 const ON_RX: u32 = 1 << 4;
+const ON_RX_PAUSE: u32 = 1 << 6;
+const EIGHT_BITS_WITH_FIFO: u32 = 0x70;
 
 const SSI_FORMAT: Register = Register(0x4000_8000);
 const SSI_CONTROL: Register = Register(0x4000_8004);
@@ -32,8 +37,9 @@ const SELECT: Register = Register(0x4000_7004);
 const SELECT_DIRECTION: Register = Register(0x4000_7400);
 
 pub fn init() {
+    UART_FORMAT.write(EIGHT_BITS_WITH_FIFO);
     UART_CONTROL.write(0x301);
-    UART_INTERRUPTS.write(ON_RX);
+    UART_INTERRUPTS.write(ON_RX | ON_RX_PAUSE);
     SELECT_DIRECTION.write(1);
     SELECT.write(1);
     SSI_FORMAT.write(7);
@@ -43,6 +49,15 @@ pub fn init() {
 
 pub fn receive() -> Option<u8> {
     (UART_FLAGS.read() & RX_EMPTY == 0).then(|| UART_DATA.read() as u8)
+}
+
+/// The writer tries again each second, so the driver need not insist on a card that is not there.
+pub fn card() -> Card<SdCard<Spi, Delay>> {
+    let options = AcquireOpts { acquire_retries: 1, ..AcquireOpts::default() };
+    Card::new(SdCard::new_with_options(Spi::default(), Delay, options), |card| {
+        card.mark_card_uninit();
+        Ok(())
+    })
 }
 
 /// The card's bus, with the two adjustments that QEMU's card needs and a real one does not.

@@ -20,11 +20,10 @@ use cortex_m::peripheral::syst::SystClkSource;
 use cortex_m::peripheral::{NVIC, SCB};
 use cortex_m_rt::{entry, exception};
 use defmt_semihosting as _;
-use embedded_io::Write;
 use lapgate_core::logger::{self, News};
 use lapgate_core::stream::{Medium as _, Queue};
 use lapgate_core::{Channel, Instant};
-use lapgate_firmware::board::{self, Medium};
+use lapgate_firmware::board;
 
 const TICK_HERTZ: u32 = 100;
 const SENSORS: &[Channel<'static>] = if cfg!(feature = "sensor") { &[Channel::new("RPM", "rpm")] } else { &[] };
@@ -45,20 +44,18 @@ static STOPPING: AtomicBool = AtomicBool::new(false);
 fn main() -> ! {
     board::init();
     start_clock();
-    let mut medium = Medium::open(take_from_card).inspect_err(report).ok();
+    let mut store = storer();
+    // The card's track comes before the first fix.
+    store();
     listen();
 
-    let mut holds_seal = false;
     loop {
         let is_stopping = STOPPING.load(Relaxed);
-        let mut buffer = [0; 32];
-        let bytes = STREAM.pop(&mut buffer);
-        // Rows are worth keeping once a sealed line vouches for them, so that is when the medium is flushed.
-        holds_seal |= bytes.contains(&b'*');
+        if cfg!(feature = "stalls") {
+            stall();
+        }
+        store();
         let is_drained = STREAM.is_empty();
-        let flushes = is_drained && core::mem::take(&mut holds_seal);
-        medium.take_if(|medium| store(medium, bytes, flushes).inspect_err(report).is_err());
-
         if is_drained && is_stopping {
             STOPPING.store(false, Relaxed);
             defmt::println!("stopped, having used {=usize} bytes of stack", lapgate_firmware::stack_used());
@@ -75,25 +72,35 @@ fn main() -> ! {
     }
 }
 
-fn store<W: Write>(medium: &mut W, bytes: &[u8], flushes: bool) -> Result<(), W::Error> {
-    if cfg!(feature = "stalls") {
-        while TICKS.load(Relaxed) % (2 * TICK_HERTZ) < TICK_HERTZ / 2 {
-            cortex_m::asm::wfi();
+/// Each call of the result stores some of the stream, and runs the logger's errands.
+#[cfg(feature = "card")]
+fn storer() -> impl FnMut() {
+    let mut card = board::card();
+    move || {
+        let trouble = card.serve(now(), &STREAM, |work| {
+            cortex_m::interrupt::free(|exclusive| work(&mut *LOGGER.borrow(exclusive).borrow_mut()));
+        });
+        if let Some(trouble) = trouble {
+            defmt::error!("{}: timing goes on", trouble);
         }
     }
-    medium.write_all(bytes)?;
-    if flushes { medium.flush() } else { Ok(()) }
 }
 
-fn report(error: &impl defmt::Format) {
-    defmt::error!("{}: timing goes on, but nothing more is stored", error);
+/// Each call of the result sends some of the stream.
+#[cfg(not(feature = "card"))]
+fn storer() -> impl FnMut() {
+    || STREAM.pop(&mut [0; 32]).iter().copied().for_each(board::send)
 }
 
-/// The card's track takes the same way as a command over the UART, which is not listening yet.
-fn take_from_card(bytes: &[u8]) {
-    RECEIVED.push(bytes);
-    SCB::set_pendsv();
-    while !RECEIVED.is_empty() {}
+/// Waits out the first half second in every two, as a tired card might.
+fn stall() {
+    while TICKS.load(Relaxed) % (2 * TICK_HERTZ) < TICK_HERTZ / 2 {
+        cortex_m::asm::wfi();
+    }
+}
+
+fn now() -> Instant {
+    Instant::from_millis(i64::from(TICKS.load(Relaxed)) * i64::from(1000 / TICK_HERTZ))
 }
 
 fn start_clock() {
@@ -147,7 +154,7 @@ fn PendSV() {
     // SAFETY: the only other context that reaches the logger is the main loop, which cannot interrupt this one.
     let exclusive = unsafe { CriticalSection::new() };
     let logger = &mut *LOGGER.borrow(&exclusive).borrow_mut();
-    let now = Instant::from_millis(i64::from(TICKS.load(Relaxed)) * i64::from(1000 / TICK_HERTZ));
+    let now = now();
     while (!logger.is_replaying() || (STREAM.is_empty() && !logger.is_busy()))
         && let bytes @ [_] = RECEIVED.pop(&mut [0])
     {
