@@ -12,30 +12,66 @@ const [SIM, ...SIM_ARGS] = process.env.LAPGATE_SIM ? [process.env.LAPGATE_SIM] :
 /** Long enough for a first build of the firmware. */
 const PATIENCE = 600;
 const MIB = 1 << 20;
+/** A line of the logger's own has the default shortest lap, so these laps take 14.8 s. */
+const SLOW = { pace: 0.5 };
 
-/** A kart on a circle across the equator and the prime meridian, at 10 Hz. No two laps are alike, and each takes about 7.4 s. */
-function drive(t, seconds) {
-  const [dir, radius, metresPerDegree] = [folder(t), 30, 111_000];
-  const place = (angle) => [(radius * Math.sin(angle)) / metresPerDegree, (-radius * Math.cos(angle)) / metresPerDegree];
-  const heading = (angle) => (((angle * 180) / Math.PI + 360) % 360).toFixed(2);
+const RADIUS = 30;
+const METRES_PER_DEGREE = 111_000;
+const place = (angle) => [(RADIUS * Math.sin(angle)) / METRES_PER_DEGREE, (-RADIUS * Math.cos(angle)) / METRES_PER_DEGREE];
+const heading = (angle) => (((angle * 180) / Math.PI + 360) % 360).toFixed(2);
+
+function nmea(step, angle, speed) {
   const minutes = (degrees, zeros, sides) => `${zeros}${Math.abs(degrees * 60).toFixed(5).padStart(8, "0")},${sides[Number(degrees < 0)]}`;
   const seal = (body) => `$${body}*${Buffer.from(body).reduce((sum, byte) => sum ^ byte).toString(16).toUpperCase().padStart(2, "0")}\r\n`;
-
-  let text = "";
-  for (let step = 0; step <= seconds * 10; step++) {
-    const time = step / 10;
-    const [angle, turn] = [0.85 * (time - 1.53) + 0.04 * Math.sin(time), 0.85 + 0.04 * Math.cos(time)];
-    const [[lat, lon], clock] = [place(angle), new Date(43_200_000 + step * 100).toISOString().slice(11, 23).replaceAll(":", "")];
-    const fix = `${minutes(lat, "00", "NS")},${minutes(lon, "000", "EW")}`;
-    if (step % 10 === 0) text += seal(`GPGGA,${clock},${fix},1,11,0.9,12.5,M,,M,,`);
-    text += seal(`GPRMC,${clock},A,${fix},${((turn * radius * 3.6) / 1.852).toFixed(3)},${heading(angle)},010626,,,A`);
-  }
-  const gate = (angle) => `[[gates]]\nlat = ${place(angle)[0].toFixed(8)}\nlon = ${place(angle)[1].toFixed(8)}\nheading = ${heading(angle)}\nwidth = 12\n`;
-  writeFileSync(join(dir, "log.nmea"), text);
-  writeFileSync(join(dir, "track.toml"), `name = "Circle"\nmin_lap = 3\n${[0, 2.1, 4.2].map(gate).join("")}`);
-  return session(dir);
+  const [lat, lon] = place(angle);
+  const clock = new Date(43_200_000 + step * 100).toISOString().slice(11, 23).replaceAll(":", "");
+  const fix = `${minutes(lat, "00", "NS")},${minutes(lon, "000", "EW")}`;
+  const gga = step % 10 === 0 ? seal(`GPGGA,${clock},${fix},1,11,0.9,12.5,M,,M,,`) : "";
+  return Buffer.from(gga + seal(`GPRMC,${clock},A,${fix},${((speed * 3.6) / 1.852).toFixed(3)},${heading(angle)},010626,,,A`));
 }
 
+/** A NAV-PVT. Its 35 satellites are a `#`, and its reserved bytes a `$` and a line feed, which are no text there. */
+function ubx(step, angle, speed) {
+  const [lat, lon] = place(angle);
+  const body = Buffer.alloc(92);
+  body.writeUInt16LE(2026, 4);
+  body.set([6, 1, 12, Math.floor(step / 600), Math.floor(step / 10) % 60, 7], 6);
+  body.set([3, 1, 0, 35], 20);
+  body.write("$\n", 80);
+  const words = { 0: 129_618_000 + step * 100, 16: (step % 10) * 1e8, 24: lon * 1e7, 28: lat * 1e7, 32: 12_500, 36: 12_500, 40: 800, 44: 1200 };
+  Object.assign(words, { 48: speed * 1e3 * Math.cos(angle), 52: speed * 1e3 * Math.sin(angle), 60: speed * 1e3, 64: heading(angle) * 1e5, 68: 200, 76: 140 });
+  for (const [at, value] of Object.entries(words)) body.writeInt32LE(Math.round(value), Number(at));
+  const frame = [1, 7, body.length, 0, ...body];
+  const sums = frame.reduce(([a, b], byte) => [a + byte, b + a + byte], [0, 0]);
+  return Buffer.from([0xb5, 0x62, ...frame, ...sums]);
+}
+
+/** The circle's gates, or the same some metres to the north. */
+function trackFile(t, name, north = 0) {
+  const path = join(folder(t), "track.toml");
+  const gate = (angle) => {
+    const [lat, lon] = place(angle);
+    return `[[gates]]\nlat = ${(lat + north / METRES_PER_DEGREE).toFixed(8)}\nlon = ${lon.toFixed(8)}\nheading = ${heading(angle)}\nwidth = 12\n`;
+  };
+  writeFileSync(path, `name = "${name}"\nmin_lap = 3\n${[0, 2.1, 4.2].map(gate).join("")}`);
+  return path;
+}
+
+/**
+ * A kart on a circle across the equator and the prime meridian, at 10 Hz. No two laps are alike, and each takes about
+ * 7.4 s at the usual pace.
+ */
+function logFile(t, seconds, { format = nmea, pace = 1 } = {}) {
+  const path = join(folder(t), `log.${format.name}`);
+  const fixes = Array.from({ length: seconds * 10 + 1 }, (_, step) => {
+    const time = (pace * step) / 10;
+    return format(step, 0.85 * (time - 1.53) + 0.04 * Math.sin(time), pace * RADIUS * (0.85 + 0.04 * Math.cos(time)));
+  });
+  writeFileSync(path, Buffer.concat(fixes));
+  return path;
+}
+
+const drive = (t, seconds, options) => ["--track", trackFile(t, "Circle"), logFile(t, seconds, options)];
 const session = (dir) => ["--track", join(dir, "track.toml"), join(dir, "log.nmea")];
 
 /** QEMU's arguments name the temporary folder, which tells it from any other QEMU. */
@@ -92,6 +128,26 @@ function assertTimed(messages, expected) {
   assert.deepEqual(announced(messages), finished(expected).map((lap) => Number(lap.lapTime.toFixed(3))), messages);
 }
 
+const best = (dir) => Math.min(...finished(dir).filter((lap) => lap.valid).map((lap) => lap.lapTime));
+
+function assertBestNear({ dir, messages }, expected) {
+  assert.match(messages, /timing on Circuit at /);
+  assert.ok(Math.abs(best(dir) / best(expected) - 1) < 0.01, `${best(dir)} s against ${best(expected)} s`);
+  assert.equal(Math.min(...announced(messages)), Number(best(dir).toFixed(3)));
+}
+
+/** Each gap before the first lap's end must add up to its forecast from this time. Gives those gaps. */
+function assertGapsAgainst(messages, seconds) {
+  assert.match(messages, new RegExp(`the best lap on the card is 0:${seconds.toFixed(3)}`));
+  const gaps = [...messages.split(/lap \d+: /)[0].matchAll(/delta ([+-]?)0:([\d.]+), on course for 0:([\d.]+)/g)];
+  assert.ok(gaps.length >= 10, messages);
+  return gaps.map(([, sign, digits, forecast]) => {
+    const gap = Number(sign + digits);
+    assert.ok(Math.abs(forecast - gap - seconds) < 0.002, `${forecast} s with a gap of ${gap} s`);
+    return gap;
+  });
+}
+
 const mtools = (tool, image, ...args) => run(tool, ["-i", `${image}@@1M`, ...args]).stdout.toString();
 
 function fromCard(t, image, name = "LAPS0001.TXT") {
@@ -126,11 +182,64 @@ for (const board of BOARDS) {
     assert.match(messages, /delta .*, on course for 0:07/);
   });
 
+  test(`${board} writes the host's laps of a UBX log byte for byte`, async (t) => {
+    const log = drive(t, 18, { format: ubx });
+    assertSameLaps((await onBoard(t, board, ...log)).dir, onHost(t, ...log));
+  });
+
+  test(`${board} finds the circuit when it has no track`, async (t) => {
+    const log = logFile(t, 70, SLOW);
+    assertBestNear(await onBoard(t, board, log), onHost(t, "--track", trackFile(t, "Circle"), log));
+  });
+
   test(`${board} writes the host's laps of a real log byte for byte`, needsLogs, async (t) => {
     const log = session(join(LOGS, "orlando-nmea-short"));
     assertSameLaps((await onBoard(t, board, ...log)).dir, onHost(t, ...log));
   });
 }
+
+test("after a power cycle, the delta is against the best lap on the line that the logger found", async (t) => {
+  const card = ["--card", join(folder(t), "card.img")];
+  const record = best((await onBoard(t, "stellaris", ...card, logFile(t, 70, SLOW))).dir);
+  const { dir, messages } = await onBoard(t, "stellaris", ...card, logFile(t, 35, { pace: 0.45 }));
+  const gaps = assertGapsAgainst(messages, record);
+  const lost = finished(dir)[0].lapTime - record;
+  assert.ok(lost > 1 && Math.abs(gaps.at(-1) - lost) < 0.2, `${gaps} for a lap that lost ${lost} s`);
+  assert.equal(mtools("mtype", card[1], "::TRACK.TXT").match(/#track/g).length, 1);
+});
+
+test("the logger picks its track among those on its card, and --track adds one only once", async (t) => {
+  const image = join(folder(t), "card.img");
+  const tracks = [trackFile(t, "Far", 50_000), trackFile(t, "Circle"), trackFile(t, "Next door", 300), trackFile(t, "Further", -90_000)];
+  const empty = logFile(t, 0);
+  for (const track of [...tracks, tracks.at(-1)]) await finish(simulate(t, ["--board", "stellaris", "--card", image, "--track", track, empty]));
+  assert.equal(mtools("mtype", image, "::TRACK.TXT"), tracks.map((track) => lapgate("track", track)).join(""));
+
+  const log = logFile(t, 50);
+  const { dir, messages } = await onBoard(t, "stellaris", "--card", image, log);
+  assert.equal(messages.match(/timing on .*/g).at(-1), "timing on Circle");
+  assert.ok(finished(dir).length >= 2, messages);
+  assert.deepEqual(times(dir), times(onHost(t, "--track", tracks[1], log)).slice(-finished(dir).length));
+});
+
+test("with no track, a real log gives the host's best lap, and after a power cycle the delta is against it", needsLogs, async (t) => {
+  const card = ["--card", join(folder(t), "card.img")];
+  const log = session(join(LOGS, "orlando-nmea-damaged"));
+  const first = await onBoard(t, "stellaris", ...card, log.at(-1));
+  assertBestNear(first, onHost(t, ...log));
+
+  const opening = join(folder(t), "log.nmea");
+  writeFileSync(opening, readFileSync(log.at(-1)).subarray(0, 300_000));
+  const gaps = assertGapsAgainst((await onBoard(t, "stellaris", ...card, opening)).messages, best(first.dir));
+  assert.ok(gaps.every((gap) => Math.abs(gap) < 3), gaps.join());
+});
+
+test("a real UBX log gives all its fixes on the chip", needsLogs, async (t) => {
+  const log = join(LOGS, "no-laps-ubx", "log.ubx");
+  const { dir } = await onBoard(t, "stellaris", log);
+  const [recording] = laps(dir);
+  assert.equal(readRows(join(dir, recording.csvFile)).length, 536);
+});
 
 test("a power cut leaves every finished lap on the card, and all but the last second", async (t) => {
   const [log, image] = [drive(t, 600), join(folder(t), "card.img")];
