@@ -54,10 +54,10 @@ mod uart {
     use core::convert::Infallible;
 
     /// A UART never stalls, so its queue only has to hold what one sample writes at the start line. One that is made
-    /// to stall needs half a second of rows on top: at 100 Hz, or at 25 Hz in what RAM the micro:bit has left.
+    /// to stall needs half a second of rows on top: at 100 Hz, or at 10 Hz in what RAM the micro:bit has left.
     pub const QUEUE_BYTES: usize = match (cfg!(feature = "stalls"), cfg!(feature = "microbit")) {
         (false, _) => 2048,
-        (true, true) => 6 * 1024,
+        (true, true) => 4 * 1024,
         (true, false) => 16 * 1024,
     };
 
