@@ -4,7 +4,7 @@ import assert from "node:assert/strict";
 import { spawnSync } from "node:child_process";
 import { existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync, truncateSync, writeFileSync } from "node:fs";
 import { delimiter, join } from "node:path";
-import { test } from "node:test";
+import { describe, test } from "node:test";
 import { BINARIES, folder, LAPGATE, lapgate, laps, LOGS, needsLogs, readRows, ROOT, run, start, until } from "./support.js";
 
 const BOARDS = ["mps2", "microbit", "stellaris"];
@@ -222,23 +222,26 @@ test("the logger picks its track among those on its card, and --track adds one o
   assert.deepEqual(times(dir), times(onHost(t, "--track", tracks[1], log)).slice(-finished(dir).length));
 });
 
-test("with no track, a real log gives the host's best lap, and after a power cycle the delta is against it", needsLogs, async (t) => {
-  const card = ["--card", join(folder(t), "card.img")];
-  const log = session(join(LOGS, "orlando-nmea-damaged"));
-  const first = await onBoard(t, "stellaris", ...card, log.at(-1));
-  assertBestNear(first, onHost(t, ...log));
+// Each takes over a minute at the pace of QEMU's UART, so they run together, and on one board.
+describe("long real logs", { ...needsLogs, concurrency: true }, () => {
+  test("with no track, a real log gives the host's best lap, and after a power cycle the delta is against it", async (t) => {
+    const card = ["--card", join(folder(t), "card.img")];
+    const log = session(join(LOGS, "orlando-nmea-damaged"));
+    const first = await onBoard(t, "stellaris", ...card, log.at(-1));
+    assertBestNear(first, onHost(t, ...log));
 
-  const opening = join(folder(t), "log.nmea");
-  writeFileSync(opening, readFileSync(log.at(-1)).subarray(0, 300_000));
-  const gaps = assertGapsAgainst((await onBoard(t, "stellaris", ...card, opening)).messages, best(first.dir));
-  assert.ok(gaps.every((gap) => Math.abs(gap) < 3), gaps.join());
-});
+    const opening = join(folder(t), "log.nmea");
+    writeFileSync(opening, readFileSync(log.at(-1)).subarray(0, 300_000));
+    const gaps = assertGapsAgainst((await onBoard(t, "stellaris", ...card, opening)).messages, best(first.dir));
+    assert.ok(gaps.every((gap) => Math.abs(gap) < 3), gaps.join());
+  });
 
-test("a real UBX log gives all its fixes on the chip", needsLogs, async (t) => {
-  const log = join(LOGS, "no-laps-ubx", "log.ubx");
-  const { dir } = await onBoard(t, "stellaris", log);
-  const [recording] = laps(dir);
-  assert.equal(readRows(join(dir, recording.csvFile)).length, 536);
+  test("a real UBX log gives all its fixes on the chip", async (t) => {
+    const log = join(LOGS, "no-laps-ubx", "log.ubx");
+    const { dir } = await onBoard(t, "stellaris", log);
+    const [recording] = laps(dir);
+    assert.equal(readRows(join(dir, recording.csvFile)).length, 536);
+  });
 });
 
 test("a power cut leaves every finished lap on the card, and all but the last second", async (t) => {
