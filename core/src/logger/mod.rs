@@ -186,6 +186,11 @@ impl<'a, M: Medium, const SENSORS: usize, const KNOTS: usize> Logger<'a, M, SENS
         self.recorder.timer()
     }
 
+    /// The medium.
+    pub fn medium(&mut self) -> &mut M {
+        self.sink.writer.medium()
+    }
+
     /// Whether a `replay` command has said that the input can wait: for the medium, and while it [is busy](Self::is_busy).
     pub fn is_replaying(&self) -> bool {
         self.is_replaying
