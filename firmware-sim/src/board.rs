@@ -77,8 +77,13 @@ impl Board {
         let built = cargo.arg("--target-dir").arg(&output).current_dir(&firmware).stdin(Stdio::null()).status()?;
         ensure!(built.success(), "the firmware does not build");
 
-        let copy = NamedTempFile::new()?;
-        fs::copy(output.join(target).join(profile).join(program), &copy)?;
-        Ok(copy)
+        copy_of(&output.join(target).join(profile).join(program))
     }
+}
+
+/// A copy of a firmware, which no build will replace while it runs.
+pub fn copy_of(elf: &Path) -> Result<NamedTempFile> {
+    let copy = NamedTempFile::new()?;
+    fs::copy(elf, &copy)?;
+    Ok(copy)
 }

@@ -47,6 +47,9 @@ struct Args {
     /// Run the stellaris board with its slot empty
     #[arg(long, conflicts_with = "card")]
     no_card: bool,
+    /// Run this firmware of your own on the board. Its messages may be lines of text, of which "stopped" is the last
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["sensor", "stalls", "bench"])]
+    elf: Option<PathBuf>,
     /// Measure instructions, flash, RAM and stack, and fail where one is over its budget
     #[arg(long, conflicts_with = "log")]
     bench: bool,
@@ -80,7 +83,10 @@ fn run(args: &Args) -> Result<()> {
     if args.stalls {
         features.push("stalls");
     }
-    let elf = args.board.build("logger", &features)?;
+    let elf = match &args.elf {
+        Some(path) => board::copy_of(path).context(path.display().to_string())?,
+        None => args.board.build("logger", &features)?,
+    };
 
     let folder = tempfile::tempdir()?;
     let mut card = None;

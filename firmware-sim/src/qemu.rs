@@ -1,6 +1,6 @@
 //! One run of QEMU: its UART is a socket on loopback, and its standard output carries `defmt`.
 
-use std::io::{self, Read};
+use std::io::{self, BufRead, BufReader, Read};
 use std::net::{TcpListener, TcpStream};
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
@@ -57,8 +57,9 @@ impl Qemu {
 
     /// Passes on the firmware's messages until it says that it has stopped, and gives that last one.
     pub fn messages(&mut self, mut hear: impl FnMut(&str)) -> Result<String> {
-        let mut decoder = self.table.as_ref().context("the firmware has no defmt table")?.new_stream_decoder();
         let mut output = self.child.stdout.take().context("QEMU has no output")?;
+        let Some(table) = &self.table else { return plain_messages(output, hear) };
+        let mut decoder = table.new_stream_decoder();
         let mut bytes = [0; 1024];
         loop {
             let len = output.read(&mut bytes)?;
@@ -78,6 +79,18 @@ impl Qemu {
             }
         }
     }
+}
+
+/// The messages of a firmware without `defmt`, which are lines of text.
+fn plain_messages(output: impl Read, mut hear: impl FnMut(&str)) -> Result<String> {
+    for line in BufReader::new(output).split(b'\n') {
+        let message = String::from_utf8_lossy(&line?).into_owned();
+        if message.starts_with("stopped") {
+            return Ok(message);
+        }
+        hear(&message);
+    }
+    Err(anyhow!("the emulator ended before the firmware had stopped"))
 }
 
 impl Drop for Qemu {
