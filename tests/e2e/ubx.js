@@ -1,4 +1,4 @@
-// Makes the UBX that a u-blox receiver sends.
+// Makes the UBX, and the NMEA, that a u-blox receiver sends.
 
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
@@ -46,21 +46,36 @@ function onCircle(angle) {
   };
 }
 
-/**
- * Writes `log.ubx` and `track.toml` for a kart whose laps of a circle take about 7.4 s, and gives the arguments that name them.
- * Once a second there is another message, full of the bytes that open a sentence or a command.
- */
-export function driveUbx(dir, seconds, hertz = 25) {
-  const frames = [];
+/** An RMC sentence from the same values as a NAV-PVT. */
+function sentence({ millis, lat, lon, speed, heading }) {
+  const [, year, month, day, clock] = new Date(millis).toISOString().match(/(..)-(..)-(..)T(.*)Z/);
+  const minutes = (degrees) => Math.abs(degrees * 60).toFixed(5).padStart(8, "0");
+  const place = `00${minutes(lat)},${lat < 0 ? "S" : "N"},000${minutes(lon)},${lon < 0 ? "W" : "E"}`;
+  const knots = (speed * 3.6) / 1.852;
+  const body = `GNRMC,${clock.replaceAll(":", "")},A,${place},${knots.toFixed(3)},${heading.toFixed(2)},${day}${month}${year},,,A`;
+  const sum = Buffer.from(body).reduce((sum, byte) => sum ^ byte);
+  return Buffer.from(`$${body}*${Buffer.from([sum]).toString("hex").toUpperCase()}\r\n`);
+}
+
+/** Writes a log and `track.toml` for a kart whose laps of a circle take about 7.4 s, and gives the arguments that name them. */
+function drive(dir, name, seconds, hertz, encode) {
+  const pieces = [];
   for (let step = 0; step <= seconds * hertz; step++) {
     const time = step / hertz;
     const angle = 0.85 * (time - 1.53) + 0.04 * Math.sin(time);
     const speed = RADIUS * (0.85 + 0.04 * Math.cos(time));
-    frames.push(solution({ millis: NOON + Math.round(time * 1000), speed, ...onCircle(angle) }));
-    if (step % hertz === 0) frames.push(frame(0x02, 0x13, Buffer.from("#$\n#".repeat(12))));
+    pieces.push(encode({ millis: NOON + Math.round(time * 1000), speed, ...onCircle(angle) }));
   }
   const gate = ({ lat, lon, heading }) => `[[gates]]\nlat = ${lat.toFixed(8)}\nlon = ${lon.toFixed(8)}\nheading = ${heading.toFixed(2)}\nwidth = 12\n`;
-  writeFileSync(join(dir, "log.ubx"), Buffer.concat(frames));
+  writeFileSync(join(dir, name), Buffer.concat(pieces));
   writeFileSync(join(dir, "track.toml"), `name = "Circle"\nmin_lap = 3\n${[0, 2.1, 4.2].map(onCircle).map(gate).join("")}`);
-  return ["--track", join(dir, "track.toml"), join(dir, "log.ubx")];
+  return ["--track", join(dir, "track.toml"), join(dir, name)];
 }
+
+/** Once a second there is another message, full of the bytes that open a sentence or a command. */
+export function driveUbx(dir, seconds, hertz = 25) {
+  const other = frame(0x02, 0x13, Buffer.from("#$\n#".repeat(12)));
+  return drive(dir, "log.ubx", seconds, hertz, (fix) => Buffer.concat([solution(fix), ...(fix.millis % 1000 === 0 ? [other] : [])]));
+}
+
+export const driveNmea = (dir, seconds, hertz = 10) => drive(dir, "log.nmea", seconds, hertz, sentence);
