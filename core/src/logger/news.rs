@@ -150,6 +150,15 @@ impl<M: Medium> Sink<'_, M> {
 impl<M: Medium> LapSink<GATES> for Sink<'_, M> {
     type Error = stream::Error<M::Error>;
 
+    fn cells(
+        &mut self,
+        fixed: &crate::csv::Fixed,
+        cells: impl IntoIterator<Item = impl crate::csv::Cell>,
+        buffer: &mut [u8],
+    ) -> Result<Stored, crate::recorder::Error<Self::Error>> {
+        self.writer.cells(fixed, cells, buffer)
+    }
+
     fn row(&mut self, row: &[u8]) -> Result<Stored, Self::Error> {
         self.writer.row(row)
     }
