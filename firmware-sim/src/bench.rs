@@ -143,7 +143,7 @@ fn whole_logger(board: Board, add: Add<'_>) -> Result<()> {
     let plain = board.build("logger", &[])?;
     let with_delta = board.build("logger", &["delta"])?;
     let (track, log) = demo::nmea(0, 2.2, 5);
-    let run = Run { board, elf: plain.path(), track: Some(&track), card: None, in_real_time: false };
+    let run = Run { board, elf: plain.path(), track: Some(&track), card: None, in_real_time: false, pico: None };
     let last = run.play(Cursor::new(log), std::io::sink(), |_| {})?;
     let stack: u64 =
         last.split(' ').find_map(|word| word.parse().ok()).context("the logger did not report its stack")?;

@@ -16,6 +16,8 @@ pub enum Board {
     Microbit,
     /// Cortex-M3; the stream goes to an SD card
     Stellaris,
+    /// Raspberry Pi Pico, with an SD card, an IMU, a button and a display; it runs in rp2040js
+    Pico,
 }
 
 impl Board {
@@ -24,15 +26,22 @@ impl Board {
             Self::Mps2 => "mps2",
             Self::Microbit => "microbit",
             Self::Stellaris => "stellaris",
+            Self::Pico => "pico",
         }
     }
 
-    pub fn machine(self) -> &'static str {
+    /// QEMU's name for it.
+    pub fn machine(self) -> Option<&'static str> {
         match self {
-            Self::Mps2 => "mps2-an386",
-            Self::Microbit => "microbit",
-            Self::Stellaris => "lm3s6965evb",
+            Self::Mps2 => Some("mps2-an386"),
+            Self::Microbit => Some("microbit"),
+            Self::Stellaris => Some("lm3s6965evb"),
+            Self::Pico => None,
         }
+    }
+
+    pub fn has_card(self) -> bool {
+        matches!(self, Self::Stellaris | Self::Pico)
     }
 
     /// A Cortex-M3 runs an M0's code, which spares installing a third target.
@@ -43,7 +52,8 @@ impl Board {
     /// Builds one of the firmware's programs, and gives a copy that no other build will replace.
     pub fn build(self, program: &str, features: &[&str]) -> Result<NamedTempFile> {
         let target = self.target();
-        let firmware = Path::new(env!("CARGO_MANIFEST_DIR")).join("firmware");
+        let folder = if self == Self::Pico { "pico" } else { "firmware" };
+        let firmware = Path::new(env!("CARGO_MANIFEST_DIR")).join(folder);
         let libraries = Command::new("rustc")
             .args(["--print", "target-libdir", "--target", target])
             .output()
@@ -58,22 +68,13 @@ impl Board {
         fs::create_dir_all(&output)?;
         let turn = File::create(output.join("sim.lock"))?;
         turn.lock()?;
-        let features = [&[self.name()], features].concat().join(",");
         let profile = if program == "bench" { "speed" } else { "release" };
         let mut cargo = Command::new(std::env::var_os("CARGO").unwrap_or("cargo".into()));
-        cargo.args([
-            "build",
-            "--quiet",
-            "--profile",
-            profile,
-            "--locked",
-            "--target",
-            target,
-            "--bin",
-            program,
-            "--features",
-            &features,
-        ]);
+        cargo.args(["build", "--quiet", "--profile", profile, "--locked", "--target", target, "--bin", program]);
+        // The Pico has a crate of its own, with one image that finds out which devices are there.
+        if self != Self::Pico {
+            cargo.arg("--features").arg([&[self.name()], features].concat().join(","));
+        }
         let built = cargo.arg("--target-dir").arg(&output).current_dir(&firmware).stdin(Stdio::null()).status()?;
         ensure!(built.success(), "the firmware does not build");
 

@@ -13,6 +13,7 @@ use lapgate::model::track;
 
 use crate::board::Board;
 use crate::card;
+use crate::pico::Pico;
 use crate::qemu::Qemu;
 
 pub struct Run<'a> {
@@ -22,6 +23,8 @@ pub struct Run<'a> {
     pub card: Option<&'a Path>,
     /// Whether the log comes at a receiver's pace, which waits for nothing.
     pub in_real_time: bool,
+    /// The Pico's devices. Without them, the board is one of QEMU's.
+    pub pico: Option<Pico<'a>>,
 }
 
 impl Run<'_> {
@@ -33,7 +36,6 @@ impl Run<'_> {
         hear: impl FnMut(&str),
     ) -> Result<String> {
         let mut opening = self.track.map(Track::logger_line).transpose()?.unwrap_or_default();
-        let mut drive = Vec::new();
         let mut earlier = Vec::new();
         if let Some(image) = self.card {
             // On a full card there is no room even for the track, which then goes over the UART.
@@ -41,30 +43,15 @@ impl Run<'_> {
                 opening.clear();
             }
             earlier = card::streams(image)?;
-            drive = vec![
-                "-drive".into(),
-                format!("if=sd,format=raw,file={}", image.display().to_string().replace(',', ",,")),
-            ];
         }
         if !self.in_real_time {
             opening.extend(track::sealed("replay"));
         }
 
-        let mut qemu = Qemu::start(self.board, self.elf, &drive)?;
-        let input = qemu.uart.try_clone()?;
-        let mut output = qemu.uart.try_clone()?;
-        let in_real_time = self.in_real_time;
-        // Not joined: it may be waiting for a log that never ends when QEMU is gone.
-        thread::spawn(move || feed(&opening, log, in_real_time, input));
-        let last = thread::scope(|scope| {
-            scope.spawn(|| {
-                // Where nobody reads the stream any more, the firmware must still be able to finish.
-                io::copy(&mut output, &mut stream).or_else(|_| io::copy(&mut output, &mut io::sink()))
-            });
-            let last = qemu.messages(hear);
-            drop(qemu);
-            last
-        });
+        let last = match &self.pico {
+            Some(pico) => pico.play(self, &opening, log, hear),
+            None => self.play_in_qemu(opening, log, &mut stream, hear),
+        };
         if let Some(image) = self.card {
             for name in card::streams(image)?.iter().filter(|name| !earlier.contains(name)) {
                 card::copy_out(image, name, &mut stream)?;
@@ -72,6 +59,37 @@ impl Run<'_> {
         }
         stream.flush()?;
         last
+    }
+
+    fn play_in_qemu(
+        &self,
+        opening: Vec<u8>,
+        log: impl BufRead + Send + 'static,
+        mut stream: impl Write + Send,
+        hear: impl FnMut(&str),
+    ) -> Result<String> {
+        let mut drive = Vec::new();
+        if let Some(image) = self.card {
+            drive = vec![
+                "-drive".into(),
+                format!("if=sd,format=raw,file={}", image.display().to_string().replace(',', ",,")),
+            ];
+        }
+        let mut qemu = Qemu::start(self.board, self.elf, &drive)?;
+        let input = qemu.uart.try_clone()?;
+        let mut output = qemu.uart.try_clone()?;
+        let in_real_time = self.in_real_time;
+        // Not joined: it may be waiting for a log that never ends when QEMU is gone.
+        thread::spawn(move || feed(&opening, log, in_real_time, input));
+        thread::scope(|scope| {
+            scope.spawn(|| {
+                // Where nobody reads the stream any more, the firmware must still be able to finish.
+                io::copy(&mut output, &mut stream).or_else(|_| io::copy(&mut output, &mut io::sink()))
+            });
+            let last = qemu.messages(hear);
+            drop(qemu);
+            last
+        })
     }
 }
 
@@ -94,12 +112,16 @@ fn feed(opening: &[u8], mut log: impl BufRead, in_real_time: bool, mut uart: Tcp
         uart.write_all(&chunk[..len])?;
         log.consume(len);
     }
-    // A log may end in the middle of a line or a frame, which would swallow the command.
+    uart.write_all(&ending(receiver))
+}
+
+/// The stop command, for after the log that this has read. That may end in a line or a frame, which would swallow it.
+pub fn ending(mut receiver: Receiver) -> Vec<u8> {
     let mut ending = vec![b'\n'];
     while receiver.is_in_frame() {
         receiver.read(&mut &b"\n"[..]);
         ending.push(b'\n');
     }
     ending.extend(track::sealed("stop"));
-    uart.write_all(&ending)
+    ending
 }

@@ -1,12 +1,15 @@
-//! `cargo sim`: builds the firmware and runs it under QEMU.
+//! `cargo sim`: builds the firmware and runs it in an emulator.
 
 mod bench;
 mod board;
 mod card;
+mod emulator;
 mod logger;
+mod pico;
 mod qemu;
+mod uf2;
 
-use std::fs::File;
+use std::fs::{self, File};
 use std::io::{self, BufReader};
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -16,12 +19,13 @@ use clap::Parser;
 use lapgate::Track;
 
 use crate::board::Board;
+use crate::pico::Pico;
 
-/// Runs the logger firmware under QEMU. Its lap stream goes to standard output, and its messages to standard error.
+/// Runs the logger firmware in an emulator. Its lap stream goes to standard output, and its messages to standard error.
 #[derive(Parser)]
 #[command(bin_name = "cargo sim")]
 #[command(
-    after_help = "Examples:\n  cargo sim --board microbit --track kart.toml log.nmea | lapgate record -\n  cargo sim --bench"
+    after_help = "Examples:\n  cargo sim --board microbit --track kart.toml log.nmea | lapgate record -\n  cargo sim --board pico --uf2 lapgate.uf2\n  cargo sim --bench"
 )]
 struct Args {
     /// NMEA, as a receiver sends it. Without a log, the demo's car drives the demo's track
@@ -35,16 +39,16 @@ struct Args {
     /// Send the log at the receiver's pace, without waiting for the logger
     #[arg(long)]
     real_time: bool,
-    /// Add a counter channel at 100 Hz
+    /// Add a counter channel at 100 Hz or, on the Pico, the IMU
     #[arg(long)]
     sensor: bool,
     /// Stall the medium for 500 ms in every two seconds
     #[arg(long)]
     stalls: bool,
-    /// Keep the card of the stellaris board in this image, which is made if it is not there
+    /// Keep the card of stellaris or pico in this image, which is made if it is not there
     #[arg(long, value_name = "IMAGE")]
     card: Option<PathBuf>,
-    /// Run the stellaris board with its slot empty
+    /// Run stellaris or pico with its slot empty
     #[arg(long, conflicts_with = "card")]
     no_card: bool,
     /// Measure instructions, flash, RAM and stack, and fail where one is over its budget
@@ -53,6 +57,8 @@ struct Args {
     /// Print the measurements as JSON
     #[arg(long, requires = "bench")]
     json: bool,
+    #[command(flatten)]
+    pico: pico::Options,
 }
 
 fn main() -> ExitCode {
@@ -63,6 +69,11 @@ fn main() -> ExitCode {
 }
 
 fn run(args: &Args) -> Result<()> {
+    let is_pico = args.board == Board::Pico;
+    ensure!(
+        is_pico || args.pico == pico::Options::default(),
+        "--uf2, --display, --no-display and --press need --board pico"
+    );
     let (track, log): (_, Box<dyn io::BufRead + Send>) = match &args.log {
         Some(log) => (
             args.track.as_ref().map(Track::load).transpose()?,
@@ -81,10 +92,13 @@ fn run(args: &Args) -> Result<()> {
         features.push("stalls");
     }
     let elf = args.board.build("logger", &features)?;
+    if let Some(path) = &args.pico.uf2 {
+        return fs::write(path, uf2::from_elf(&fs::read(&elf)?)?).context(path.display().to_string());
+    }
 
     let folder = tempfile::tempdir()?;
     let mut card = None;
-    if args.board == Board::Stellaris && !args.no_card {
+    if args.board.has_card() && !args.no_card {
         let image = args.card.clone().unwrap_or(folder.path().join("card.img"));
         if !image.exists() {
             card::create(&image)?;
@@ -98,6 +112,7 @@ fn run(args: &Args) -> Result<()> {
         track: track.as_ref(),
         card: card.as_deref(),
         in_real_time: args.real_time,
+        pico: is_pico.then_some(Pico { options: &args.pico, has_imu: args.sensor, stalls: args.stalls }),
     };
     eprintln!("{}", run.play(log, io::stdout(), |message| eprintln!("{message}"))?);
     Ok(())
