@@ -39,7 +39,7 @@ impl Run<'_> {
         let mut earlier = Vec::new();
         if let Some(image) = self.card {
             // On a full card there is no room even for the track, which then goes over the UART.
-            if !opening.is_empty() && card::write_track(image, &opening).is_ok() {
+            if !opening.is_empty() && card::add_track(image, &opening).is_ok() {
                 opening.clear();
             }
             earlier = card::streams(image)?;
@@ -63,7 +63,7 @@ impl Run<'_> {
 
     fn play_in_qemu(
         &self,
-        opening: Vec<u8>,
+        mut opening: Vec<u8>,
         log: impl BufRead + Send + 'static,
         mut stream: impl Write + Send,
         hear: impl FnMut(&str),
@@ -75,6 +75,9 @@ impl Run<'_> {
                 format!("if=sd,format=raw,file={}", image.display().to_string().replace(',', ",,")),
             ];
         }
+        // QEMU hands a UART its first byte before the firmware has set it up, which may lose that byte.
+        opening.insert(0, b'\n');
+
         let mut qemu = Qemu::start(self.board, self.elf, &drive)?;
         let input = qemu.uart.try_clone()?;
         let mut output = qemu.uart.try_clone()?;
