@@ -67,14 +67,20 @@ impl Gate {
         crossing.sideways / self.axis.length()
     }
 
-    /// A quick test that is true of every step that crosses the gate, and of few others.
-    pub(crate) fn is_between(&self, from: Vector, to: Vector) -> bool {
-        self.axis.dot(from - self.centre) * self.axis.dot(to - self.centre) <= 0.0
+    /// Half the side of the largest square around a position that the line, drawn on for ever, stays out of.
+    /// It is NaN for a line that has no place.
+    pub(crate) fn room_around(&self, position: Vector) -> f32 {
+        self.ahead(position).abs() / (self.axis.x.abs() + self.axis.z.abs())
+    }
+
+    /// How far past the line a position is, in half widths.
+    fn ahead(&self, position: Vector) -> f32 {
+        self.axis.dot(position - self.centre)
     }
 
     pub(crate) fn crossing(&self, from: &Fix, to: &Fix) -> Option<Crossing> {
-        let before = self.axis.dot(from.position - self.centre);
-        let after = self.axis.dot(to.position - self.centre);
+        let before = self.ahead(from.position);
+        let after = self.ahead(to.position);
         if (before < 0.0) == (after < 0.0) { None } else { Some(self.interpolate(from, to, before, after)) }
     }
 

@@ -56,6 +56,7 @@ pub mod channel;
 pub mod csv;
 mod decimal;
 pub mod delta;
+mod float;
 mod gate;
 pub mod geo;
 pub mod lap;

@@ -76,11 +76,17 @@ impl Duration {
         (seconds / 60, (seconds % 60) as u8, (micros / 1000) as u16)
     }
 
-    /// Seconds, for the short spans between samples. It stops at 35 minutes to stay in 32-bit arithmetic.
+    /// Microseconds, for the short spans between samples. It stops at 35 minutes to stay in 32-bit arithmetic.
     #[inline(never)] // One copy saves a small logger hundreds of bytes.
-    pub(crate) fn step_secs(self) -> f32 {
+    pub(crate) fn step_micros(self) -> i32 {
         let limit = if self.0 < 0 { i32::MIN } else { i32::MAX };
-        i32::try_from(self.0).unwrap_or(limit) as f32 / 1e6
+        i32::try_from(self.0).unwrap_or(limit)
+    }
+
+    /// The same in seconds.
+    #[inline(never)]
+    pub(crate) fn step_secs(self) -> f32 {
+        self.step_micros() as f32 / 1e6
     }
 
     /// This share, from 0 to 1, of a span between samples.

@@ -5,7 +5,7 @@ use core::fmt;
 use serde::{Deserialize, Serialize};
 
 use crate::decimal::divide;
-use crate::{Duration, Gate, Vector};
+use crate::{Duration, Gate};
 
 /// The shortest valid lap unless a track says otherwise.
 pub const DEFAULT_MIN_LAP: Duration = Duration::from_secs(10);
@@ -129,13 +129,6 @@ impl<const N: usize> Track<N> {
         } else {
             (self.kind == Kind::Stage && line == sectors && sectors > 0).then_some(&self.finish)
         }
-    }
-
-    /// Whether a step may cross a gate.
-    pub(crate) fn has_gate_between(&self, from: Vector, to: Vector) -> bool {
-        let starts = self.starts.get(..self.sectors.into()).unwrap_or_default();
-        starts.iter().any(|gate| gate.is_between(from, to))
-            || (self.kind == Kind::Stage && self.finish.is_between(from, to))
     }
 
     /// The line at which a sector begins.

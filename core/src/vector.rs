@@ -2,6 +2,8 @@
 
 use core::ops::{Add, Mul, Sub};
 
+use crate::float::{self, half, is_smaller};
+
 /// A position in metres or a velocity in metres a second. For GPS, X is east and Z is north.
 #[derive(Clone, Copy, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
@@ -61,7 +63,14 @@ impl Vector {
         // Newton's method from a guess made of the exponent: a tenth of the code of `libm::sqrtf`, and within 1e-7.
         let squared = self.length_squared();
         let guess = f32::from_bits((squared.to_bits() >> 1) + 0x1FBD_1DF5);
-        if squared.is_normal() { (0..3).fold(guess, |root, _| 0.5 * (root + squared / root)) } else { squared }
+        if squared.is_normal() { (0..3).fold(guess, |root, _| half(root + squared / root)) } else { squared }
+    }
+
+    /// A quick test that is true only of a vector shorter than `length`. It spares the full one where floats are soft.
+    pub(crate) fn is_surely_within(self, length: f32) -> bool {
+        // Half the side of a square that fits in the circle.
+        let side = 0.7 * length;
+        float::IS_SOFT && is_smaller(self.x, side) && is_smaller(self.z, side)
     }
 
     /// Whether both parts are numbers.

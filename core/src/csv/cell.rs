@@ -191,8 +191,9 @@ pub(super) fn integer(out: &mut [u8], unit: Unit, value: i64) -> Rest<'_> {
         Unit::HundredThousandth => divide(size, 5),
         Unit::Millionth => {
             let (whole, millionths) = divide(size + 5, 6);
-            let decimals = millionths / 10;
-            (whole, if decimals * 10 == millionths { decimals & !1 } else { decimals })
+            let (decimals, left_over) = divide(millionths.into(), 1);
+            let decimals = decimals as u32;
+            (whole, if left_over == 0 { decimals & !1 } else { decimals })
         }
     };
     parts(out, value < 0, whole, decimals, DECIMALS)

@@ -1,6 +1,7 @@
 //! From a fix to the gates that were crossed on the way to it.
 
-use super::path::{Step, Trust};
+use super::clearing::Clearing;
+use super::path::{Step, Stride, Trust};
 use super::pits::{FURTHEST_PIT_LANE, Passage};
 use super::{Flow, Listener, Timer};
 use crate::lap::Fault;
@@ -48,8 +49,9 @@ impl<const N: usize> Timer<N> {
             return;
         }
         self.settle_suspect(Some(fix), listener);
-        match self.path.judge_fix(fix) {
-            Trust::Believed => self.drive_to(fix, Trust::Believed, listener),
+        let stride = self.path.stride_to(fix.position, fix.time);
+        match self.path.judge_fix(&stride) {
+            Trust::Believed => self.drive_to(fix, &stride, Trust::Believed, listener),
             Trust::Suspect => self.path.hold_suspect(fix),
         }
     }
@@ -57,27 +59,29 @@ impl<const N: usize> Timer<N> {
     /// Times the fix that was held back, if there is one, unless `next` shows it to be a spike.
     pub(super) fn settle_suspect(&mut self, next: Option<&Fix>, listener: Listener<'_, N>) {
         if let Some(fix) = self.path.release_suspect(next) {
-            self.drive_to(&fix, Trust::Suspect, listener);
+            let stride = self.path.stride_to(fix.position, fix.time);
+            self.drive_to(&fix, &stride, Trust::Suspect, listener);
         }
     }
 
-    fn drive_to(&mut self, to: &Fix, trust: Trust, listener: Listener<'_, N>) {
-        let step = self.path.judge_step(to, trust);
+    fn drive_to(&mut self, to: &Fix, stride: &Stride, trust: Trust, listener: Listener<'_, N>) {
+        let step = self.path.judge_step(stride, trust);
         let is_excused = self.flow == Flow::Excused;
         self.flow = Flow::Running;
         // Where signals time the laps, a gate inside a bad step is missed, and no other sector suffers.
         let is_judged = !is_excused && step != Step::Driven && !self.is_timed_by_signals();
-        if is_judged && step == Step::Hole && self.may_hide_line(to) {
+        if is_judged && step == Step::Hole && self.may_hide_line(to, stride) {
             self.spoil(Fault::Hole);
         }
-        self.measure_way(to, step);
-        self.path.learn(to, step);
+        self.measure_way(to, stride, step);
+        self.path.learn(stride, step);
+        let is_clear = self.keeps_to_clearing(to);
 
         match step {
             Step::First => self.start_if_on_line(to, listener),
             Step::Jump if is_judged => self.spoil(Fault::Jump),
             Step::Jump => {}
-            _ if !self.may_cross_gate(to) => {}
+            _ if is_clear => {}
             Step::Hole if is_judged => self.cross_gates(to, Some(Fault::Hole), listener),
             Step::Hole if !is_excused => {}
             Step::Lurch if is_judged => self.cross_gates(to, Some(Fault::Jump), listener),
@@ -87,26 +91,30 @@ impl<const N: usize> Timer<N> {
         self.note_distance_from_line(to.position);
     }
 
-    fn measure_way(&mut self, to: &Fix, step: Step) {
+    fn measure_way(&mut self, to: &Fix, stride: &Stride, step: Step) {
         if matches!(step, Step::First | Step::Jump) {
             return self.odometer.jump_to(to.position);
         }
-        let chord = self.odometer.drive_to(to.position);
-        // The road through a hole may bend.
-        let unseen = if step == Step::Hole { self.path.speed() * self.path.seconds_to(to.time) } else { 0.0 };
-        let metres = if unseen > chord { unseen } else { chord };
+        let mut metres = self.odometer.drive_to(to.position);
+        if step == Step::Hole {
+            // The road through a hole may bend.
+            let unseen = self.path.speed() * stride.seconds;
+            if unseen > metres {
+                metres = unseen;
+            }
+        }
         self.lap.way += metres;
         self.lap.last_line.drive(metres);
     }
 
     /// Whether the car could have passed its next line in a hole, or could not have driven the way at all.
-    fn may_hide_line(&self, to: &Fix) -> bool {
+    fn may_hide_line(&self, to: &Fix, stride: &Stride) -> bool {
         let Some(from) = self.path.last() else { return false };
-        let reach = self.path.reach(self.path.seconds_to(to.time));
+        let reach = self.path.reach(stride.seconds);
         let next_gate = self.track.gate(self.lap.sector() + 1).or(self.track.gate(0));
         let is_in_reach =
             |gate: &Gate| (from.position - gate.centre()).length() + (to.position - gate.centre()).length() < reach;
-        (to.position - from.position).length() > reach || next_gate.is_some_and(is_in_reach)
+        stride.chord.length() > reach || next_gate.is_some_and(is_in_reach)
     }
 
     fn is_timed_by_signals(&self) -> bool {
@@ -120,9 +128,13 @@ impl<const N: usize> Timer<N> {
         }
     }
 
-    /// A quick test that spares nearly all steps the search for crossings.
-    fn may_cross_gate(&self, to: &Fix) -> bool {
-        self.path.last().is_some_and(|from| self.track.has_gate_between(from.position, to.position))
+    /// Whether the way to a fix is clear of all lines. The clearing moves along with the car.
+    fn keeps_to_clearing(&mut self, to: &Fix) -> bool {
+        if self.clearing.contains(to.position) {
+            return true;
+        }
+        self.clearing = Clearing::around(to.position, &self.track);
+        self.path.last().is_some_and(|from| self.clearing.contains(from.position))
     }
 
     /// Takes the step's crossings in order of time. Its `fault` spoils the sectors on both sides of each.

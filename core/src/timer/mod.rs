@@ -1,9 +1,11 @@
 //! The lap and sector state machine. It takes samples and signals, and reports [`Event`]s.
 //!
 //! A sample moves the `clock` and the odometer. Its fix then goes through three stages: `path` judges whether to believe
-//! it, `crossings` finds the gates on the way to it, and `lines` decides what each crossing means, with `pits`. Signals
-//! join at `lines`. What comes of either is done in `laps`, which begins, splits and ends the `running_lap`.
+//! it, `crossings` finds the gates on the way to it unless that lies in a `clearing`, and `lines` decides what each
+//! crossing means, with `pits`. Signals join at `lines`. What comes of either is done in `laps`, which begins, splits
+//! and ends the `running_lap`.
 
+mod clearing;
 mod clock;
 mod crossings;
 mod laps;
@@ -14,6 +16,7 @@ mod path;
 mod pits;
 mod running_lap;
 
+use self::clearing::Clearing;
 use self::clock::{Clock, ClockStep};
 use self::odometer::Odometer;
 use self::path::Path;
@@ -69,6 +72,8 @@ pub struct Timer<const N: usize> {
     track: Track<N>,
     bests: Bests<N>,
     path: Path,
+    /// Around the last fix.
+    clearing: Clearing,
     odometer: Odometer,
     lap: RunningLap<N>,
     clock: Clock,
@@ -90,6 +95,7 @@ impl<const N: usize> Timer<N> {
             track,
             bests: Bests::new(),
             path: Path::EMPTY,
+            clearing: Clearing::NONE,
             odometer: Odometer::ZERO,
             lap: RunningLap::IDLE,
             clock: Clock::beginning_at(Instant::from_micros(0)),
@@ -126,7 +132,7 @@ impl<const N: usize> Timer<N> {
             let reported_speed = sample.speed.or_else(|| Some(fix?.velocity?.length()));
             let speed = reported_speed.and_then(odometer::true_speed);
             self.restart_on_moving_off(speed, listener);
-            self.odometer.advance(step, speed);
+            self.odometer.advance(step, self.path.seconds(step), speed);
             self.now = time;
         }
         if let Some(fix) = &mut fix {
@@ -263,6 +269,7 @@ impl<const N: usize> Timer<N> {
     /// Starts over on another track, in place: a new timer on the stack would cost a small device too much of it.
     pub(crate) fn set_track(&mut self, track: &Track<N>) {
         self.track = *track;
+        self.clearing = Clearing::NONE;
         self.bests = const { Bests::new() };
         self.sectors_seen = 1;
         self.usual_start = Passage::UNSEEN;

@@ -1,5 +1,6 @@
 //! Distance driven, summed in integers so that a day's running loses nothing.
 
+use crate::float::{half, is_smaller, round};
 use crate::lap::PER_METRE;
 use crate::{Duration, Vector};
 
@@ -7,15 +8,15 @@ use crate::{Duration, Vector};
 const STANDING_SPEED: f32 = 0.5;
 /// The path is measured in chords of this many metres, which jitter does not reach.
 const CHORD_METRES: f32 = 10.0;
-/// Over more seconds than this, the speeds at the ends say little about the way between.
-const LONGEST_INTEGRAL: f32 = 10.0;
+/// Over a longer step, the speeds at the ends say little about the way between.
+const LONGEST_INTEGRAL: Duration = Duration::from_secs(10);
 /// A reported speed holds for this many seconds, since it may come less often than samples do.
 const SPEED_LIFETIME: f32 = 3.0;
 
 #[derive(Clone, Debug)]
 pub(super) struct Odometer {
     total: i64,
-    /// By the positions alone.
+    /// By the positions alone, without the running chord.
     path_total: i64,
     /// The last reported speed, which holds for a while, and the seconds since.
     speed: Option<f32>,
@@ -33,6 +34,7 @@ impl Odometer {
     pub fn clear(&mut self) {
         self.total = 0;
         self.path_total = 0;
+        self.counted = 0.0;
         self.speed = None;
     }
 
@@ -41,7 +43,7 @@ impl Odometer {
     }
 
     pub fn path_total(&self) -> i64 {
-        self.path_total
+        self.path_total.wrapping_add(from_metres(self.counted))
     }
 
     /// The reported speed while it is fresh, and exactly 0 at a standstill.
@@ -49,19 +51,20 @@ impl Odometer {
         self.speed
     }
 
-    /// Moves on by a step of the clock, given the [`true_speed`] at its end if one was reported.
-    pub fn advance(&mut self, step: Duration, reported: Option<f32>) {
-        let seconds = step.step_secs();
+    /// Moves on by a step of the clock, which is so many `seconds`, given the [`true_speed`] at its end if one was reported.
+    pub fn advance(&mut self, step: Duration, seconds: f32, reported: Option<f32>) {
         let speed_before = self.speed();
-        self.speed_age += seconds;
-        if reported.is_some() && seconds <= LONGEST_INTEGRAL {
+        if reported.is_some() && step <= LONGEST_INTEGRAL {
             self.speed = reported;
             self.speed_age = 0.0;
-        } else if self.speed_age > SPEED_LIFETIME {
-            self.speed = None;
+        } else {
+            self.speed_age += seconds;
+            if self.speed_age > SPEED_LIFETIME {
+                self.speed = None;
+            }
         }
         if let Some(speed) = self.speed() {
-            let mean_speed = 0.5 * (speed_before.unwrap_or(speed) + speed);
+            let mean_speed = half(speed_before.unwrap_or(speed) + speed);
             self.total = self.total.wrapping_add(from_metres(mean_speed * seconds));
         }
     }
@@ -70,21 +73,20 @@ impl Odometer {
     pub fn drive_to(&mut self, position: Vector) -> f32 {
         let length = (position - self.anchor).length();
         // Jitter back towards the anchor takes nothing off.
-        let metres = if length > self.counted { length - self.counted } else { 0.0 };
+        let metres = if is_smaller(self.counted, length) { length - self.counted } else { 0.0 };
         self.counted += metres;
-        if self.counted >= CHORD_METRES {
+        if !is_smaller(self.counted, CHORD_METRES) {
             self.jump_to(position);
         }
-        let added = from_metres(metres);
-        self.path_total = self.path_total.wrapping_add(added);
         if self.speed.is_none() {
-            self.total = self.total.wrapping_add(added);
+            self.total = self.total.wrapping_add(from_metres(metres));
         }
         metres
     }
 
     /// Measures on from a position, without counting the way to it.
     pub fn jump_to(&mut self, position: Vector) {
+        self.path_total = self.path_total();
         self.anchor = position;
         self.counted = 0.0;
     }
@@ -94,7 +96,7 @@ impl Odometer {
 pub(super) fn true_speed(reported: f32) -> Option<f32> {
     if !reported.is_finite() {
         None
-    } else if reported.abs() < STANDING_SPEED {
+    } else if is_smaller(reported, STANDING_SPEED) {
         Some(0.0)
     } else {
         Some(reported.abs())
@@ -102,6 +104,7 @@ pub(super) fn true_speed(reported: f32) -> Option<f32> {
 }
 
 /// A distance of up to 21 km in the odometer's units.
+#[inline(never)] // One copy saves a small logger's flash.
 pub(super) fn from_metres(metres: f32) -> i64 {
-    ((metres * PER_METRE as f32 + 0.5_f32.copysign(metres)) as i32).into()
+    round(metres * PER_METRE as f32).into()
 }

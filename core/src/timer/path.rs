@@ -1,15 +1,16 @@
 //! Holds each fix against the car's motion: spikes are dropped, and holes, jumps and steps of the clock are named.
 
 use super::clock::LONGEST_STEP_BACK;
+use crate::float::{self, is_smaller};
 use crate::{Duration, Fix, Instant, Vector};
 
-/// A step of up to this many seconds is no hole.
-const LONGEST_STEP: f32 = 3.0;
+/// A step of up to this many microseconds is no hole.
+const LONGEST_STEP: u32 = 3_000_000;
 /// Nor is one of up to this many usual steps, so that a slow receiver is not all holes.
 const MOST_USUAL_STEPS: u32 = 3;
-/// A fast receiver has a hole sooner: after this many seconds, if they are more than so many usual steps.
+/// A fast receiver has a hole sooner: after this many microseconds, if they are more than so many usual steps.
 /// It is a little more than the 1.5 s by which a host runs a path on, where a log is cut at the line.
-const LONGEST_FAST_STEP: f32 = 1.6;
+const LONGEST_FAST_STEP: u32 = 1_600_000;
 const MOST_FAST_STEPS: u32 = 10;
 /// A jump of fewer metres could be real.
 const PLAUSIBLE_METRES: f32 = 50.0;
@@ -29,7 +30,6 @@ const SMOOTHING: f32 = 0.4;
 const LEAST_TELLING_SPEED: f32 = 4.0;
 /// A clock that is out by less is jittering.
 const LEAST_CLOCK_STEP: Duration = Duration::from_millis(400);
-const LEAST_STEP_SECONDS: f32 = LEAST_CLOCK_STEP.micros() as f32 / 1e6;
 /// Over a step, a car keeps to its velocity within this share.
 const STEADY: f32 = 0.25;
 
@@ -55,6 +55,27 @@ pub(super) enum Step {
     Jump,
 }
 
+/// The way from the last fix to a place and time. It is worked out once, since floats are dear on a small chip.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Stride {
+    micros: i32,
+    pub seconds: f32,
+    pub chord: Vector,
+    /// From where a steady velocity leads, to its end.
+    surprise: Vector,
+}
+
+impl Stride {
+    /// Whether no car could have driven it.
+    fn is_too_long(&self) -> bool {
+        if self.chord.is_surely_within(PLAUSIBLE_METRES) {
+            return false;
+        }
+        let reach = PLAUSIBLE_METRES + TOP_SPEED * self.seconds;
+        self.chord.length_squared() > reach * reach
+    }
+}
+
 #[derive(Clone, Debug)]
 pub(super) struct Path {
     /// The last fix that was timed.
@@ -65,6 +86,9 @@ pub(super) struct Path {
     velocity: Vector,
     /// 0 until there has been a step.
     usual_step_micros: u32,
+    /// The last step and the same in seconds, where floats are soft.
+    step_micros: i32,
+    step_seconds: f32,
     /// Whether the clock has gone back since the last fix, for no reason that the motion shows.
     is_clock_doubtful: bool,
     /// Whether a fix that is not good has come since the last.
@@ -81,6 +105,8 @@ impl Path {
         suspect: None,
         velocity: Vector::ZERO,
         usual_step_micros: 0,
+        step_micros: 0,
+        step_seconds: 0.0,
         is_clock_doubtful: false,
         has_skipped: false,
         was_late: false,
@@ -130,12 +156,13 @@ impl Path {
     /// The true time of a fix that lies one usual step on, although its time plus `shift` says otherwise.
     pub fn time_by_motion(&self, fix: &Fix, shift: Duration, has_just_stepped: bool) -> Option<Instant> {
         let due = self.newest()?.time + self.usual_step();
-        let error = (fix.time + shift - due).step_secs();
+        let error = (fix.time + shift - due).step_micros();
         // A logger that stalls stamps a fix late and the next ones early, and they must win the time back.
-        let usual = self.usual_step_micros as f32 / 1e6;
-        let three_quarters = 0.75 * usual;
-        let least = if three_quarters > LEAST_STEP_SECONDS { three_quarters } else { LEAST_STEP_SECONDS };
-        let is_jitter = error.abs() < if has_just_stepped { 0.5 * usual } else { least };
+        let usual = self.usual_step_micros;
+        let three_quarters = usual - usual / 4;
+        let least =
+            if has_just_stepped { usual - usual / 2 } else { three_quarters.max(LEAST_CLOCK_STEP.micros() as u32) };
+        let is_jitter = error.unsigned_abs() < least;
         if is_jitter || self.is_motion_doubtful || !self.is_moving() {
             return None;
         }
@@ -153,11 +180,11 @@ impl Path {
         let has_kept_speed = last.velocity.zip(fix.velocity).is_some_and(|(before, after)| {
             (after - before).length_squared() < STEADY * STEADY * before.length_squared()
         });
-        (fits_motion && (error < 0.0 || !could_have_stopped || has_kept_speed)).then_some(due)
+        (fits_motion && (error < 0 || !could_have_stopped || has_kept_speed)).then_some(due)
     }
 
-    pub fn judge_fix(&self, fix: &Fix) -> Trust {
-        if self.strays(fix, 1.0) { Trust::Suspect } else { Trust::Believed }
+    pub fn judge_fix(&self, stride: &Stride) -> Trust {
+        if self.strays(stride, 1.0) { Trust::Suspect } else { Trust::Believed }
     }
 
     pub fn hold_suspect(&mut self, fix: &Fix) {
@@ -178,26 +205,33 @@ impl Path {
         (self.speed() + 0.5 * ACCELERATION * seconds) * seconds
     }
 
-    /// Seconds from the last fix to a moment.
-    pub fn seconds_to(&self, time: Instant) -> f32 {
-        self.last.as_ref().map_or(0.0, |last| (time - last.time).step_secs())
+    /// A step in seconds. Most are as long as the last, which spares a division.
+    pub fn seconds(&self, step: Duration) -> f32 {
+        if float::IS_SOFT && step.step_micros() == self.step_micros { self.step_seconds } else { step.step_secs() }
+    }
+
+    /// The way from the last fix. Without one, it has no length.
+    pub fn stride_to(&self, position: Vector, time: Instant) -> Stride {
+        let (span, chord) = match &self.last {
+            Some(last) => (time - last.time, position - last.position),
+            None => (Duration::ZERO, Vector::ZERO),
+        };
+        let seconds = self.seconds(span);
+        Stride { micros: span.step_micros(), seconds, chord, surprise: chord - self.velocity * seconds }
     }
 
     /// Says what kind of step leads to a fix.
-    pub fn judge_step(&self, to: &Fix, trust: Trust) -> Step {
-        let Some(from) = &self.last else { return Step::First };
-        let seconds = self.seconds_to(to.time);
-        let reach = PLAUSIBLE_METRES + TOP_SPEED * seconds;
+    pub fn judge_step(&self, stride: &Stride, trust: Trust) -> Step {
+        if self.last.is_none() {
+            return Step::First;
+        }
         let is_suspect = trust == Trust::Suspect;
-        let is_hole = self.is_hole(seconds, is_suspect);
-        if seconds <= 0.0
-            || (to.position - from.position).length_squared() > reach * reach
-            || (self.is_clock_doubtful && (is_suspect || is_hole))
-        {
+        let is_hole = self.is_hole(stride.micros.unsigned_abs(), is_suspect);
+        if stride.micros <= 0 || stride.is_too_long() || (self.is_clock_doubtful && (is_suspect || is_hole)) {
             Step::Jump
         } else if is_hole {
             Step::Hole
-        } else if is_suspect && self.strays(to, LURCH) {
+        } else if is_suspect && self.strays(stride, LURCH) {
             Step::Lurch
         } else {
             Step::Driven
@@ -205,27 +239,30 @@ impl Path {
     }
 
     /// Learns the car's velocity and the receiver's rate from the step to a fix.
-    pub fn learn(&mut self, to: &Fix, step: Step) {
-        let Some(from) = &self.last else { return };
-        if step == Step::Jump {
+    pub fn learn(&mut self, stride: &Stride, step: Step) {
+        if matches!(step, Step::First | Step::Jump) {
             self.velocity = Vector::ZERO;
             return;
         }
-        let seconds = self.seconds_to(to.time);
-        let usual = self.usual_step_micros;
-        let over = if seconds > SMOOTHING { seconds } else { SMOOTHING };
-        self.velocity = self.velocity + (to.position - from.position - self.velocity * seconds) * (1.0 / over);
+        if float::IS_SOFT {
+            self.step_micros = stride.micros;
+            self.step_seconds = stride.seconds;
+        }
+        let is_slow = is_smaller(SMOOTHING, stride.seconds);
+        let gain = if is_slow { 1.0 / stride.seconds } else { 1.0 / SMOOTHING };
+        self.velocity = self.velocity + stride.surprise * gain;
 
         // The usual step follows a change of rate within a few fixes, but one hole or dropped fix does not move it.
-        let micros = (seconds * 1e6 + 0.5) as u32;
-        let is_late = micros / 3 > usual / 2;
+        let usual = self.usual_step_micros;
+        let micros = stride.micros.unsigned_abs();
+        let is_late = micros >= 3 * (usual / 2 + 1);
         if usual == 0 {
             self.usual_step_micros = micros;
         } else if self.was_late || !is_late {
             self.usual_step_micros = usual - usual / 2 + (micros / 2).min(usual);
         }
         self.was_late = is_late;
-        self.is_motion_doubtful = usual == 0 || (is_late && seconds > SMOOTHING);
+        self.is_motion_doubtful = usual == 0 || (is_late && is_slow);
     }
 
     /// Makes a fix the last one, once the gates on the way to it are timed.
@@ -245,21 +282,18 @@ impl Path {
         }
     }
 
-    fn is_hole(&self, seconds: f32, is_suspect: bool) -> bool {
-        let micros = (seconds * 1e6) as u32;
+    fn is_hole(&self, micros: u32, is_suspect: bool) -> bool {
         let usual = self.usual_step_micros;
-        let longest_step = if self.has_skipped {
+        let is_long = if self.has_skipped {
             // Fixes that are not good come where the sky is hidden, and the good ones beside them are hardly better.
-            LONGEST_STEP / 3.0
-        } else if (1..micros / MOST_FAST_STEPS).contains(&usual) {
-            LONGEST_FAST_STEP
+            micros > LONGEST_STEP / 3
         } else {
-            LONGEST_STEP
+            micros > LONGEST_STEP || (micros > LONGEST_FAST_STEP && (1..micros / MOST_FAST_STEPS).contains(&usual))
         };
         // A clock that steps back in a hole makes it look short, but the car then turns up in the wrong place.
         // Before the first step, there is no place where it should be.
         let is_misplaced = is_suspect && usual > 0;
-        micros / MOST_USUAL_STEPS > usual && (is_misplaced || seconds > longest_step)
+        (is_misplaced || is_long) && micros / MOST_USUAL_STEPS > usual
     }
 
     fn newest(&self) -> Option<&Fix> {
@@ -271,16 +305,17 @@ impl Path {
     }
 
     /// Whether a fix is further from where the car was heading than so many `times` what noise and grip explain.
-    fn strays(&self, fix: &Fix, times: f32) -> bool {
-        let seconds = self.seconds_to(fix.time);
+    fn strays(&self, stride: &Stride, times: f32) -> bool {
+        if stride.surprise.is_surely_within(NOISE) {
+            return false;
+        }
         let noise = if self.usual_step_micros == 0 { PLAUSIBLE_METRES } else { NOISE };
-        let tolerance = times * (noise + GRIP * seconds * seconds);
-        self.surprise_squared(fix.position, fix.time) > tolerance * tolerance
+        let tolerance = times * (noise + GRIP * stride.seconds * stride.seconds);
+        stride.surprise.length_squared() > tolerance * tolerance
     }
 
     /// The square of a position's distance from where a steady velocity leads by a time.
     fn surprise_squared(&self, position: Vector, time: Instant) -> f32 {
-        let Some(last) = &self.last else { return 0.0 };
-        (position - last.position - self.velocity * self.seconds_to(time)).length_squared()
+        self.stride_to(position, time).surprise.length_squared()
     }
 }
