@@ -16,8 +16,10 @@ use crate::qemu::Qemu;
 
 const KIB: u64 = 1024;
 
-// The budgets. Those in instructions, and the minimal logger's flash, hold on the Cortex-M4F alone.
+// The budgets. The minimal logger's flash, and those in instructions that name no chip, hold on the Cortex-M4F alone.
 const AVERAGE_SAMPLE_INSTRUCTIONS: u64 = 2300;
+const AVERAGE_SAMPLE_INSTRUCTIONS_ON_M0: u64 = 7500;
+const UBX_FIX_INSTRUCTIONS: u64 = 3500;
 const WORST_SAMPLE_INSTRUCTIONS: u64 = 5000;
 const TIMER_BYTES: u64 = 768;
 const MINIMAL_LOGGER_FLASH: u64 = 14 * KIB;
@@ -83,8 +85,11 @@ fn instructions(board: Board, add: Add<'_>) -> Result<()> {
     }
     let [sample, worst_sample] = counted("sample whole")?;
     let [delta, worst_delta] = counted("delta fix")?;
-    add("whole sample, average: instructions", sample, is_m4.then_some(AVERAGE_SAMPLE_INSTRUCTIONS));
+    let sample_budget = if is_m4 { AVERAGE_SAMPLE_INSTRUCTIONS } else { AVERAGE_SAMPLE_INSTRUCTIONS_ON_M0 };
+    add("whole sample, average: instructions", sample, Some(sample_budget));
     add("whole sample, worst crossing: instructions", worst_sample, is_m4.then_some(WORST_SAMPLE_INSTRUCTIONS));
+    let ubx_fix = counted("ubx fix")?[0];
+    add("UBX fix, from bytes to sealed row: instructions", ubx_fix, is_m4.then_some(UBX_FIX_INSTRUCTIONS));
     add("NMEA parser, one RMC sentence: instructions", counted("nmea sentence")?[0], None);
     add("stream checksum, one row: instructions", counted("checksum row")?[0], None);
     add("live delta, average fix: instructions", delta, None);

@@ -12,7 +12,9 @@ use cortex_m::peripheral::syst::SystClkSource;
 use cortex_m_rt::entry;
 use defmt_semihosting as _;
 use lapgate_core::delta::{Delta, Knot};
-use lapgate_core::{Fix, Gate, Instant, Kind, Recorder, Sample, Sampler, Track, Vector, csv, nmea, stream};
+use lapgate_core::geo::{Course, CourseGate, LatLon, Projection};
+use lapgate_core::logger::Logger;
+use lapgate_core::{Fix, Gate, Instant, Kind, Recorder, Sample, Sampler, Track, Vector, csv, nmea, stream, ubx};
 use lapgate_firmware as _;
 use ufmt_float::uFmt_f32;
 
@@ -42,6 +44,7 @@ fn main() -> ! {
     formatters("original", 17, original_row);
     formatters("dense", 100, |_| [(); 21].map(|()| dense_cell(&mut random)));
     whole_samples();
+    ubx_fixes();
 
     let mut parser = nmea::Parser::new();
     let mut buffer = [0; 512];
@@ -99,21 +102,34 @@ fn format_core(row: &[f32], out: &mut Memory) {
     row.iter().for_each(|cell| write!(out, "{cell:.5},").unwrap_or_default());
 }
 
-/// Three laps of a ring with five gates at 50 Hz, with the original's 11 channels and every row kept.
+/// The gates of the ring that the car drives, in degrees from its middle.
+const GATES: [f32; 5] = [0.0, 72.0, 144.0, 216.0, 288.0];
+const RADIUS: f32 = 200.0;
+/// Three laps, from just before the start line to just after it.
+const FIRST_DEGREES: f32 = -10.0;
+const LAST_DEGREES: f32 = 1090.0;
+
+fn place(degrees: f32) -> Vector {
+    Vector::towards(degrees) * RADIUS
+}
+
+fn speed_at(degrees: f32) -> f32 {
+    35.0 + 12.0 * Vector::towards(4.3 * degrees).x
+}
+
+/// Three laps of the ring at 50 Hz, with the original's 11 channels and every row kept.
 fn whole_samples() {
-    const RADIUS: f32 = 200.0;
-    let place = |degrees: f32| Vector::towards(degrees) * RADIUS;
-    let gates = [0.0, 72.0, 144.0, 216.0, 288.0].map(|degrees| Gate::new(place(degrees), degrees + 90.0, 30.0));
+    let gates = GATES.map(|degrees| Gate::new(place(degrees), degrees + 90.0, 30.0));
     let mut recorder = Recorder::<8>::new(defmt::unwrap!(Track::new(Kind::Circuit, gates)), Sampler::hertz(50));
     let Ok(mut sink) = csv::Sink::new(Nowhere, &[]);
     let mut buffer = [0; csv::row_capacity(11)];
     let mut delta = Delta::new([Knot::EMPTY; 256], [Knot::EMPTY; 256]);
     let mut samples = Tally::default();
     let mut deltas = Tally::default();
-    let mut degrees = -10.0;
+    let mut degrees = FIRST_DEGREES;
 
     for step in 0.. {
-        let speed = 35.0 + 12.0 * Vector::towards(4.3 * degrees).x;
+        let speed = speed_at(degrees);
         degrees += (speed / 50.0 / RADIUS).to_degrees();
         let time = Instant::from_millis(20 * i64::from(step));
         let fix = Fix { time, position: place(degrees), velocity: Some(Vector::towards(degrees + 90.0) * speed) };
@@ -132,13 +148,77 @@ fn whole_samples() {
         } else {
             deltas.add(|| black_box(delta.update(recorder.timer())));
         }
-        if degrees > 1090.0 {
+        if degrees > LAST_DEGREES {
             break;
         }
     }
     defmt::assert!(recorder.timer().lap_number() == 4 && delta.update(recorder.timer()).is_some());
     samples.report("sample", "whole");
     deltas.report("delta", "fix");
+}
+
+/// Three laps of the ring as NAV-PVT at 25 Hz, through a logger without sensors or delta, into a queue.
+#[inline(never)]
+fn ubx_fixes() {
+    static STREAM: stream::Queue<2048> = stream::Queue::new();
+    let map = Projection::new(defmt::unwrap!(LatLon::new(4_720_000_000, 1_476_000_000)));
+    let on_map = |degrees: f32| defmt::unwrap!(map.unproject(place(degrees)));
+    let mut course = Course::<8>::NONE;
+    course.gates.extend(GATES.map(|degrees| {
+        let (lat, lon) = on_map(degrees).parts();
+        CourseGate(lat, lon, ((degrees + 90.0) * 1e3) as i64, 30_000)
+    }));
+    let mut command = Memory::default();
+    write!(command, "#{course}").unwrap_or_default();
+    let crc = stream::checksum(0, &command.bytes[1..command.len]);
+    writeln!(command, "*{crc:08X}").unwrap_or_default();
+
+    let mut logger = Logger::<_, 0, 0>::new(&STREAM, &[]);
+    logger.receive(Instant::from_millis(0), &command.bytes[..command.len]);
+    let mut fixes = Tally::default();
+    let mut degrees = FIRST_DEGREES;
+    for step in 0.. {
+        let speed = speed_at(degrees);
+        degrees += (speed / 25.0 / RADIUS).to_degrees();
+        let frame = nav_pvt(40 * step, on_map(degrees), speed, (degrees + 90.0) % 360.0);
+        fixes.add(|| logger.receive(Instant::from_millis((40 * step).into()), black_box(&frame)));
+        defmt::assert!(!STREAM.is_empty(), "a fix made no row");
+        while !STREAM.pop(&mut command.bytes).is_empty() {}
+        if degrees > LAST_DEGREES {
+            break;
+        }
+    }
+    defmt::assert!(logger.timer().lap_number() == 4 && logger.timer().bests().lap().is_some());
+    fixes.report("ubx", "fix");
+}
+
+/// A frame from so many milliseconds after noon. Its altitude changes with each fix, and its accuracy five times a second.
+fn nav_pvt(millis: i32, place: LatLon, speed: f32, heading: f32) -> [u8; 100] {
+    let mut frame = [0; 100];
+    frame[..2].copy_from_slice(&ubx::SYNC);
+    frame[2..4].copy_from_slice(&ubx::NAV_PVT);
+    frame[4] = 92;
+    let payload = &mut frame[6..98];
+    let seconds = millis / 1000;
+    payload[4..6].copy_from_slice(&2024_u16.to_le_bytes());
+    // Month, day, hour, minute, second, and that they are valid.
+    payload[6..12].copy_from_slice(&[6, 1, 12, (seconds / 60) as u8, (seconds % 60) as u8, 0b111]);
+    // A usable fix in three dimensions, from 12 satellites.
+    payload[20..24].copy_from_slice(&[3, 1, 0, 12]);
+    let (lat, lon) = place.parts();
+    let nanoseconds = (16, millis % 1000 * 1_000_000);
+    let longitude = (24, (lon / 10) as i32);
+    let latitude = (28, (lat / 10) as i32);
+    let altitude = (36, 177_000 + millis % 997);
+    let accuracy = (40, 800 + millis / 200 % 7);
+    let speed = (60, (speed * 1e3) as i32);
+    let heading = (64, (heading * 1e5) as i32);
+    for (offset, value) in [nanoseconds, longitude, latitude, altitude, accuracy, speed, heading] {
+        payload[offset..offset + 4].copy_from_slice(&value.to_le_bytes());
+    }
+    let checksum = ubx::checksum(&frame[2..98]);
+    frame[98..].copy_from_slice(&checksum);
+    frame
 }
 
 #[derive(Clone, Copy, Default)]
