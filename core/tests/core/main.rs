@@ -11,3 +11,4 @@ mod signals;
 mod stream;
 mod timing;
 mod timing_error;
+mod ubx;
