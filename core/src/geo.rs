@@ -66,7 +66,7 @@ impl Projection {
     /// A place in metres. The origin is subtracted in integers, so no precision goes to the size of the globe.
     pub fn project(&self, place: LatLon) -> Vector {
         let east = short_way_round(place.lon - self.origin.lon);
-        Vector::new(east as f32 * self.scale.x, (place.lat - self.origin.lat) as f32 * self.scale.z)
+        Vector::new(to_float(east) * self.scale.x, to_float(place.lat - self.origin.lat) * self.scale.z)
     }
 
     /// The place at a position on the map.
@@ -75,6 +75,16 @@ impl Projection {
         let lon = short_way_round(self.origin.lon + parts(position.x, self.scale.x));
         LatLon::new(self.origin.lat + parts(position.z, self.scale.z), lon)
     }
+}
+
+/// Up to 21 degrees fit 32 bits, which a chip converts in one instruction, where 64 take it forty.
+fn to_float(parts: i64) -> f32 {
+    #[cold]
+    #[inline(never)]
+    fn far(parts: i64) -> f32 {
+        parts as f32
+    }
+    i32::try_from(parts).map_or_else(|_| far(parts), |parts| parts as f32)
 }
 
 fn short_way_round(longitude: i64) -> i64 {
