@@ -104,7 +104,6 @@ impl<const N: usize> Timer<N> {
             }
         }
         self.lap.way += metres;
-        self.lap.last_line.drive(metres);
     }
 
     /// Whether the car could have passed its next line in a hole, or could not have driven the way at all.

@@ -1,4 +1,6 @@
 //! What the car has done since the line that began its sector, which tells a spin or jitter from a lap.
+//!
+//! A `way` is the metres driven in the running lap.
 
 /// A car this many metres from a line has left it.
 const AWAY: f32 = 15.0;
@@ -17,9 +19,9 @@ const WRONG_WAYS_OF_A_BACKWARD_LAP: u8 = 2;
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct LastLine {
-    /// Metres driven since the line.
-    way: f32,
-    /// Up to this way, a forward crossing ends a spin. It is 0 unless the car has backed over the line.
+    /// The lap's way at the line, in metres.
+    passed_at: f32,
+    /// Up to so many metres after that, a forward crossing ends a spin. It is 0 unless the car has backed over the line.
     spin_way: f32,
     /// Where the line was crossed, in metres to the right of its middle.
     aside: f32,
@@ -31,28 +33,24 @@ pub(super) struct LastLine {
 }
 
 impl LastLine {
-    pub const FAR: Self = Self { way: LONGEST_SPIN, has_left: true, ..Self::just_passed(0.0) };
+    pub const FAR: Self = Self { has_left: true, ..Self::just_passed(0.0, -LONGEST_SPIN) };
 
-    pub const fn just_passed(aside: f32) -> Self {
-        Self { way: 0.0, spin_way: 0.0, aside, has_left: false, has_stood: false, wrong_ways: 0 }
+    pub const fn just_passed(aside: f32, way: f32) -> Self {
+        Self { passed_at: way, spin_way: 0.0, aside, has_left: false, has_stood: false, wrong_ways: 0 }
     }
 
     /// Whether crossing the line now would belong to the same pass.
-    pub fn lingers(&self) -> bool {
-        !self.has_left || self.way < self.spin_way
+    pub fn lingers(&self, way: f32) -> bool {
+        !self.has_left || way - self.passed_at < self.spin_way
     }
 
     pub fn has_lapped_backwards(&self) -> bool {
         self.wrong_ways >= WRONG_WAYS_OF_A_BACKWARD_LAP
     }
 
-    pub fn drive(&mut self, metres: f32) {
-        self.way += metres;
-    }
-
     /// Takes the square of the car's distance from the line, which is NaN for a line that has no place.
-    pub fn note_distance(&mut self, squared: f32) {
-        let away = if self.way < SHORTEST_LAP { AWAY } else { CLEAR_OF_JITTER };
+    pub fn note_distance(&mut self, squared: f32, way: f32) {
+        let away = if way - self.passed_at < SHORTEST_LAP { AWAY } else { CLEAR_OF_JITTER };
         let is_at_line = squared <= away * away;
         self.has_left = !is_at_line;
     }
@@ -65,10 +63,10 @@ impl LastLine {
     }
 
     /// A forward crossing in the same pass undoes the backward one before it.
-    pub fn cross_again(&mut self) {
+    pub fn cross_again(&mut self, way: f32) {
         if self.spin_way > 0.0 {
             self.spin_way = 0.0;
-            self.way = 0.0;
+            self.passed_at = way;
             self.wrong_ways = self.wrong_ways.saturating_sub(1);
         }
     }

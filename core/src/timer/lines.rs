@@ -31,15 +31,15 @@ enum Pass {
 impl<const N: usize> Timer<N> {
     pub(super) fn pass_line(&mut self, line: usize, time: Instant, passage: Passage, listener: Listener<'_, N>) {
         match self.judge_pass(line, time) {
-            Pass::Again => self.lap.last_line.cross_again(),
+            Pass::Again => self.lap.last_line.cross_again(self.lap.way),
             Pass::FalseStart => self.restart_first_lap(time, listener),
             Pass::Start => {
                 self.pass_start_gate(time, passage, listener);
-                self.lap.last_line = LastLine::just_passed(passage.aside);
+                self.lap.last_line = LastLine::just_passed(passage.aside, self.lap.way);
             }
             Pass::Split => {
                 self.split_at(line, Some(time), listener);
-                self.lap.last_line = LastLine::just_passed(passage.aside);
+                self.lap.last_line = LastLine::just_passed(passage.aside, self.lap.way);
             }
             Pass::Finish => self.finish_lap(time, listener),
             Pass::Repeated => self.spoil(self.missed_start(Fault::RepeatedGate)),
@@ -49,7 +49,7 @@ impl<const N: usize> Timer<N> {
 
     fn judge_pass(&self, line: usize, time: Instant) -> Pass {
         let lap = &self.lap;
-        if lap.is_timed() && line == lap.sector() && lap.last_line.lingers() {
+        if lap.is_timed() && line == lap.sector() && lap.last_line.lingers(lap.way) {
             // Once the car has stood at the start, its moving off restarts the lap, and no crossing does.
             if lap.lingers_at_start() && !lap.last_line.has_stood { Pass::FalseStart } else { Pass::Again }
         } else if line == 0 {
@@ -85,7 +85,7 @@ impl<const N: usize> Timer<N> {
         let began = self.lap.began;
         self.begin_first_lap(time, listener);
         self.lap.began = began;
-        self.lap.last_line = LastLine::just_passed(began.aside);
+        self.lap.last_line = LastLine::just_passed(began.aside, self.lap.way);
     }
 
     /// Restarts a first lap when the car moves off after standing at the start. The odometer has the speed before.
@@ -116,7 +116,7 @@ impl<const N: usize> Timer<N> {
     pub(super) fn note_distance_from_line(&mut self, position: Vector) {
         if !self.lap.last_line.has_left {
             let gate = self.track.sector_start(self.lap.sector());
-            self.lap.last_line.note_distance(gate.map_or(f32::NAN, |gate| gate.distance_squared(position)));
+            self.lap.last_line.note_distance(gate.map_or(f32::NAN, |gate| gate.distance_squared(position)), self.lap.way);
         }
     }
 
@@ -124,7 +124,7 @@ impl<const N: usize> Timer<N> {
         self.pass_start_line(time, None, listener);
         // If the line has a gate as well, the car is about to cross it, and that is no second lap.
         if self.lap.phase == Phase::FlyingLap {
-            self.lap.last_line = LastLine::just_passed(0.0);
+            self.lap.last_line = LastLine::just_passed(0.0, self.lap.way);
         }
     }
 

@@ -216,8 +216,9 @@ impl Path {
             Some(last) => (time - last.time, position - last.position),
             None => (Duration::ZERO, Vector::ZERO),
         };
+        let micros = span.step_micros();
         let seconds = self.seconds(span);
-        Stride { micros: span.step_micros(), seconds, chord, surprise: chord - self.velocity * seconds }
+        Stride { micros, seconds, chord, surprise: chord - self.velocity * seconds }
     }
 
     /// Says what kind of step leads to a fix.

@@ -76,7 +76,7 @@ impl<const N: usize> RunningLap<N> {
     /// Whether this is a first lap that may yet turn out to be a false start.
     #[inline(never)] // One copy saves a small logger's flash.
     pub fn lingers_at_start(&self) -> bool {
-        self.phase == Phase::FirstLap && self.sector() == 0 && self.last_line.lingers()
+        self.phase == Phase::FirstLap && self.sector() == 0 && self.last_line.lingers(self.way)
     }
 
     #[inline(never)] // One copy saves a small logger's flash.
