@@ -53,6 +53,7 @@ impl<const N: usize> Timer<N> {
     }
 
     /// A missed line leaves the sectors on both of its sides without a time.
+    #[inline(never)] // One copy saves a small logger's flash.
     fn end_sector_unseen(&mut self) {
         self.lap.splits.push(None, false);
         self.spoil(Fault::MissedGate);

@@ -306,6 +306,7 @@ impl Path {
     }
 
     /// Whether a fix is further from where the car was heading than so many `times` what noise and grip explain.
+    #[inline(never)] // One copy saves a small logger's flash.
     fn strays(&self, stride: &Stride, times: f32) -> bool {
         if stride.surprise.is_surely_within(NOISE) {
             return false;
@@ -316,6 +317,7 @@ impl Path {
     }
 
     /// The square of a position's distance from where a steady velocity leads by a time.
+    #[inline(never)] // One copy saves a small logger's flash.
     fn surprise_squared(&self, position: Vector, time: Instant) -> f32 {
         self.stride_to(position, time).surprise.length_squared()
     }
