@@ -86,7 +86,7 @@ impl Cell for f32 {
         let Some(rounded) = fraction.checked_add(HALF) else { return rare_f32(out, bits) };
         let (len, decimals) = digits::whole_part(cell, bits >> 31 != 0, whole)?;
         if fraction == 0 {
-            *decimals = *b".00000,";
+            digits::no_decimals(decimals);
         } else if digits::five_decimals(decimals, rounded) < DOUBT {
             return rare_f32(out, bits);
         }
@@ -275,7 +275,12 @@ impl Cell for Value {
 /// Writes a count, such as a lap or a sector, which is nearly always one digit.
 #[inline]
 pub(super) fn count(out: &mut [u8], value: u32) -> Rest<'_> {
-    if value < 10 { put(put(out, [b'0' + value as u8])?, *b".00000,") } else { integer(out, Unit::One, value.into()) }
+    if value >= 10 {
+        return integer(out, Unit::One, value.into());
+    }
+    let (decimals, rest) = put(out, [b'0' + value as u8])?.split_first_chunk_mut()?;
+    digits::no_decimals(decimals);
+    Some(rest)
 }
 
 /// What a fixed column's integer counts.

@@ -84,6 +84,13 @@ pub(super) fn five_decimals(out: &mut [u8; 7], fraction: u32) -> u32 {
     last & 0x3F_FFFF
 }
 
+/// Writes the same for no fraction, in two pieces: a Cortex-M0 would call `memcpy` for all seven bytes.
+#[inline(always)]
+pub(super) fn no_decimals(out: &mut [u8; 7]) {
+    out[..4].copy_from_slice(b".000");
+    out[3..].copy_from_slice(b"000,");
+}
+
 #[inline(never)]
 fn five_to_ten(out: &mut [u8; COMMON_CELL - 1], whole: u32) -> usize {
     if whole < 100_000 {
@@ -113,7 +120,7 @@ fn backwards(digits: &mut [u8], mut value: u32) {
 pub(super) fn common(out: &mut [u8], negative: bool, whole: u32, decimals: u32) -> Rest<'_> {
     let (len, rest) = whole_part(out.first_chunk_mut()?, negative && whole | decimals != 0, whole)?;
     if decimals == 0 {
-        *rest = *b".00000,"
+        no_decimals(rest)
     } else {
         _ = five_decimals(rest, binary_fraction(decimals))
     }

@@ -2,7 +2,7 @@
 
 use embedded_io::{Error as _, ErrorKind, Write};
 
-use super::{Cell, Fixed, format_row, header};
+use super::{Cell, Fixed, end_line, header};
 use crate::recorder::{Error, Stored};
 use crate::{Channel, LapSink};
 
@@ -74,11 +74,17 @@ impl<W: Write, const N: usize> LapSink<N> for Sink<W> {
         cells: impl IntoIterator<Item = impl Cell>,
         buffer: &mut [u8],
     ) -> Result<Stored, Error<W::Error>> {
+        let mut out = fixed.write(&mut *buffer).ok_or(Error::RowTooLong)?;
         let mut count = 0;
-        let row = format_row(fixed, cells.into_iter().inspect(|_| count += 1), buffer).ok_or(Error::RowTooLong)?;
+        for cell in cells {
+            out = cell.write(out).ok_or(Error::RowTooLong)?;
+            count += 1;
+        }
         if count != self.channels {
             return Err(Error::WrongCellCount);
         }
+        let left = out.len();
+        let row = end_line(buffer, left).ok_or(Error::RowTooLong)?;
         LapSink::<N>::row(self, row).map_err(Error::Sink)
     }
 }
