@@ -3,6 +3,7 @@
 use heapless::Deque;
 
 use super::GATES;
+use crate::csv::{Cell, Fixed};
 use crate::delta::Gap;
 use crate::geo::Course;
 use crate::lap::{Fault, Outcome};
@@ -152,6 +153,15 @@ impl<M: Medium> LapSink<GATES> for Sink<'_, M> {
 
     fn row(&mut self, row: &[u8]) -> Result<Stored, Self::Error> {
         self.writer.row(row)
+    }
+
+    fn cells(
+        &mut self,
+        fixed: &Fixed,
+        cells: impl IntoIterator<Item = impl Cell>,
+        buffer: &mut [u8],
+    ) -> Result<Stored, recorder::Error<Self::Error>> {
+        self.writer.cells(fixed, cells, buffer)
     }
 
     fn checkpoint(&mut self, lap: &Summary<GATES>) -> Result<(), Self::Error> {
