@@ -116,7 +116,9 @@ impl<const N: usize> Timer<N> {
     pub(super) fn note_distance_from_line(&mut self, position: Vector) {
         if !self.lap.last_line.has_left {
             let gate = self.track.sector_start(self.lap.sector());
-            self.lap.last_line.note_distance(gate.map_or(f32::NAN, |gate| gate.distance_squared(position)), self.lap.way);
+            self.lap
+                .last_line
+                .note_distance(gate.map_or(f32::NAN, |gate| gate.distance_squared(position)), self.lap.way);
         }
     }
 

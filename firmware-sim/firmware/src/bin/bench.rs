@@ -14,7 +14,9 @@ use defmt_semihosting as _;
 use lapgate_core::delta::{Delta, Knot};
 use lapgate_core::geo::{Course, CourseGate, LatLon, Projection};
 use lapgate_core::logger::Logger;
-use lapgate_core::{Fix, Gate, Instant, Kind, Recorder, Sample, Sampler, Track, Vector, csv, nmea, stream, ubx};
+use lapgate_core::{
+    Channel, Fix, Gate, Instant, Kind, Recorder, Sample, Sampler, Track, Vector, csv, nmea, stream, ubx,
+};
 use lapgate_firmware as _;
 use ufmt_float::uFmt_f32;
 
@@ -121,10 +123,11 @@ fn speed_at(degrees: f32) -> f32 {
 fn whole_samples() {
     let gates = GATES.map(|degrees| Gate::new(place(degrees), degrees + 90.0, 30.0));
     let mut recorder = Recorder::<8>::new(defmt::unwrap!(Track::new(Kind::Circuit, gates)), Sampler::hertz(50));
-    let Ok(mut sink) = csv::Sink::new(Nowhere, &[]);
+    let Ok(mut sink) = csv::Sink::new(Nowhere, &[Channel::new("CELL", "n/a"); 11]);
     let mut buffer = [0; csv::row_capacity(11)];
     let mut delta = Delta::new([Knot::EMPTY; 256], [Knot::EMPTY; 256]);
     let mut samples = Tally::default();
+    let mut is_stored = true;
     let mut deltas = Tally::default();
     let mut degrees = FIRST_DEGREES;
 
@@ -136,12 +139,8 @@ fn whole_samples() {
         let sample = Sample::at(time).with_fix(fix).with_speed(speed);
         let row = original_row(step % 17);
         samples.add(|| {
-            black_box(recorder.record(
-                black_box(&sample),
-                black_box(&row[10..]).iter().copied(),
-                &mut buffer,
-                &mut sink,
-            ))
+            let cells = black_box(&row[10..]).iter().copied();
+            is_stored &= recorder.record(black_box(&sample), cells, &mut buffer, &mut sink).is_ok();
         });
         if recorder.timer().lap_number() < 2 {
             delta.update(recorder.timer());
@@ -153,6 +152,7 @@ fn whole_samples() {
         }
     }
     defmt::assert!(recorder.timer().lap_number() == 4 && delta.update(recorder.timer()).is_some());
+    defmt::assert!(recorder.timer().bests().lap().is_some() && is_stored);
     samples.report("sample", "whole");
     deltas.report("delta", "fix");
 }
