@@ -302,8 +302,9 @@ impl Unit {
             Self::HundredThousandth => divide(size, 5),
             Self::Millionth => {
                 let (whole, millionths) = divide(size + 5, 6);
-                let decimals = millionths / 10;
-                (whole, if decimals * 10 == millionths { decimals & !1 } else { decimals })
+                let (decimals, left_over) = divide(millionths.into(), 1);
+                let decimals = decimals as u32;
+                (whole, if left_over == 0 { decimals & !1 } else { decimals })
             }
         }
     }
