@@ -3,7 +3,6 @@
 use heapless::Deque;
 
 use super::GATES;
-use crate::csv::{Cell, Fixed};
 use crate::delta::Gap;
 use crate::geo::Course;
 use crate::lap::{Fault, Outcome};
@@ -151,17 +150,17 @@ impl<M: Medium> Sink<'_, M> {
 impl<M: Medium> LapSink<GATES> for Sink<'_, M> {
     type Error = stream::Error<M::Error>;
 
-    fn row(&mut self, row: &[u8]) -> Result<Stored, Self::Error> {
-        self.writer.row(row)
-    }
-
     fn cells(
         &mut self,
-        fixed: &Fixed,
-        cells: impl IntoIterator<Item = impl Cell>,
+        fixed: &crate::csv::Fixed,
+        cells: impl IntoIterator<Item = impl crate::csv::Cell>,
         buffer: &mut [u8],
-    ) -> Result<Stored, recorder::Error<Self::Error>> {
+    ) -> Result<Stored, crate::recorder::Error<Self::Error>> {
         self.writer.cells(fixed, cells, buffer)
+    }
+
+    fn row(&mut self, row: &[u8]) -> Result<Stored, Self::Error> {
+        self.writer.row(row)
     }
 
     fn checkpoint(&mut self, lap: &Summary<GATES>) -> Result<(), Self::Error> {

@@ -166,7 +166,7 @@ impl<'a, M: Medium, B: AsMut<[u8]>, const N: usize> Writer<'a, M, B, N> {
         &self.course
     }
 
-    /// Sets the channels of the next recording: `first` and then `more`. Stop the recorder first.
+    /// Gives the next recording these channels, one list after the other. Stop the recorder first.
     pub fn set_channels(&mut self, first: &'a [Channel<'a>], more: &'a [Channel<'a>]) {
         self.recording = None;
         self.out.key = None;
@@ -207,11 +207,9 @@ impl<'a, M: Medium, B: AsMut<[u8]>, const N: usize> Writer<'a, M, B, N> {
 
     /// Writes the header if it leaves `spare` bytes of room. It must not split a block.
     fn header(&mut self, lap: &Summary<N>, spare: usize) -> Result<(), Error<M::Error>> {
-        let [first, more] = self.channels;
-        let channels = || first.iter().chain(more);
         let mut rows = Block::EMPTY;
         rows.extend(BANNER.as_bytes());
-        let Ok(()) = csv::header_of::<_, Infallible>(channels, |piece| {
+        let Ok(()) = csv::header::<Infallible>(self.channels.into_iter().flatten(), |piece| {
             rows.extend(piece.as_bytes());
             Ok(())
         });
@@ -223,7 +221,7 @@ impl<'a, M: Medium, B: AsMut<[u8]>, const N: usize> Writer<'a, M, B, N> {
         if out.block.is_empty() && out.medium.room() >= bytes as usize + line.len() + spare {
             let mut send = |bytes: &[u8]| out.medium.write_all(bytes).map_err(Error::Medium);
             send(BANNER.as_bytes())?;
-            csv::header_of(channels, |piece| send(piece.as_bytes()))?;
+            csv::header(self.channels.into_iter().flatten(), |piece| send(piece.as_bytes()))?;
             send(line)?;
             out.key = Some(key);
             self.header_due = lap.ended + HEADER_INTERVAL;

@@ -3,6 +3,7 @@
 mod cells;
 mod delta;
 mod drive;
+mod logger;
 mod media;
 mod mishaps;
 mod nmea;
