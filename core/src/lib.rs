@@ -58,6 +58,7 @@ mod decimal;
 #[cfg(feature = "defmt")]
 mod defmt_check;
 pub mod delta;
+mod float;
 mod gate;
 pub mod geo;
 pub mod lap;
