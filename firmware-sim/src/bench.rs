@@ -24,8 +24,8 @@ const WORST_SAMPLE_INSTRUCTIONS: u64 = 5000;
 const TIMER_BYTES: u64 = 768;
 const MINIMAL_LOGGER_FLASH: u64 = 14 * KIB;
 const MINIMAL_LOGGER_STACK: u64 = KIB + KIB / 4;
-const UART_LOGGER_FLASH: u64 = 48 * KIB;
-const UART_LOGGER_RAM: u64 = 7 * KIB;
+const UART_LOGGER_FLASH: u64 = 64 * KIB;
+const UART_LOGGER_RAM: u64 = 9 * KIB;
 
 /// With `-icount shift=7`, each instruction takes this many nanoseconds of the guest's time.
 const NANOS_PER_INSTRUCTION: f64 = 128.0;
