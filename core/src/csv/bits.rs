@@ -41,6 +41,11 @@ impl Bits {
         Self { value: value.to_bits(), form: F64 + places.min(MAX_DECIMALS) }
     }
 
+    /// Leaves slots with the bits of no cell.
+    pub(super) fn forget(slots: &mut [u8]) {
+        slots.fill(UNKNOWN);
+    }
+
     /// Keeps a cell's bits in a slot, and says whether it held the same before.
     #[inline(always)]
     pub(super) fn replace(slot: &mut [u8; Self::BYTES], bits: Option<Self>) -> bool {

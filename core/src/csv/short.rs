@@ -10,6 +10,11 @@ use crate::recorder::Error;
 /// A cell's [`Bits`], as they are kept from one row to the next.
 type Slot = [u8; Bits::BYTES];
 
+/// What it takes to remember a row of so many channels.
+pub(crate) const fn memory_bytes(channels: usize) -> usize {
+    (FIXED_CHANNELS.len() + channels) * size_of::<Slot>()
+}
+
 /// What the cells of a row are compared with.
 pub(crate) struct Previous<'a> {
     /// Takes this row's bits. The cells that it has no room for are always written.
@@ -26,8 +31,11 @@ pub(crate) fn format<'a, E>(
     previous: Previous<'_>,
     buffer: &'a mut [u8],
 ) -> Result<&'a [u8], Error<E>> {
+    if !previous.is_known {
+        Bits::forget(previous.memory);
+    }
     let slots = previous.memory.as_chunks_mut().0.iter_mut();
-    let mut row = Row { out: buffer, len: 0, slots, has_previous: previous.is_known };
+    let mut row = Row { out: buffer, len: 0, slots };
     fixed.write(&mut row).ok_or(Error::RowTooLong)?;
     let mut count = 0;
     for cell in cells {
@@ -52,7 +60,6 @@ struct Row<'a> {
     out: &'a mut [u8],
     len: usize,
     slots: slice::IterMut<'a, Slot>,
-    has_previous: bool,
 }
 
 impl Row<'_> {
@@ -65,7 +72,7 @@ impl Row<'_> {
     /// Writes a cell, unless the reader can tell it from the row before.
     #[inline(always)]
     fn put(&mut self, is_expected: bool, write: impl FnOnce(&mut [u8]) -> Option<usize>) -> Option<()> {
-        if is_expected && self.has_previous {
+        if is_expected {
             *self.out.get_mut(self.len)? = b',';
             self.len += 1;
         } else {

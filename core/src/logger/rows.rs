@@ -1,10 +1,12 @@
 //! Makes rows of fixes and of sensors' values.
 
-use super::{Logger, MOST_SENSORS};
+use core::mem;
+
+use super::{GATES, Logger, MOST_SENSORS};
 use crate::csv::{self, Value};
 use crate::nmea::{self, Report};
-use crate::stream::Medium;
-use crate::{Channel, Duration, Instant, Sample, Vector};
+use crate::stream::{self, Medium};
+use crate::{Duration, Instant, Sample, Vector};
 
 /// A fix is stale after this long, which lets a 1 Hz receiver lose one.
 pub(super) const LONGEST_SILENCE: Duration = Duration::from_millis(2500);
@@ -20,8 +22,6 @@ pub(super) struct Latest {
     position: Vector,
     /// Whether the report is yet to be timed.
     is_waiting: bool,
-    /// The receiver's channels in this recording.
-    channels: &'static [Channel<'static>],
     pub heard: Instant,
     pub recorded: Instant,
     sensed: Option<Instant>,
@@ -32,7 +32,6 @@ impl Latest {
         report: None,
         position: Vector::ZERO,
         is_waiting: false,
-        channels: &[],
         heard: Instant::from_micros(0),
         recorded: Instant::from_micros(0),
         sensed: None,
@@ -43,9 +42,9 @@ impl<M: Medium, const SENSORS: usize, const KNOTS: usize> Logger<'_, M, SENSORS,
     #[inline(never)] // Its stack frame would add to a command's.
     pub(super) fn take_fix(&mut self, now: Instant, report: &Report) {
         self.record_waiting_fix();
-        if self.latest.channels.last() != report.channels().last() {
+        let protocol = |report: &Report| mem::discriminant(&report.detail);
+        if self.latest.report.as_ref().map(protocol) != Some(protocol(report)) {
             self.end_recording();
-            self.latest.channels = report.channels();
             self.sink.writer.set_channels(report.channels(), self.sensors);
         }
         self.clock.tie(now, report.time);
@@ -105,7 +104,9 @@ impl<M: Medium, const SENSORS: usize, const KNOTS: usize> Logger<'_, M, SENSORS,
 
     fn record(&mut self, now: Instant, sample: &Sample) {
         if SENSORS == 0 {
-            self.write_row::<{ csv::row_capacity(nmea::CHANNELS.len()) }>(now, sample);
+            // The writer has room for so short a row, which spares clearing a buffer for each.
+            const { assert!(stream::scratch_for_rows(nmea::CHANNELS.len()) <= stream::scratch_capacity(GATES)) };
+            self.write_row::<0>(now, sample);
         } else {
             self.write_row::<{ csv::row_capacity(nmea::CHANNELS.len() + MOST_SENSORS) }>(now, sample);
         }
@@ -113,7 +114,7 @@ impl<M: Medium, const SENSORS: usize, const KNOTS: usize> Logger<'_, M, SENSORS,
         if KNOTS > 0 {
             self.sink.gap = self.delta.update(self.recorder.timer());
         }
-        if core::mem::take(&mut self.sink.has_new_best) {
+        if mem::take(&mut self.sink.has_new_best) {
             self.errands.save_best();
         }
     }

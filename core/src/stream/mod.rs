@@ -14,6 +14,8 @@ pub use command::{Command, CourseText};
 pub use queue::{Queue, QueueError};
 pub use record::{Mark, Record, ShortRecord};
 use serde::{Deserialize, Serialize};
+#[cfg(feature = "nmea")]
+pub(crate) use writer::scratch_for_rows;
 pub use writer::{Error, Writer, scratch_capacity};
 
 use crate::Instant;

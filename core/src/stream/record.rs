@@ -1,6 +1,6 @@
 //! The sealed line that closes a block of rows.
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, Serializer};
 
 use crate::lap::{Fault, Outcome, Splits};
 use crate::{Duration, Instant, Summary};
@@ -50,15 +50,27 @@ pub struct ShortRecord<S>(
     u32,
     Outcome,
     Option<Fault>,
-    Duration,
+    #[serde(serialize_with = "narrow_time")] Duration,
     u8,
     S,
     u8,
-    i64,
-    Duration,
-    u64,
-    u64,
+    #[serde(serialize_with = "narrow")] i64,
+    #[serde(serialize_with = "narrow_time")] Duration,
+    #[serde(serialize_with = "narrow")] u64,
+    #[serde(serialize_with = "narrow")] u64,
 );
+
+/// Writes a number as 32 bits where it fits. The text is the same, and a chip needs no long division for each digit.
+fn narrow<S: Serializer>(number: &(impl Serialize + Copy + TryInto<u32>), out: S) -> Result<S::Ok, S::Error> {
+    match (*number).try_into() {
+        Ok(narrow) => out.serialize_u32(narrow),
+        Err(_) => number.serialize(out),
+    }
+}
+
+fn narrow_time<S: Serializer>(time: &Duration, out: S) -> Result<S::Ok, S::Error> {
+    narrow(&time.micros(), out)
+}
 
 impl<'a, const N: usize> Record<&'a Summary<N>> {
     /// The form in which it is written.

@@ -3,6 +3,8 @@
 use core::convert::Infallible;
 use core::{fmt, mem};
 
+use serde::Serialize;
+
 use super::{BANNER, Header, Mark, Medium, Record, VERSION, checksum, seal};
 use crate::csv::short::{self, Previous};
 use crate::csv::{Cell, Fixed};
@@ -29,6 +31,12 @@ const fn record_capacity(sectors: usize) -> usize {
 pub const fn scratch_capacity(gates: usize) -> usize {
     let header = 180 + 2 * NAME_CAPACITY + 42 * gates;
     if header > record_capacity(gates) { header } else { record_capacity(gates) }
+}
+
+/// The scratch that remembers a row of so many channels, and has room to format the next one too.
+#[cfg(feature = "nmea")]
+pub(crate) const fn scratch_for_rows(channels: usize) -> usize {
+    short::memory_bytes(channels) + csv::row_capacity(channels)
 }
 
 /// Why something was not written.
@@ -62,33 +70,44 @@ impl<E: core::error::Error> core::error::Error for Error<E> {}
 ///
 /// `B` is a scratch buffer of [`scratch_capacity`] bytes.
 pub struct Writer<'a, M, B, const N: usize> {
-    out: Sealer<M, B>,
+    out: Sealer<M>,
+    scratch: Scratch<B>,
     course: Course<N>,
     channels: [&'a [Channel<'a>]; 2],
     recording: Option<Instant>,
     header_due: Instant,
     part: u32,
     part_started: bool,
-    /// A little more than the longest row so far.
-    row_bytes: usize,
     /// The last lap's end, until it has been said again, with its part and whether it was said at all.
     last_end: Option<Summary<N>>,
     last_end_part: u32,
     last_end_written: bool,
 }
 
-/// The medium, and what the next record will vouch for.
-struct Sealer<M, B> {
-    medium: M,
-    scratch: B,
-    /// Whether the scratch buffer holds the cells of the block's last row. A sealed line overwrites them, which is why
-    /// each block stands alone.
+/// Holds each sealed line while it is made, and between them the cells of the last row.
+struct Scratch<B> {
+    bytes: B,
+    /// A sealed line overwrites the last row, which is why each block stands alone.
     holds_last_row: bool,
+}
+
+impl<B: AsMut<[u8]>> Scratch<B> {
+    fn seal<E>(&mut self, value: &impl Serialize, key: u32) -> Result<(&[u8], u32), Error<E>> {
+        self.holds_last_row = false;
+        seal(value, key, self.bytes.as_mut()).ok_or(Error::ScratchTooSmall)
+    }
+}
+
+/// The medium, and what the next record will vouch for.
+struct Sealer<M> {
+    medium: M,
     /// The header's CRC, once the medium has taken one for this recording.
     key: Option<u32>,
     serial: u32,
     /// The rows since the last record.
     block: Block,
+    /// A little more than the longest row so far.
+    row_bytes: usize,
 }
 
 /// The length and checksum of a run of bytes.
@@ -111,10 +130,22 @@ impl Block {
     }
 }
 
-impl<M: Medium, B: AsMut<[u8]>> Sealer<M, B> {
+impl<M: Medium> Sealer<M> {
+    /// Writes a row if that leaves `spare` bytes of room.
+    fn row(&mut self, row: &[u8], spare: usize) -> Result<Stored, Error<M::Error>> {
+        if self.key.is_none() || self.medium.room() < row.len() + spare {
+            return Ok(Stored::Dropped);
+        }
+        self.medium.write_all(row).map_err(Error::Medium)?;
+        self.block.extend(row);
+        self.row_bytes = self.row_bytes.max(row.len() + ROW_GROWTH);
+        Ok(Stored::Whole)
+    }
+
     /// Closes the block with a record if that leaves `spare` bytes of room, and says whether it did.
     fn record<const N: usize>(
         &mut self,
+        scratch: &mut Scratch<impl AsMut<[u8]>>,
         mark: Mark,
         part: u32,
         lap: &Summary<N>,
@@ -122,8 +153,7 @@ impl<M: Medium, B: AsMut<[u8]>> Sealer<M, B> {
     ) -> Result<bool, Error<M::Error>> {
         let Some(key) = self.key else { return Ok(false) };
         let record = Record { mark, serial: self.serial, part, bytes: self.block.bytes, crc: self.block.crc, lap };
-        self.holds_last_row = false;
-        let (line, _) = seal(&record.shorten(), key, self.scratch.as_mut()).ok_or(Error::ScratchTooSmall)?;
+        let (line, _) = scratch.seal(&record.shorten(), key)?;
         let fits = self.medium.room() >= line.len() + spare;
         if fits {
             self.serial = self.serial.wrapping_add(1);
@@ -141,14 +171,14 @@ impl<'a, M: Medium, B: AsMut<[u8]>, const N: usize> Writer<'a, M, B, N> {
     /// A writer that begins with the recorder's first sample.
     pub const fn new(medium: M, course: Course<N>, channels: &'a [Channel<'a>], scratch: B) -> Self {
         Self {
-            out: Sealer { medium, scratch, holds_last_row: false, key: None, serial: 0, block: Block::EMPTY },
+            out: Sealer { medium, key: None, serial: 0, block: Block::EMPTY, row_bytes: 0 },
+            scratch: Scratch { bytes: scratch, holds_last_row: false },
             course,
             channels: [channels, &[]],
             recording: None,
             header_due: Instant::from_micros(0),
             part: 0,
             part_started: false,
-            row_bytes: 0,
             last_end: None,
             last_end_part: 0,
             last_end_written: false,
@@ -182,17 +212,6 @@ impl<'a, M: Medium, B: AsMut<[u8]>, const N: usize> Writer<'a, M, B, N> {
         self.channels.iter().map(|channels| channels.len()).sum()
     }
 
-    /// Writes a row, if that leaves the room that is kept for records.
-    fn store(&mut self, row: &[u8]) -> Result<Stored, Error<M::Error>> {
-        if self.out.key.is_none() || self.out.medium.room() < row.len() + Self::RESERVE {
-            return Ok(Stored::Dropped);
-        }
-        self.out.medium.write_all(row).map_err(Error::Medium)?;
-        self.out.block.extend(row);
-        self.row_bytes = self.row_bytes.max(row.len() + ROW_GROWTH);
-        Ok(Stored::Whole)
-    }
-
     fn enter_recording(&mut self, recording: Instant) {
         if self.recording != Some(recording) {
             self.recording = Some(recording);
@@ -216,8 +235,7 @@ impl<'a, M: Medium, B: AsMut<[u8]>, const N: usize> Writer<'a, M, B, N> {
         let out = &mut self.out;
         let Block { bytes, crc } = rows;
         let header = Header { lapgate: VERSION, recording: lap.recording, bytes, crc, track: &self.course };
-        out.holds_last_row = false;
-        let (line, key) = seal(&header, 0, out.scratch.as_mut()).ok_or(Error::ScratchTooSmall)?;
+        let (line, key) = self.scratch.seal(&header, 0)?;
         if out.block.is_empty() && out.medium.room() >= bytes as usize + line.len() + spare {
             let mut send = |bytes: &[u8]| out.medium.write_all(bytes).map_err(Error::Medium);
             send(BANNER.as_bytes())?;
@@ -233,7 +251,7 @@ impl<'a, M: Medium, B: AsMut<[u8]>, const N: usize> Writer<'a, M, B, N> {
     fn repeat_end(&mut self, spare: usize) -> Result<(), Error<M::Error>> {
         if let Some(lap) = &self.last_end
             && self.out.block.is_empty()
-            && self.out.record(Mark::Again, self.last_end_part, lap, spare)?
+            && self.out.record(&mut self.scratch, Mark::Again, self.last_end_part, lap, spare)?
         {
             self.last_end = None;
         }
@@ -253,10 +271,11 @@ impl<M: Medium, B: AsMut<[u8]>, const N: usize> LapSink<N> for Writer<'_, M, B, 
         if !short::has_width(row, self.channel_count()) {
             return Err(Error::WrongCellCount);
         }
-        self.out.holds_last_row = false;
-        self.store(row)
+        self.scratch.holds_last_row = false;
+        self.out.row(row, Self::RESERVE)
     }
 
+    /// Given an empty `buffer`, it formats the row in what the last row leaves of the scratch buffer.
     // Not inlined, or its registers would lie on the stack while every sample is timed.
     #[inline(never)]
     fn cells(
@@ -267,26 +286,28 @@ impl<M: Medium, B: AsMut<[u8]>, const N: usize> LapSink<N> for Writer<'_, M, B, 
     ) -> Result<Stored, recorder::Error<Self::Error>> {
         let channels = self.channel_count();
         // Unless this row is stored, the next one is written in full.
-        let is_known = mem::take(&mut self.out.holds_last_row);
-        let previous = Previous { memory: self.out.scratch.as_mut(), is_known };
-        let row = short::format(fixed, cells, channels, previous, buffer)?;
-        let stored = self.store(row).map_err(recorder::Error::Sink)?;
-        self.out.holds_last_row = stored == Stored::Whole;
+        let is_known = mem::take(&mut self.scratch.holds_last_row);
+        let scratch = self.scratch.bytes.as_mut();
+        let (memory, spare) = scratch.split_at_mut(short::memory_bytes(channels).min(scratch.len()));
+        let buffer = if buffer.is_empty() { spare } else { buffer };
+        let row = short::format(fixed, cells, channels, Previous { memory, is_known }, buffer)?;
+        let stored = self.out.row(row, Self::RESERVE).map_err(recorder::Error::Sink)?;
+        self.scratch.holds_last_row = stored == Stored::Whole;
         Ok(stored)
     }
 
     fn checkpoint(&mut self, lap: &Summary<N>) -> Result<(), Self::Error> {
         self.enter_recording(lap.recording);
         // What can be said later, or not at all, leaves room for the row that comes next.
-        let before_rows = Self::RESERVE + self.row_bytes;
+        let before_rows = Self::RESERVE + self.out.row_bytes;
         if !self.part_started || self.out.key.is_none() {
             self.part_started = true;
             self.header_due = lap.ended;
             self.header(lap, before_rows)?;
-            self.out.record(Mark::Start, self.part, lap, before_rows)?;
+            self.out.record(&mut self.scratch, Mark::Start, self.part, lap, before_rows)?;
         } else {
             let spare = if self.out.block.is_empty() { Self::RESERVE } else { record_capacity(N) };
-            self.out.record(Mark::Checkpoint, self.part, lap, spare)?;
+            self.out.record(&mut self.scratch, Mark::Checkpoint, self.part, lap, spare)?;
             self.repeat_end(before_rows)?;
             if lap.ended >= self.header_due {
                 self.header(lap, before_rows)?;
@@ -301,7 +322,7 @@ impl<M: Medium, B: AsMut<[u8]>, const N: usize> LapSink<N> for Writer<'_, M, B, 
         self.part = part.wrapping_add(1);
         self.part_started = false;
         if lap.outcome == Outcome::Outlap {
-            self.out.record(Mark::End, part, lap, record_capacity(N))?;
+            self.out.record(&mut self.scratch, Mark::End, part, lap, record_capacity(N))?;
             self.out.block = Block::EMPTY;
             return Ok(());
         }
@@ -312,7 +333,7 @@ impl<M: Medium, B: AsMut<[u8]>, const N: usize> LapSink<N> for Writer<'_, M, B, 
             self.repeat_end(0)?;
         }
         let lost = self.has_unwritten_end();
-        self.last_end_written = self.out.record(Mark::End, part, lap, 0)?;
+        self.last_end_written = self.out.record(&mut self.scratch, Mark::End, part, lap, 0)?;
         self.out.block = Block::EMPTY;
         self.last_end_part = part;
         self.last_end = Some(*lap);
