@@ -2,7 +2,7 @@
 
 use core::fmt;
 
-use crate::csv::{self, Cell, Fixed, Marker};
+use crate::csv::{self, Cells, Fixed, Marker};
 use crate::lap::Outcome;
 use crate::timer::{Event, Listener, Split};
 use crate::{Duration, Instant, Sample, Sampler, Signal, Summary, Timer, Track};
@@ -37,12 +37,7 @@ pub trait LapSink<const N: usize> {
 
     /// Takes a row before it is text, and formats it in `buffer`. A sink that wraps another passes this on, or the
     /// other gets full rows through [`row`](Self::row).
-    fn cells(
-        &mut self,
-        fixed: &Fixed,
-        cells: impl IntoIterator<Item = impl Cell>,
-        buffer: &mut [u8],
-    ) -> Result<Stored, Error<Self::Error>>
+    fn cells(&mut self, fixed: &Fixed, cells: impl Cells, buffer: &mut [u8]) -> Result<Stored, Error<Self::Error>>
     where
         Self: Sized,
     {
@@ -130,7 +125,7 @@ impl<const N: usize> Recorder<N> {
     pub fn record<S: LapSink<N>>(
         &mut self,
         sample: &Sample,
-        cells: impl IntoIterator<Item = impl Cell>,
+        cells: impl Cells,
         buffer: &mut [u8],
         sink: &mut S,
     ) -> Result<(), Error<S::Error>> {

@@ -92,6 +92,11 @@ impl Cell for f32 {
         }
         out.get_mut(len + 7..)
     }
+
+    #[inline(never)] // One copy serves all of a row's floats.
+    fn write_short(self, out: &mut [u8]) -> Option<usize> {
+        short::trimmed(out, |out| self.write(out))
+    }
 }
 
 #[cold]

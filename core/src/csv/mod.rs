@@ -2,12 +2,14 @@
 
 mod bits;
 mod cell;
+mod cells;
 mod digits;
 pub(crate) mod short;
 mod sink;
 
 pub use bits::Bits;
 pub use cell::{Cell, DECIMALS, MAX_DECIMALS, Precise, Scaled, Value};
+pub use cells::{Cells, Row};
 pub use short::restore;
 pub use sink::Sink;
 
@@ -137,27 +139,15 @@ impl Columns for &mut [u8] {
 }
 
 /// Formats the fixed columns and the channels as one line, or gives `None` if the buffer is too small.
-pub fn format_row<'a>(
-    fixed: &Fixed,
-    cells: impl IntoIterator<Item = impl Cell>,
-    buffer: &'a mut [u8],
-) -> Option<&'a [u8]> {
-    let left = write_cells(cells, fixed.write(&mut *buffer)?)?;
+pub fn format_row<'a>(fixed: &Fixed, cells: impl Cells, buffer: &'a mut [u8]) -> Option<&'a [u8]> {
+    let left = cells.add_to(fixed.write(&mut *buffer)?)?.len();
     end_line(buffer, left)
 }
 
 /// Formats cells alone as one line, or gives `None` if the buffer is too small or there are none.
-pub fn format_cells(cells: impl IntoIterator<Item = impl Cell>, buffer: &mut [u8]) -> Option<&[u8]> {
-    let left = write_cells(cells, buffer)?;
+pub fn format_cells(cells: impl Cells, buffer: &mut [u8]) -> Option<&[u8]> {
+    let left = cells.add_to(&mut *buffer)?.len();
     end_line(buffer, left)
-}
-
-/// Returns how many bytes are left.
-fn write_cells(cells: impl IntoIterator<Item = impl Cell>, mut out: &mut [u8]) -> Option<usize> {
-    for cell in cells {
-        out = cell.write(out)?;
-    }
-    Some(out.len())
 }
 
 fn end_line(buffer: &mut [u8], left: usize) -> Option<&[u8]> {

@@ -1,10 +1,8 @@
 //! The lap stream's short rows: no trailing zeros, and nothing for a cell that is as in the row before.
 
-use core::slice;
-
 use super::cell::{Unit, length};
 use super::digits::{self, Rest};
-use super::{Bits, Cell, Columns, DECIMALS, FIXED_CHANNELS, Fixed};
+use super::{Bits, Cell, Cells, Columns, DECIMALS, FIXED_CHANNELS, Fixed, Row};
 use crate::recorder::Error;
 
 /// A cell's [`Bits`], as they are kept from one row to the next.
@@ -26,7 +24,7 @@ pub(crate) struct Previous<'a> {
 /// Formats a short row, which must have a cell for each of so many `channels`.
 pub(crate) fn format<'a, E>(
     fixed: &Fixed,
-    cells: impl IntoIterator<Item = impl Cell>,
+    cells: impl Cells,
     channels: usize,
     previous: Previous<'_>,
     buffer: &'a mut [u8],
@@ -34,15 +32,9 @@ pub(crate) fn format<'a, E>(
     if !previous.is_known {
         Bits::forget(previous.memory);
     }
-    let slots = previous.memory.as_chunks_mut().0.iter_mut();
-    let mut row = Row { out: buffer, len: 0, slots };
-    fixed.write(&mut row).ok_or(Error::RowTooLong)?;
-    let mut count = 0;
-    for cell in cells {
-        row.add(cell.bits(), |out| cell.write_short(out)).ok_or(Error::RowTooLong)?;
-        count += 1;
-    }
-    if count != channels {
+    let mut row = ShortRow { out: buffer, len: 0, slots: previous.memory.as_chunks_mut().0, columns: 0 };
+    fixed.write(&mut row).and_then(|row| cells.add_to(row)).ok_or(Error::RowTooLong)?;
+    if row.columns != FIXED_CHANNELS.len() + channels {
         return Err(Error::WrongCellCount);
     }
     let mut len = row.len;
@@ -56,16 +48,18 @@ pub(crate) fn format<'a, E>(
 }
 
 /// A short row in the making.
-struct Row<'a> {
+struct ShortRow<'a> {
     out: &'a mut [u8],
     len: usize,
-    slots: slice::IterMut<'a, Slot>,
+    slots: &'a mut [Slot],
+    /// How many it has so far.
+    columns: usize,
 }
 
-impl Row<'_> {
+impl ShortRow<'_> {
     #[inline(always)]
     fn add(&mut self, bits: Option<Bits>, write: impl FnOnce(&mut [u8]) -> Option<usize>) -> Option<()> {
-        let is_expected = self.slots.next().is_some_and(|slot| Bits::replace(slot, bits));
+        let is_expected = self.slots.get_mut(self.columns).is_some_and(|slot| Bits::replace(slot, bits));
         self.put(is_expected, write)
     }
 
@@ -78,16 +72,29 @@ impl Row<'_> {
         } else {
             self.len += write(self.out.get_mut(self.len..)?)?;
         }
+        self.columns += 1;
         Some(())
     }
 }
 
-impl Columns for &mut Row<'_> {
+impl Row for &mut ShortRow<'_> {
+    #[inline(always)]
+    fn cell(self, cell: impl Cell) -> Option<Self> {
+        self.add(
+            cell.bits(),
+            #[inline(always)]
+            |out| cell.write_short(out),
+        )?;
+        Some(self)
+    }
+}
+
+impl Columns for &mut ShortRow<'_> {
     /// FRAME is expected to count up by one.
     #[inline(always)]
     fn frame(self, value: i64) -> Option<Self> {
         let mut is_expected = false;
-        if let Some(slot) = self.slots.next() {
+        if let Some(slot) = self.slots.get_mut(self.columns) {
             is_expected = Bits::replace(slot, Some(Bits::of_integer(value)));
             Bits::replace(slot, Some(Bits::of_integer(value.wrapping_add(1))));
         }

@@ -2,7 +2,7 @@
 
 use embedded_io::{Error as _, ErrorKind, Write};
 
-use super::{Cell, Fixed, end_line, header};
+use super::{Cell, Cells, Fixed, Row, end_line, header};
 use crate::recorder::{Error, Stored};
 use crate::{Channel, LapSink};
 
@@ -68,23 +68,27 @@ impl<W: Write, const N: usize> LapSink<N> for Sink<W> {
         }
     }
 
-    fn cells(
-        &mut self,
-        fixed: &Fixed,
-        cells: impl IntoIterator<Item = impl Cell>,
-        buffer: &mut [u8],
-    ) -> Result<Stored, Error<W::Error>> {
-        let mut out = fixed.write(&mut *buffer).ok_or(Error::RowTooLong)?;
-        let mut count = 0;
-        for cell in cells {
-            out = cell.write(out).ok_or(Error::RowTooLong)?;
-            count += 1;
-        }
+    fn cells(&mut self, fixed: &Fixed, cells: impl Cells, buffer: &mut [u8]) -> Result<Stored, Error<W::Error>> {
+        let out = fixed.write(&mut *buffer).ok_or(Error::RowTooLong)?;
+        let Counted { out, count } = cells.add_to(Counted { out, count: 0 }).ok_or(Error::RowTooLong)?;
         if count != self.channels {
             return Err(Error::WrongCellCount);
         }
         let left = out.len();
         let row = end_line(buffer, left).ok_or(Error::RowTooLong)?;
         LapSink::<N>::row(self, row).map_err(Error::Sink)
+    }
+}
+
+/// What is left of a row's buffer, after so many channels.
+struct Counted<'a> {
+    out: &'a mut [u8],
+    count: usize,
+}
+
+impl Row for Counted<'_> {
+    #[inline(always)]
+    fn cell(self, cell: impl Cell) -> Option<Self> {
+        Some(Self { out: cell.write(self.out)?, count: self.count + 1 })
     }
 }

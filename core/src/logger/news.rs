@@ -153,7 +153,7 @@ impl<M: Medium> LapSink<GATES> for Sink<'_, M> {
     fn cells(
         &mut self,
         fixed: &crate::csv::Fixed,
-        cells: impl IntoIterator<Item = impl crate::csv::Cell>,
+        cells: impl crate::csv::Cells,
         buffer: &mut [u8],
     ) -> Result<Stored, crate::recorder::Error<Self::Error>> {
         self.writer.cells(fixed, cells, buffer)

@@ -1,9 +1,9 @@
 //! Makes rows of fixes and of sensors' values.
 
-use core::mem;
+use core::{iter, mem};
 
 use super::{GATES, Logger, MOST_SENSORS};
-use crate::csv::{self, Value};
+use crate::csv::{self, Cells, Row};
 use crate::nmea::{self, Report};
 use crate::stream::{self, Medium};
 use crate::{Duration, Instant, Sample, Vector};
@@ -36,6 +36,30 @@ impl Latest {
         recorded: Instant::from_micros(0),
         sensed: None,
     };
+}
+
+/// A row's channels: the receiver's, and then the sensors'.
+struct Readings<'a> {
+    /// `None` once it is stale.
+    report: Option<&'a Report>,
+    position: Vector,
+    sensors: &'a [f32],
+}
+
+impl Cells for Readings<'_> {
+    #[inline(always)]
+    fn add_to<R: Row>(self, row: R) -> Option<R> {
+        let row = match self.report {
+            Some(report) => report.fold_values(
+                self.position,
+                row,
+                #[inline(always)]
+                |row, value| row.cell(value),
+            )?,
+            None => iter::repeat_n(f32::NAN, nmea::CHANNELS.len()).add_to(row)?,
+        };
+        self.sensors.iter().copied().add_to(row)
+    }
 }
 
 impl<M: Medium, const SENSORS: usize, const KNOTS: usize> Logger<'_, M, SENSORS, KNOTS> {
@@ -122,10 +146,12 @@ impl<M: Medium, const SENSORS: usize, const KNOTS: usize> Logger<'_, M, SENSORS,
     fn write_row<const BYTES: usize>(&mut self, now: Instant, sample: &Sample) {
         let Some(report) = &self.latest.report else { return };
         let is_stale = now - self.latest.heard > LONGEST_SILENCE;
-        let of_receiver =
-            report.values(self.latest.position).map(|value| if is_stale { Value::Float(f32::NAN) } else { value });
-        let of_sensors = self.values.iter().take(self.sensors.len()).map(|&value| Value::Float(value));
-        let outcome = self.recorder.record(sample, of_receiver.chain(of_sensors), &mut [0; BYTES], &mut self.sink);
+        let cells = Readings {
+            report: if is_stale { None } else { Some(report) },
+            position: self.latest.position,
+            sensors: self.values.get(..self.sensors.len()).unwrap_or_default(),
+        };
+        let outcome = self.recorder.record(sample, cells, &mut [0; BYTES], &mut self.sink);
         self.sink.check(outcome);
     }
 }

@@ -117,24 +117,36 @@ impl Report {
 
     /// The values of [`Self::channels`], given the projected place.
     pub fn values(&self, position: Vector) -> impl Iterator<Item = Value> {
+        let mut values = heapless::Vec::<_, { CHANNELS.len() }>::new();
+        self.fold_values(position, (), |(), value| values.push(value).ok());
+        values.into_iter()
+    }
+
+    /// Passes `row` through `add` with each of those values. It is not a loop, so each gets code for its own type.
+    #[inline(always)]
+    pub(crate) fn fold_values<R>(
+        &self,
+        position: Vector,
+        row: R,
+        mut add: impl FnMut(R, Value) -> Option<R>,
+    ) -> Option<R> {
         let scaled = |value: Option<i32>, scale| {
             value.map_or(Value::Float(f32::NAN), |value| Value::Scaled(Scaled(value.into(), scale)))
         };
-        // Each is made when its cell is, so that none lies on the stack while the sample is timed.
-        (0..CHANNELS.len()).map(move |channel| match channel {
-            0 => Value::Float(position.x),
-            1 => scaled(self.quality.altitude, 3),
-            2 => Value::Float(position.z),
-            3 => Value::Scaled(Scaled(self.place.parts().0, 8)),
-            4 => Value::Scaled(Scaled(self.place.parts().1, 8)),
-            5 => scaled(self.kilometres_per_hour(), 5),
-            6 => scaled(self.course, 3),
-            7 => scaled(self.quality.satellites, 0),
-            _ => match self.detail {
-                Detail::Nmea => scaled(self.quality.hdop, 3),
-                Detail::Ubx { accuracy, .. } => scaled(accuracy, 3),
-            },
-        })
+        let (latitude, longitude) = self.place.parts();
+        let row = add(row, Value::Float(position.x))?;
+        let row = add(row, scaled(self.quality.altitude, 3))?;
+        let row = add(row, Value::Float(position.z))?;
+        let row = add(row, Value::Scaled(Scaled(latitude, 8)))?;
+        let row = add(row, Value::Scaled(Scaled(longitude, 8)))?;
+        let row = add(row, scaled(self.kilometres_per_hour(), 5))?;
+        let row = add(row, scaled(self.course, 3))?;
+        let row = add(row, scaled(self.quality.satellites, 0))?;
+        let hdop_or_accuracy = match self.detail {
+            Detail::Nmea => self.quality.hdop,
+            Detail::Ubx { accuracy, .. } => accuracy,
+        };
+        add(row, scaled(hdop_or_accuracy, 3))
     }
 }
 

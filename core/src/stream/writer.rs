@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::{BANNER, Header, Mark, Medium, Record, VERSION, checksum, seal};
 use crate::csv::short::{self, Previous};
-use crate::csv::{Cell, Fixed};
+use crate::csv::{Cells, Fixed};
 use crate::geo::{Course, NAME_CAPACITY};
 use crate::lap::Outcome;
 use crate::recorder::{self, Stored};
@@ -281,7 +281,7 @@ impl<M: Medium, B: AsMut<[u8]>, const N: usize> LapSink<N> for Writer<'_, M, B, 
     fn cells(
         &mut self,
         fixed: &Fixed,
-        cells: impl IntoIterator<Item = impl Cell>,
+        cells: impl Cells,
         buffer: &mut [u8],
     ) -> Result<Stored, recorder::Error<Self::Error>> {
         let channels = self.channel_count();

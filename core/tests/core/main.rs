@@ -6,6 +6,7 @@ mod drive;
 mod logger;
 mod media;
 mod mishaps;
+mod mixed_rows;
 mod nmea;
 mod rows;
 mod short_rows;
