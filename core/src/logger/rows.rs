@@ -50,12 +50,7 @@ impl Cells for Readings<'_> {
     #[inline(always)]
     fn add_to<R: Row>(self, row: R) -> Option<R> {
         let row = match self.report {
-            Some(report) => report.fold_values(
-                self.position,
-                row,
-                #[inline(always)]
-                |row, value| row.cell(value),
-            )?,
+            Some(report) => report.add_values(self.position, row)?,
             None => iter::repeat_n(f32::NAN, nmea::CHANNELS.len()).add_to(row)?,
         };
         self.sensors.iter().copied().add_to(row)

@@ -15,7 +15,7 @@ mod sentence;
 
 use self::assembler::Assembler;
 use self::sentence::Sentence;
-use crate::csv::{Scaled, Value};
+use crate::csv::{Row, Scaled, Value};
 use crate::geo::LatLon;
 use crate::{Channel, Fix, Instant, Sample, Vector, ubx};
 
@@ -117,36 +117,43 @@ impl Report {
 
     /// The values of [`Self::channels`], given the projected place.
     pub fn values(&self, position: Vector) -> impl Iterator<Item = Value> {
-        let mut values = heapless::Vec::<_, { CHANNELS.len() }>::new();
-        self.fold_values(position, (), |(), value| values.push(value).ok());
-        values.into_iter()
+        // Each is made when its cell is, so that none lies on the stack while the sample is timed.
+        (0..CHANNELS.len()).map(move |channel| self.value(position, channel))
     }
 
-    /// Passes `row` through `add` with each of those values. It is not a loop, so each gets code for its own type.
+    /// Adds those values to a row. It is not a loop, so that each gets code for its own type.
     #[inline(always)]
-    pub(crate) fn fold_values<R>(
-        &self,
-        position: Vector,
-        row: R,
-        mut add: impl FnMut(R, Value) -> Option<R>,
-    ) -> Option<R> {
+    pub(crate) fn add_values<R: Row>(&self, position: Vector, row: R) -> Option<R> {
+        let row = row.cell(self.value(position, 0))?;
+        let row = row.cell(self.value(position, 1))?;
+        let row = row.cell(self.value(position, 2))?;
+        let row = row.cell(self.value(position, 3))?;
+        let row = row.cell(self.value(position, 4))?;
+        let row = row.cell(self.value(position, 5))?;
+        let row = row.cell(self.value(position, 6))?;
+        let row = row.cell(self.value(position, 7))?;
+        row.cell(self.value(position, 8))
+    }
+
+    #[inline(always)]
+    fn value(&self, position: Vector, channel: usize) -> Value {
         let scaled = |value: Option<i32>, scale| {
             value.map_or(Value::Float(f32::NAN), |value| Value::Scaled(Scaled(value.into(), scale)))
         };
-        let (latitude, longitude) = self.place.parts();
-        let row = add(row, Value::Float(position.x))?;
-        let row = add(row, scaled(self.quality.altitude, 3))?;
-        let row = add(row, Value::Float(position.z))?;
-        let row = add(row, Value::Scaled(Scaled(latitude, 8)))?;
-        let row = add(row, Value::Scaled(Scaled(longitude, 8)))?;
-        let row = add(row, scaled(self.kilometres_per_hour(), 5))?;
-        let row = add(row, scaled(self.course, 3))?;
-        let row = add(row, scaled(self.quality.satellites, 0))?;
-        let hdop_or_accuracy = match self.detail {
-            Detail::Nmea => self.quality.hdop,
-            Detail::Ubx { accuracy, .. } => accuracy,
-        };
-        add(row, scaled(hdop_or_accuracy, 3))
+        match channel {
+            0 => Value::Float(position.x),
+            1 => scaled(self.quality.altitude, 3),
+            2 => Value::Float(position.z),
+            3 => Value::Scaled(Scaled(self.place.parts().0, 8)),
+            4 => Value::Scaled(Scaled(self.place.parts().1, 8)),
+            5 => scaled(self.kilometres_per_hour(), 5),
+            6 => scaled(self.course, 3),
+            7 => scaled(self.quality.satellites, 0),
+            _ => match self.detail {
+                Detail::Nmea => scaled(self.quality.hdop, 3),
+                Detail::Ubx { accuracy, .. } => scaled(accuracy, 3),
+            },
+        }
     }
 }
 
