@@ -15,7 +15,7 @@ if(LAPGATE_RUST_TARGET)
   list(APPEND cargo_build --target "${LAPGATE_RUST_TARGET}")
 endif()
 cmake_path(APPEND LAPGATE_CARGO_DIR ${LAPGATE_RUST_TARGET} release liblapgate.a OUTPUT_VARIABLE archive)
-add_custom_target(lapgate_cargo COMMAND ${cargo_build} BYPRODUCTS "${archive}"
+add_custom_target(lapgate_cargo ALL COMMAND ${cargo_build} BYPRODUCTS "${archive}"
   WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}" VERBATIM)
 
 if(LAPGATE_RUST_TARGET MATCHES "-none-")

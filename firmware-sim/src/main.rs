@@ -28,12 +28,12 @@ use crate::pico::Pico;
     after_help = "Examples:\n  cargo sim --board microbit --track kart.toml log.nmea | lapgate record -\n  cargo sim --board pico --uf2 lapgate.uf2\n  cargo sim --bench"
 )]
 struct Args {
-    /// NMEA, as a receiver sends it. Without a log, the demo's car drives the demo's track
+    /// NMEA or UBX, as a receiver sends it. Without a log, the demo's car drives the demo's track
     log: Option<PathBuf>,
     /// The board
     #[arg(long, value_enum, default_value = "mps2")]
     board: Board,
-    /// The track file. Without it, the logger only logs
+    /// The track file. Without it, the logger finds its own
     #[arg(long, value_name = "FILE", requires = "log")]
     track: Option<PathBuf>,
     /// Send the log at the receiver's pace, without waiting for the logger

@@ -189,7 +189,10 @@ for (const board of BOARDS) {
 
   test(`${board} finds the circuit when it has no track`, async (t) => {
     const log = logFile(t, 70, SLOW);
-    assertBestNear(await onBoard(t, board, log), onHost(t, "--track", trackFile(t, "Circle"), log));
+    const found = await onBoard(t, board, log);
+    assertBestNear(found, onHost(t, "--track", trackFile(t, "Circle"), log));
+    assert.equal(new Set(laps(found.dir).map((lap) => lap.session)).size, 1);
+    assert.ok(finished(found.dir).length >= announced(found.messages).length);
   });
 
   test(`${board} writes the host's laps of a real log byte for byte`, needsLogs, async (t) => {
@@ -275,7 +278,7 @@ test("a power cut leaves every finished lap on the card, and all but the last se
 });
 
 test("a card that fills up is reported and keeps its laps, and timing goes on", async (t) => {
-  const [log, image] = [drive(t, 26), crowdedCard(t, 28 * 1024)];
+  const [log, image] = [drive(t, 26), crowdedCard(t, 16 * 1024)];
   const [{ messages }, expected] = [await onBoard(t, "stellaris", "--card", image, ...log), onHost(t, ...log)];
   assert.match(messages, /lap 1: [^]*the card is full[^]*lap 3: /);
   assertTimed(messages, expected);

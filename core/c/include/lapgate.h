@@ -288,7 +288,7 @@ int lapgate_receive(lapgate_logger *logger, int64_t now, const uint8_t *bytes, s
 // Gives 1, or 0 while a replayed log should wait for the stream or an errand. A real receiver never has to wait.
 int lapgate_wants_input(lapgate_logger *logger);
 
-// The button: puts the start line where the car is.
+// The button: puts the start line just ahead of the car.
 int lapgate_set_line(lapgate_logger *logger);
 
 // Takes a `lapgate_signal_kind`. Before the first fix there is no clock for it, and it is left out.

@@ -84,7 +84,7 @@ pub unsafe extern "C" fn lapgate_wants_input(logger: *mut lapgate_logger) -> c_i
     })
 }
 
-/// The button: puts the start line where the car is.
+/// The button: puts the start line just ahead of the car.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn lapgate_set_line(logger: *mut lapgate_logger) -> c_int {
     // SAFETY: the crate's terms.

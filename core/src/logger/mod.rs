@@ -45,6 +45,8 @@ use crate::{Channel, Duration, Instant, Kind, Recorder, Sampler, Signal, Timer, 
 
 /// The most gates of a logger's track.
 pub const GATES: usize = 8;
+/// How the name of a track begins whose line a logger has set itself.
+pub const OWN_LINE: &str = "Circuit at ";
 /// The most channels beside the receiver's.
 pub const MOST_SENSORS: usize = 32;
 

@@ -60,6 +60,9 @@ impl Cells for Readings<'_> {
 impl<M: Medium, const SENSORS: usize, const KNOTS: usize> Logger<'_, M, SENSORS, KNOTS> {
     #[inline(never)] // Its stack frame would add to a command's.
     pub(super) fn take_fix(&mut self, now: Instant, report: &Report) {
+        if self.latest.report.is_none() {
+            self.leave_far_track(report.place);
+        }
         self.record_waiting_fix();
         let protocol = |report: &Report| mem::discriminant(&report.detail);
         if self.latest.report.as_ref().map(protocol) != Some(protocol(report)) {

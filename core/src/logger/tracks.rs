@@ -5,7 +5,7 @@ use core::fmt::Write;
 use heapless::Vec;
 
 use super::finder::Finder;
-use super::{GATES, Logger, News};
+use super::{GATES, Logger, News, OWN_LINE};
 use crate::geo::{Course, CourseGate, LatLon, PER_DEGREE, Projection};
 use crate::stream::{Command, Medium, checksum};
 use crate::{Fix, Kind, Sample, Track, Vector};
@@ -102,7 +102,7 @@ impl<M: Medium, const SENSORS: usize, const KNOTS: usize> Logger<'_, M, SENSORS,
         let course = self.sink.writer.course_mut();
         *course = Course::NONE;
         let _ = course.gates.push(line);
-        let _ = write!(course.name, "Circuit at {}, {}", Degrees(line.0), Degrees(line.1));
+        let _ = write!(course.name, "{OWN_LINE}{}, {}", Degrees(line.0), Degrees(line.1));
         self.adopt_course();
         self.whereabouts.is_commanded = false;
         self.errands.save_track();
@@ -129,6 +129,16 @@ impl<M: Medium, const SENSORS: usize, const KNOTS: usize> Logger<'_, M, SENSORS,
         self.end_recording();
         *self.sink.writer.course_mut() = Course::NONE;
         self.adopt_course();
+    }
+
+    /// The card's track is taken before there is a fix, and must not begin a recording far from it.
+    #[inline(never)]
+    pub(super) fn leave_far_track(&mut self, place: LatLon) {
+        let is_far = self.whereabouts.position(place).length() > FAR;
+        if is_far && self.whereabouts.has_track() && !self.is_track_commanded() {
+            self.drop_track();
+            self.errands.choose_track();
+        }
     }
 
     pub(super) fn is_track_commanded(&self) -> bool {

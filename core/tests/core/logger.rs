@@ -278,3 +278,10 @@ fn a_sensor_on_a_wrong_crystal_makes_even_rows_and_moves_no_lap_time() {
         assert!((car.rows() as i64 - car.millis / 5).abs() < 20, "{}", car.rows());
     }
 }
+
+#[test]
+fn a_track_that_is_far_away_begins_no_recording() {
+    let mut car = Car::with(tracks(&[track_line("Away", Vector::new(4e4, 0.0))]));
+    assert_eq!(car.drive(0.1, 25.0).track(), None);
+    assert!(!String::from_utf8(car.stream).unwrap().contains("Away"));
+}

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use lapgate_core::logger::OWN_LINE;
 use lapgate_core::{Duration, Instant};
 
 use super::copying::Copying;
@@ -209,8 +210,20 @@ impl Recording {
     }
 
     fn begin_timed(&mut self, subject: &Subject) -> Result<()> {
-        let is_untimed = subject.track.gates.is_empty() && PlaceColumns::among(&subject.channels).globe.is_some();
-        if self.options.track.is_some() || is_untimed {
+        let is_on_globe = PlaceColumns::among(&subject.channels).globe.is_some();
+        // A line that a logger has set itself has no sectors, and misses the lap that found it.
+        let is_own_line = subject.track.gates.len() == 1 && subject.track.name.starts_with(OWN_LINE);
+        let is_untimed = is_on_globe && (subject.track.gates.is_empty() || is_own_line);
+        let is_played = self.options.track.is_some() || is_untimed;
+        let is_open = is_on_globe && matches!(self.state, State::Surveying(_) | State::Timing(_));
+        if is_played && is_open && self.player.as_mut().is_some_and(|player| player.goes_on_with(&subject.channels)) {
+            return Ok(());
+        }
+        self.end().and(self.begin_subject(subject, is_played))
+    }
+
+    fn begin_subject(&mut self, subject: &Subject, is_played: bool) -> Result<()> {
+        if is_played {
             self.player = Some(Player::new(&subject.channels));
             let track_name = subject.track.name.clone();
             return self.begin(Description {
@@ -336,7 +349,10 @@ impl Output for Recording {
     #[inline]
     fn take(&mut self, item: Item<'_>) -> Result<()> {
         match (item, &mut self.state) {
-            (Item::Begin(description), _) => self.end().and(self.begin(description)),
+            (Item::Begin(description), _) => {
+                self.player = None;
+                self.end().and(self.begin(description))
+            }
             (Item::Epoch(epoch), _) => {
                 self.set_epoch(epoch);
                 Ok(())
@@ -361,7 +377,7 @@ impl Output for Recording {
 impl TimedOutput for Recording {
     fn take_timed(&mut self, timed: Timed<'_>) -> Result<()> {
         match (timed, &mut self.state) {
-            (Timed::Begin(subject), _) => self.end().and(self.begin_timed(subject)),
+            (Timed::Begin(subject), _) => self.begin_timed(subject),
             (timed, State::Copying(copying)) => copying.take(timed),
             (Timed::Row(line), _) => {
                 let Some(mut player) = self.player.take() else { return Ok(()) };
@@ -370,8 +386,9 @@ impl TimedOutput for Recording {
                 played
             }
             (Timed::Running(lap) | Timed::Ended(lap), _) => {
+                let origin = self.player.as_mut().map_or(lap.recording, |player| player.began(lap.recording));
                 if lap.recording > EARLIEST_DATE {
-                    self.set_epoch(lap.recording - Instant::default());
+                    self.set_epoch(origin - Instant::default());
                 }
                 Ok(())
             }
