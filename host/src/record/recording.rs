@@ -211,15 +211,18 @@ impl Recording {
 
     fn begin_timed(&mut self, subject: &Subject) -> Result<()> {
         let is_on_globe = PlaceColumns::among(&subject.channels).globe.is_some();
-        // A line that a logger has set itself has no sectors, and misses the lap that found it.
-        let is_own_line = subject.track.gates.len() == 1 && subject.track.name.starts_with(OWN_LINE);
-        let is_untimed = is_on_globe && (subject.track.gates.is_empty() || is_own_line);
-        let is_played = self.options.track.is_some() || is_untimed;
         let is_open = is_on_globe && matches!(self.state, State::Surveying(_) | State::Timing(_));
-        if is_played && is_open && self.player.as_mut().is_some_and(|player| player.goes_on_with(&subject.channels)) {
-            return Ok(());
+        let goes_on = is_open && self.player.as_mut().is_some_and(|player| player.goes_on_with(&subject.channels));
+        let is_own_line = subject.track.gates.len() == 1 && subject.track.name.starts_with(OWN_LINE);
+        let is_untimed = is_on_globe && subject.track.gates.is_empty();
+        match self.state {
+            _ if goes_on && self.options.track.is_some() => Ok(()),
+            // The driving in which a logger found its line is timed on that line too.
+            State::Surveying(_) if goes_on && is_own_line => {
+                self.replay(vec![Stretch { first: 0, track: subject.track.clone() }])
+            }
+            _ => self.end().and(self.begin_subject(subject, self.options.track.is_some() || is_untimed)),
         }
-        self.end().and(self.begin_subject(subject, is_played))
     }
 
     fn begin_subject(&mut self, subject: &Subject, is_played: bool) -> Result<()> {

@@ -57,7 +57,7 @@ mod uart {
     /// to stall needs half a second of rows on top: at 100 Hz, or at 10 Hz in what RAM the micro:bit has left.
     pub const QUEUE_BYTES: usize = match (cfg!(feature = "stalls"), cfg!(feature = "microbit")) {
         (false, _) => 2048,
-        (true, true) => 4 * 1024,
+        (true, true) => 2816,
         (true, false) => 16 * 1024,
     };
 
