@@ -201,6 +201,15 @@ impl Track {
         Self { name: text::label(name), kind: Kind::Stage, min_lap: 0.0, gates, clocked: true, ..Self::default() }
     }
 
+    /// A circuit whose laps a game's clock times. A recording learns its gates from the path.
+    pub(crate) fn clocked_circuit(name: &str) -> Self {
+        Self { kind: Kind::Circuit, ..Self::clocked(name, Vec::new()) }
+    }
+
+    pub(crate) fn is_to_be_learnt(&self) -> bool {
+        self.clocked && self.kind == Kind::Circuit && self.gates.is_empty()
+    }
+
     /// The number of sectors that the gates make.
     pub fn sectors(&self) -> usize {
         self.gates.len().saturating_sub((self.kind == Kind::Stage).into())
@@ -237,6 +246,8 @@ impl Track {
 
     /// The track for the core's timer, in metres from the first gate.
     pub fn for_timer(&self) -> Result<lapgate_core::Track<MAX_SECTORS>> {
+        // A game signals both ends of each lap, so that the timer sees a circuit's laps as runs of a stage.
+        let kind = if self.clocked { Kind::Stage } else { self.kind };
         let track = match self.map() {
             // By way of the logger's integers, so that the host times exactly as the firmware does.
             Some(Map::Globe(_)) if !self.clocked => {
@@ -247,10 +258,13 @@ impl Track {
                     _ if self.clocked && (index == 0 || index == self.sectors()) => Ok(lapgate_core::Gate::SIGNALLED),
                     _ => gate.on(&map).ok_or(TrackError::NoHeading),
                 };
-                let gates: Vec<_> = self.gates.iter().enumerate().map(line).collect::<Result<_, _>>()?;
-                lapgate_core::Track::new(self.kind, gates).map_err(TrackError::Timer)?
+                let mut gates: Vec<_> = self.gates.iter().enumerate().map(line).collect::<Result<_, _>>()?;
+                if kind != self.kind {
+                    gates.push(lapgate_core::Gate::SIGNALLED);
+                }
+                lapgate_core::Track::new(kind, gates).map_err(TrackError::Timer)?
             }
-            _ => lapgate_core::Track::signalled(self.kind),
+            _ => lapgate_core::Track::signalled(kind),
         };
         Ok(track.with_min_lap(Duration::from_secs_f64(self.min_lap)).with_length(self.length.unwrap_or(0.0) as f32))
     }

@@ -200,7 +200,7 @@ impl Recording {
         self.epoch = None;
         let track = match &self.options.track {
             Some(given) if survey::has_doubts(given, self.is_live) => None,
-            given => given.clone().or(description.track.clone()),
+            given => given.clone().or(description.track.clone().filter(|own| !own.is_to_be_learnt())),
         };
         self.state = match track {
             Some(track) => State::Timing(Box::new(self.timing(&description, Some(track))?)),

@@ -41,7 +41,10 @@ impl Surveying {
                 self.meanwhile.as_mut().map_or(Ok(()), |timing| timing.record(reading))?;
                 return self.survey.add(reading);
             }
-            Item::Signal(time, signal) => self.spool.push_signal(time, signal).at(location)?,
+            Item::Signal(time, signal) => {
+                self.spool.push_signal(time, signal).at(location)?;
+                return self.survey.signal(signal);
+            }
             Item::Hint(Hint::Cut) => {
                 self.spool.push_cut().at(location)?;
                 self.survey.hint(Hint::Cut);

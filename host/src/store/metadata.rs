@@ -274,6 +274,11 @@ impl Metadata {
         !self.clocked && !self.gates.is_empty() && self.gates.iter().all(|gate| gate.heading.is_some())
     }
 
+    /// The same for its sectors, which on a game's circuit have gates although the game's clock times the lap.
+    pub(crate) fn has_exact_gates(&self) -> bool {
+        self.is_gated() || (self.clocked && self.track_kind == Kind::Circuit && !self.gates.is_empty())
+    }
+
     pub(crate) fn template(Subject { track, channels, driver }: &Subject) -> Self {
         let mut template = Self {
             track_name: track.name.clone(),

@@ -65,7 +65,7 @@ pub fn known(folder: &Path) -> Vec<Known> {
         let Ok(ideal) = Metadata::load(&name::sidecar(&file)) else { continue };
         let track = ideal.track();
         let is_new = |other: &Known| !other.track.has_gates_of(&track) || other.track.length != track.length;
-        if ideal.is_gated() && !ideal.clocked && known.iter().all(is_new) {
+        if ideal.has_exact_gates() && known.iter().all(is_new) {
             known.push(Known { length: track.length.or(Some(ideal.distance)), file, track });
         }
     }

@@ -89,7 +89,8 @@ impl<'a> Shape<'a> {
         // Each of a game's stages has a world of its own, and a stage's ends are part of what it is.
         let has_same_ends = ours.track_kind == Kind::Circuit
             || ours.track().ends().zip(theirs.track().ends()).all(|(a, b)| a.is_like(b));
-        let is_same_world = ours.clocked == theirs.clocked && (!ours.clocked || ours.track_name == theirs.track_name);
+        let goes_by_name = ours.clocked && ours.track_kind == Kind::Stage;
+        let is_same_world = ours.clocked == theirs.clocked && (!goes_by_name || ours.track_name == theirs.track_name);
         let has_no_distance = ours.distance == 0.0 || theirs.distance == 0.0;
         let is_near =
             |(a, b): (&Gate, &Gate)| a.place.distance(b.place).is_some_and(|apart| f64::from(apart) < ours.distance);
@@ -133,7 +134,7 @@ struct GateSet {
 impl GateSet {
     fn admits(&self, lap: &Lap) -> bool {
         let (ours, theirs) = (&self.lap.metadata, &lap.metadata);
-        if ours.is_gated() && theirs.is_gated() {
+        if ours.has_exact_gates() && theirs.has_exact_gates() {
             // Layouts of one kart track share their gates, and differ in length.
             let is_as_long = ours.track_length.zip(theirs.track_length).is_none_or(|(a, b)| is_same_length(a, b));
             let is_identical = ours.track_kind == theirs.track_kind && ours.gates == theirs.gates;

@@ -22,10 +22,10 @@ pub struct Choice {
     pub track: Track,
     /// Its laps in the path.
     pub laps: Vec<TrialLap>,
-    origin: Origin,
+    pub origin: Origin,
 }
 
-enum Origin {
+pub enum Origin {
     Known(PathBuf),
     Marks,
     Path,

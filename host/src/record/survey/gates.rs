@@ -78,7 +78,7 @@ pub fn furnish(path: &Path, laps: &[Range<usize>], track: &mut Track) {
         return;
     }
     let layout = Layout { path, laps, shape };
-    let lines: Vec<_> = (1..SECTORS).filter_map(|line| layout.sector_line(line as f64 / SECTORS as f64)).collect();
+    let lines = layout.sector_lines();
 
     // All the lines, or failing that one of them.
     for lines in [lines.as_slice()].into_iter().chain(lines.chunks(1)) {
@@ -93,6 +93,14 @@ pub fn furnish(path: &Path, laps: &[Range<usize>], track: &mut Track) {
     }
 }
 
+/// The same for a path that is one exact lap of a circuit, from line to line.
+pub fn furnish_from_one_lap(path: &Path, track: &mut Track) {
+    let lap = 0..path.points.len();
+    let Some(shape) = Shape::of(&path.line(lap.clone()), Ends::Joined) else { return };
+    track.corners = Corner::all_of(&shape, &Map::around(track.gates[0].place));
+    track.gates.extend(Layout { path, laps: &[lap], shape }.sector_lines());
+}
+
 /// Whether a lap gains much more in one sector than over the whole, as when its positions run ahead at a line.
 fn has_false_sector(laps: &[TrialLap]) -> bool {
     let usual_lap = median(laps.iter().map(TrialLap::seconds)).unwrap_or(0.0);
@@ -105,6 +113,10 @@ fn has_false_sector(laps: &[TrialLap]) -> bool {
 }
 
 impl Layout<'_> {
+    fn sector_lines(&self) -> Vec<Gate> {
+        (1..SECTORS).filter_map(|line| self.sector_line(line as f64 / SECTORS as f64)).collect()
+    }
+
     fn sector_line(&self, share: f64) -> Option<Gate> {
         let count = self.shape.stations.len() as f64;
         let within = |leeway: f64| {

@@ -2,9 +2,11 @@
 //!
 //! The `path` is searched for `loops`, whose `consensus` line gets `gates`, unless the folder knows the track or the
 //! log has `marks`. That `choice` is made again among the laps that are left, and the `plan` gives each track its part.
+//! Where a `game` times the laps, one of them is enough.
 
 mod choice;
 mod consensus;
+mod game;
 mod gates;
 mod given;
 mod loops;
@@ -14,9 +16,10 @@ mod plan;
 
 use std::path::{Path as FilePath, PathBuf};
 
-use lapgate_core::Instant;
+use lapgate_core::{Instant, Signal};
 
 use self::choice::Choice;
+use self::game::GameSurvey;
 pub use self::given::has_doubts;
 use self::path::Path;
 use self::plan::Claim;
@@ -43,6 +46,8 @@ pub struct Survey {
     /// The user's track, where it may lack headings or have its gates out of order.
     given: Option<Track>,
     known: Vec<Known>,
+    /// It takes the place of all the rest, for a source that signals its laps.
+    game: Option<GameSurvey>,
     /// What the log calls its track.
     name: String,
     path: Path,
@@ -62,6 +67,7 @@ impl Survey {
         Self {
             folder: folder.into(),
             known: if given.is_some() { Vec::new() } else { track_file::known(folder) },
+            game: if given.is_some() { None } else { description.track.clone().map(GameSurvey::new) },
             given,
             name: description.track_name.clone(),
             path: Path::default(),
@@ -84,9 +90,20 @@ impl Survey {
         }
     }
 
+    /// Gives the stretch as soon as a game's lap has shown its circuit.
+    pub fn signal(&mut self, signal: Signal) -> Result<Vec<Stretch>> {
+        let Some(game) = &mut self.game else { return Ok(Vec::new()) };
+        let track = game.signal(signal, &self.known, &self.folder)?;
+        Ok(track.map(|track| Stretch { first: 0, track }).into_iter().collect())
+    }
+
     /// Gives the stretches as soon as the path is enough to be sure of them, and none until then.
     #[inline]
     pub fn add(&mut self, reading: &Reading<'_>) -> Result<Vec<Stretch>> {
+        if let Some(game) = &mut self.game {
+            game.add(reading);
+            return Ok(Vec::new());
+        }
         if std::mem::take(&mut self.is_cut) {
             self.hint(Hint::Passed(Boundary::Start, reading.time));
         }
@@ -109,7 +126,10 @@ impl Survey {
 
     /// The best that the whole log allows. None where it has no track.
     pub fn finish(&self) -> Result<Vec<Stretch>> {
-        self.plan(true)
+        match &self.game {
+            Some(game) => Ok(vec![Stretch { first: 0, track: game.guess(&self.known) }]),
+            None => self.plan(true),
+        }
     }
 
     fn plan(&self, is_final: bool) -> Result<Vec<Stretch>> {
