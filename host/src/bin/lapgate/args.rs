@@ -27,7 +27,7 @@ pub enum Command {
     Demo(Demo),
     /// Time a log or a live source, and write its laps
     #[command(
-        after_help = "Examples:\n  lapgate record session.vbo\n  lapgate record serial:/dev/ttyUSB0@115200 --track kart.toml --driver Blue\n  lapgate record dirt://127.0.0.1:20777"
+        after_help = "Examples:\n  lapgate record session.vbo\n  lapgate record serial:/dev/ttyUSB0@115200 --track kart.toml --driver Blue\n  lapgate record dirt://127.0.0.1:20777\n  lapgate record forza://0.0.0.0:9999\n  lapgate record gt7://192.168.1.30"
     )]
     Record(Record),
     /// Show the lap and sector table
@@ -126,7 +126,8 @@ pub struct Demo {
 
 #[derive(Args)]
 pub struct Record {
-    /// A log, a folder of logs or laps, -, serial:PORT[@BAUD], dirt://HOST:PORT or a relay's ws://HOST:PORT
+    /// A log, a folder of logs or laps, -, serial:PORT[@BAUD], dirt://HOST:PORT, forza://HOST:PORT, gt7://CONSOLE
+    /// or a relay's ws://HOST:PORT
     #[arg(required = true, value_name = "SOURCE")]
     pub sources: Vec<PathBuf>,
     /// The track file. Without it, the track is a saved one, the log's own, or found in the path

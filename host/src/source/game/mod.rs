@@ -1,11 +1,16 @@
 //! Games that send their telemetry over UDP, each in a file of its own, and the one loop that listens for them.
 
 pub(crate) mod clock;
+mod console;
 mod dirt;
+mod forza;
+mod gt7;
+mod laps;
+mod packet;
 mod stages;
 
 use std::io;
-use std::net::UdpSocket;
+use std::net::{SocketAddr, UdpSocket};
 
 use super::live::SILENCE;
 use super::{Output, Stop};
@@ -14,7 +19,11 @@ use crate::error::{Locate, Location, RequestError, Result};
 type NewGame = fn() -> Box<dyn Game>;
 
 /// A new game joins this list, with the scheme of its addresses.
-const GAMES: &[(&str, NewGame)] = &[("dirt", || Box::<dirt::Dirt>::default())];
+const GAMES: &[(&str, NewGame)] = &[
+    ("dirt", || Box::<dirt::Dirt>::default()),
+    ("forza", || Box::<forza::Forza>::default()),
+    ("gt7", || Box::<gt7::Gt7>::default()),
+];
 
 /// No game's packet is longer.
 const MOST_BYTES: usize = 2048;
@@ -39,6 +48,11 @@ pub trait Game: Send {
 
     /// Comes before each wait for a packet, for a game that must be asked to send.
     fn ask(&mut self, _socket: &UdpSocket) {}
+
+    /// Whether a packet from this sender is the game's.
+    fn hears(&self, _sender: SocketAddr) -> bool {
+        true
+    }
 }
 
 /// The game behind a scheme, such as `dirt`.
@@ -56,8 +70,9 @@ pub(super) fn listen(game: &mut dyn Game, address: &str, stop: &Stop, out: &mut 
     let mut packet = [0; MOST_BYTES];
     while !stop.is_requested() {
         game.ask(&socket);
-        match socket.recv(&mut packet) {
-            Ok(len) => game.packet(&packet[..len], out)?,
+        match socket.recv_from(&mut packet) {
+            Ok((len, sender)) if game.hears(sender) => game.packet(&packet[..len], out)?,
+            Ok(_) => {}
             Err(_) => game.silence(out)?,
         }
     }
