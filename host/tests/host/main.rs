@@ -11,6 +11,7 @@ mod dirt;
 mod events;
 mod folder;
 mod formats;
+mod games;
 mod identity;
 mod lap_files;
 mod live;
