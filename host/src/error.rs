@@ -107,6 +107,8 @@ pub enum Limit {
     Channels(usize),
     #[error("{0} sectors are over the limit of 64")]
     Sectors(usize),
+    #[error("the log is over the limit of 33,554,432 samples")]
+    Samples,
     #[error("a line is over the limit of 1 MiB")]
     Line,
     #[error("the file is over the limit of 1 MiB")]

@@ -134,6 +134,7 @@ pub(super) fn replay(run: &[Lap], track: Option<&Track>, out: &mut dyn Output) -
         channels: channels.clone(),
         track_name: first.metadata.track_name.clone(),
         driver: first.metadata.driver.clone(),
+        vehicle: first.metadata.vehicle.clone(),
         track: track.cloned(),
         local_time: first.metadata.local_time,
     }))?;

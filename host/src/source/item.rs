@@ -40,6 +40,8 @@ pub struct Description {
     pub track_name: String,
     /// The driver's name, or nothing.
     pub driver: String,
+    /// The vehicle's name, or nothing.
+    pub vehicle: String,
     /// The track that the source's signals time.
     pub track: Option<Track>,
     /// Whether its dates are those of a wall clock in an unknown zone, counted as if that were UTC.

@@ -122,6 +122,11 @@ impl LapFolder {
         &self.subject
     }
 
+    /// Names the vehicle in the laps to come.
+    pub fn set_vehicle(&mut self, vehicle: &str) {
+        self.template.vehicle = text::label(vehicle);
+    }
+
     /// The folder's path.
     pub fn directory(&self) -> &Path {
         self.shelf.directory()

@@ -61,6 +61,9 @@ pub struct Metadata {
     pub invalid_reason: Option<String>,
     /// Who drove, or nothing.
     pub driver: String,
+    /// What was driven, or nothing.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub vehicle: String,
     /// Rows that a full queue, a full disk or a damaged stream lost.
     pub dropped_rows: u64,
     /// The jumps where an ideal lap's sectors meet.
@@ -168,6 +171,7 @@ impl Metadata {
         }
         metadata.track_name = text::label(&metadata.track_name);
         metadata.driver = text::label(&metadata.driver);
+        metadata.vehicle = text::label(&metadata.vehicle);
         if !metadata.id.is_known() {
             if metadata.recording.is_empty() {
                 metadata.judge_foreign();

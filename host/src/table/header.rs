@@ -58,6 +58,21 @@ pub struct Header {
 }
 
 impl Header {
+    /// The column of the first of [`Self::of_channels`], which follows the time's.
+    pub const FIRST_CHANNEL: usize = 1;
+
+    /// For a binary log, whose channels have these names and units.
+    pub fn of_channels<'a>(titles: impl Iterator<Item = (&'a str, &'a str)>, given: &ColumnNames) -> Result<Self> {
+        let mut header = Self::default();
+        for (name, unit) in std::iter::once(("time", "s")).chain(titles) {
+            header.names.push(name.into());
+            header.units.push(given.unit(name).unwrap_or(unit).into());
+        }
+        let found = Columns::find(&header.names, given, Logger::Other).ok_or(InputError::NoHeader)?;
+        header.columns = Columns { time: Some(0), frame: None, trap: None, is_lap_file: false, ..found };
+        header.completed(given)
+    }
+
     /// `None` where the titles name no time.
     pub fn from_titles(titles: &[String], delimiter: u8, given: &ColumnNames) -> Option<Self> {
         let len = titles.iter().rposition(|title| !title.is_empty())? + 1;

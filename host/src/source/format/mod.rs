@@ -5,6 +5,7 @@ mod joined;
 pub(crate) mod lap_rows;
 mod log;
 mod receiver;
+mod series;
 mod stream;
 mod table;
 mod vbo;

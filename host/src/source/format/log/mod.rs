@@ -1,7 +1,7 @@
 //! Other loggers' files. Each format becomes rows of cells, and one interpreter reads them all.
 
 pub mod damage;
-mod mapping;
+pub mod mapping;
 mod passes;
 pub mod preamble;
 mod stints;
@@ -101,6 +101,7 @@ impl Interpreter {
             track: (!has_position).then(|| Track { name: preamble.track.clone(), ..Track::default() }),
             track_name: preamble.track,
             driver: preamble.driver,
+            vehicle: String::new(),
             local_time: timeline.is_local,
         }))?;
         preamble.marks.into_iter().try_for_each(|mark| out.take(Item::Hint(mark)))?;

@@ -1,0 +1,202 @@
+//! Turns channels that each have their own times into readings.
+
+use std::rc::Rc;
+
+use lapgate_core::{Duration, Instant};
+
+use super::log::mapping::Mapping;
+use crate::error::{InputError, Limit, Result};
+use crate::source::motion::Motion;
+use crate::source::{Context, Description, Item, Output};
+use crate::table::Header;
+use crate::text;
+
+/// A log's samples are held in memory, at 8 bytes each and as many for a time of their own.
+const MOST_SAMPLES: usize = 1 << 25;
+/// Samples of different channels share a row if they are less than this far apart.
+const SHARED_ROW: Duration = Duration::from_millis(20);
+/// The time of a sample that is not there.
+const NEVER: Instant = Instant::from_micros(i64::MAX);
+
+/// One channel as the logger stored it.
+pub struct Series {
+    pub name: String,
+    pub unit: String,
+    pub times: Times,
+    /// What is not finite is unknown.
+    pub values: Vec<f64>,
+}
+
+/// When a channel's samples were taken.
+#[derive(Clone)]
+pub enum Times {
+    /// A sample that is no later than the one before is left out.
+    Listed(Rc<Vec<Instant>>),
+    /// This many a second, from time zero.
+    #[allow(dead_code)]
+    Rate(f64),
+}
+
+impl Series {
+    #[inline]
+    fn time(&self, sample: usize) -> Instant {
+        match &self.times {
+            _ if sample >= self.values.len() => NEVER,
+            Times::Listed(times) => times.get(sample).copied().unwrap_or(NEVER),
+            Times::Rate(rate) => Instant::from_micros((sample as f64 * 1e6 / rate).round() as i64),
+        }
+    }
+}
+
+/// Refuses a log of this many samples if they would take too much memory. A reader asks before it keeps them.
+#[inline]
+pub fn check_samples(count: usize) -> Result<()> {
+    if count > MOST_SAMPLES { Err(Limit::Samples.into()) } else { Ok(()) }
+}
+
+/// A whole log.
+#[derive(Default)]
+pub struct Outing {
+    /// Its channels are filled in from the series. Without positions it needs a track, which signals time.
+    pub description: Description,
+    pub series: Vec<Series>,
+    /// What is told before the first reading: the epoch and the gates.
+    pub opening: Vec<Item<'static>>,
+    /// Each is told before the first reading that is no earlier. Those after the last reading are left out.
+    pub marks: Vec<(Instant, Item<'static>)>,
+}
+
+impl Outing {
+    /// Every sample is in a row, and stays until its channel's next. A row with a fix has that fix's time.
+    pub fn tell(mut self, context: &Context, out: &mut dyn Output) -> Result<()> {
+        self.series.retain(|series| series.time(0) != NEVER);
+        if self.series.is_empty() {
+            return Err(InputError::Empty.into());
+        }
+        let titles = self.series.iter().map(|series| (series.name.as_str(), series.unit.as_str()));
+        let mut row = Row::new(titles, context)?;
+        row.begin(self.description, out)?;
+        self.opening.into_iter().try_for_each(|item| out.take(item))?;
+        self.marks.sort_by_key(|(time, _)| *time);
+        let mut marks = self.marks.into_iter().peekable();
+
+        let position = row.position();
+        let mut cursors: Vec<_> = self.series.iter().map(Cursor::new).collect();
+        while let Some(span) = next_span(&cursors) {
+            let fix = position.map(|position| cursors[position].time).filter(|time| span.contains(time));
+            for (channel, cursor) in cursors.iter_mut().enumerate() {
+                if cursor.time < span.end {
+                    row.set(channel, cursor.take());
+                }
+            }
+            let time = fix.unwrap_or(span.start);
+            while let Some((_, mark)) = marks.next_if(|(due, _)| *due <= time) {
+                out.take(mark)?;
+            }
+            row.tell(time, fix.is_some(), out)?;
+        }
+        Ok(())
+    }
+}
+
+/// The times that the next row stands for. They end before any channel's second sample, so that none is lost.
+fn next_span(cursors: &[Cursor<'_>]) -> Option<std::ops::Range<Instant>> {
+    let mut start = NEVER;
+    let mut end = NEVER;
+    for cursor in cursors {
+        start = start.min(cursor.time);
+        end = end.min(cursor.following_time);
+    }
+    let latest = Instant::from_micros(start.micros().saturating_add(SHARED_ROW.micros()));
+    (start != NEVER).then_some(start..end.min(latest))
+}
+
+/// A channel's next two samples.
+struct Cursor<'a> {
+    series: &'a Series,
+    sample: usize,
+    time: Instant,
+    following: usize,
+    following_time: Instant,
+}
+
+impl<'a> Cursor<'a> {
+    fn new(series: &'a Series) -> Self {
+        let time = series.time(0);
+        let mut cursor = Self { series, sample: 0, time, following: 0, following_time: time };
+        cursor.advance();
+        cursor
+    }
+
+    #[inline]
+    fn take(&mut self) -> f64 {
+        let value = self.series.values[self.sample];
+        self.advance();
+        value
+    }
+
+    #[inline]
+    fn advance(&mut self) {
+        self.sample = self.following;
+        self.time = self.following_time;
+        while self.following_time <= self.time && self.following_time != NEVER {
+            self.following += 1;
+            self.following_time = self.series.time(self.following);
+        }
+    }
+}
+
+/// The latest value of each channel, under lapgate's names. A log that is stored in rows needs only this.
+pub struct Row {
+    header: Header,
+    mapping: Mapping,
+    /// Each of the logger's channels' place among the mapping's cells.
+    cells: Vec<Option<usize>>,
+    motion: Motion,
+    values: Vec<f64>,
+}
+
+impl Row {
+    /// Takes the name and unit of each of the logger's channels.
+    pub fn new<'a>(titles: impl Iterator<Item = (&'a str, &'a str)>, context: &Context) -> Result<Self> {
+        let header = Header::of_channels(titles, &context.columns)?;
+        let mapping = Mapping::of(&header, false);
+        let cell = |column| mapping.cells.iter().position(|cell| cell.index == column);
+        Ok(Self {
+            cells: (Header::FIRST_CHANNEL..header.names.len()).map(cell).collect(),
+            motion: Motion::among(&mapping.channels),
+            values: vec![f64::NAN; mapping.channels.len()],
+            header,
+            mapping,
+        })
+    }
+
+    /// The logger's channel that holds the first coordinate.
+    pub fn position(&self) -> Option<usize> {
+        let columns = &self.header.columns;
+        columns.globe.or(columns.plane)?.0.checked_sub(Header::FIRST_CHANNEL)
+    }
+
+    /// Begins the recording, with these channels.
+    pub fn begin(&self, description: Description, out: &mut dyn Output) -> Result<()> {
+        if self.position().is_none() && description.track.is_none() {
+            let names = self.header.names[Header::FIRST_CHANNEL..].join(", ");
+            return Err(InputError::NoPosition(text::label(&names)).into());
+        }
+        out.take(Item::Begin(Description { channels: self.mapping.channels.clone(), ..description }))
+    }
+
+    /// Takes a value of one of the logger's channels, in the logger's unit.
+    #[inline]
+    pub fn set(&mut self, channel: usize, value: f64) {
+        let Some(cell) = self.cells[channel].map(|cell| &self.mapping.cells[cell]) else { return };
+        self.values[cell.slot] = cell.convert(value).ok().filter(|value| value.is_finite()).unwrap_or(f64::NAN);
+    }
+
+    /// Tells the values as a reading. A position that was set is a fix unless it only repeats the one before.
+    #[inline]
+    pub fn tell(&mut self, time: Instant, is_position_set: bool, out: &mut dyn Output) -> Result<()> {
+        let is_fix = if is_position_set { None } else { Some(false) };
+        out.take(Item::Reading(&self.motion.reading(time, &self.values, is_fix)))
+    }
+}
