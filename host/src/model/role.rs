@@ -45,16 +45,40 @@ const OWN_NAMES: [(Role, &str); 8] = [
 
 /// The names that sources give the others, best first and without their underscores.
 const USUAL_NAMES: [(Role, &[&str]); 14] = [
-    (Role::Throttle, &["THROTTLE", "ACCELERATORPOSITION", "ACCELERATORPOS", "THROTTLEPOSITION", "THROTTLEPOS", "TPS"]),
-    (Role::Brake, &["BRAKE", "BRAKEINPUT", "BRAKEPRESSURE", "BRAKEPOSITION", "BRAKEPOS", "BRAKEPRESS", "BRAKEPEDAL"]),
+    (
+        Role::Throttle,
+        &[
+            "THROTTLE",
+            "ACCELERATORPOSITION",
+            "ACCELERATORPOS",
+            "THROTTLEPOSITION",
+            "THROTTLEPOS",
+            "TPS",
+            "POSPEDAL",
+            "POSTHROTTLE",
+        ],
+    ),
+    (
+        Role::Brake,
+        &["BRAKE", "BRAKEINPUT", "BRAKEPRESSURE", "BRAKEPOSITION", "BRAKEPOS", "BRAKEPRESS", "BRAKEPEDAL", "PBRKFRONT"],
+    ),
     (Role::Clutch, &["CLUTCHINPUT", "CLUTCH"]),
     (Role::Handbrake, &["HANDBRAKEINPUT", "HANDBRAKE"]),
     (
         Role::Steering,
-        &["STEERING", "STEERINGINPUT", "STEERINGANGLE", "STEEREDANGLE", "STEERINGWHEELANGLE", "STEERANGLE", "STEER"],
+        &[
+            "STEERING",
+            "STEERINGINPUT",
+            "STEERINGANGLE",
+            "STEEREDANGLE",
+            "STEERINGWHEELANGLE",
+            "STEERANGLE",
+            "STEER",
+            "ASTE",
+        ],
     ),
     (Role::Gear, &["GEAR"]),
-    (Role::Rpm, &["RPM", "ENGINERPM", "ENGINESPEED", "RPMS"]),
+    (Role::Rpm, &["RPM", "ENGINERPM", "ENGINESPEED", "RPMS", "RPMENG"]),
     (Role::LateralG, &["LATERALG", "LATERALACCELERATION", "LATERALACC", "LATACC", "LATACCEL", "GFORCELAT", "GLAT"]),
     (
         Role::LongitudinalG,
@@ -66,6 +90,7 @@ const USUAL_NAMES: [(Role, &[&str]); 14] = [
             "LONACC",
             "LONGACCEL",
             "LINEALG",
+            "INLINEACC",
             "GFORCELONG",
             "GLON",
         ],
