@@ -109,6 +109,10 @@ pub enum Limit {
     Sectors(usize),
     #[error("the log is over the limit of 33,554,432 samples")]
     Samples,
+    #[error("the log, unpacked, is over the limit of 256 MiB")]
+    Unpacked,
+    #[error("the archive is over the limit of {0} files")]
+    Members(usize),
     #[error("a line is over the limit of 1 MiB")]
     Line,
     #[error("the file is over the limit of 1 MiB")]

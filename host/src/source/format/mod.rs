@@ -1,9 +1,12 @@
 //! The formats of logs, each in a file of its own and told by its content.
 
+mod aim;
 mod gpx;
 mod joined;
 pub(crate) mod lap_rows;
 mod log;
+mod packed;
+mod rcz;
 mod receiver;
 mod series;
 mod stream;
@@ -18,7 +21,8 @@ use crate::Result;
 use crate::table::{Finder, decoded, take_line};
 
 /// A new format joins this list. A file that none of them claims is read as a table.
-const FORMATS: &[&dyn Format] = &[&stream::LapStream, &receiver::ReceiverLog, &vbo::Vbo, &gpx::Gpx];
+const FORMATS: &[&dyn Format] =
+    &[&stream::LapStream, &receiver::ReceiverLog, &vbo::Vbo, &gpx::Gpx, &aim::Xrk, &aim::Xrz, &rcz::Rcz];
 
 /// [`Format::claims_start`] sees this many bytes, or all of a shorter file.
 pub const START_BYTES: u64 = 8;
@@ -30,6 +34,11 @@ pub trait Format: Sync {
     /// Whether a file that begins with these bytes is in this format. A binary format answers here.
     fn claims_start(&self, _start: &[u8]) -> bool {
         false
+    }
+
+    /// Whether a file whose start it claims is its own. A format inside a common wrapper, such as a zip, looks in here.
+    fn confirms(&self, _input: &mut Input<'_>) -> bool {
+        true
     }
 
     /// Whether a file with this among its first lines is in this format. A text format answers here.
@@ -57,8 +66,11 @@ pub(crate) fn recognises(path: &Path, context: &Context) -> bool {
 fn identify(input: &mut Input<'_>, context: &Context) -> Result<&'static dyn Format> {
     let mut start = Vec::new();
     input.take(START_BYTES).read_to_end(&mut start)?;
-    if let Some(&format) = FORMATS.iter().find(|format| format.claims_start(&start)) {
-        return Ok(format);
+    for &format in FORMATS.iter().filter(|format| format.claims_start(&start)) {
+        input.rewind()?;
+        if format.confirms(input) {
+            return Ok(format);
+        }
     }
 
     input.rewind()?;
