@@ -1,6 +1,7 @@
 //! The command and the library, as their users call them.
 
 mod accuracy;
+mod aim_and_racechrono;
 mod alignment;
 mod analysis;
 mod bad_input;

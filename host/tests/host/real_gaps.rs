@@ -13,12 +13,13 @@ use crate::analysis::{argument, gaps};
 use crate::real_logs::{log_in, word};
 use crate::support::*;
 
-const GOOD_RECEIVERS: [&str; 11] = [
+const GOOD_RECEIVERS: [&str; 12] = [
     "amozoc-racechrono-vbo",
     "circuit-racebox-csv",
     "lignano-racebox-vbo",
     "massa-racechrono-vbo",
     "morring-racechrono-v1",
+    "morring-rcz",
     "orlando-doves",
     "orlando-nmea-damaged",
     "ridge-racecapture",
