@@ -132,9 +132,9 @@ impl Clock {
             let jump = first_lead - fix.lead();
             let whole_wraps = (jump + WRAP.micros() / 2).div_euclid(WRAP.micros()) * WRAP.micros();
             if jump > 0 && (jump - whole_wraps).abs() < WRAP_TOLERANCE.micros() {
-                fix.logged = fix.logged + Duration::from_micros(-whole_wraps);
+                fix.logged += Duration::from_micros(-whole_wraps);
             }
-            fix.time = fix.time + behind;
+            fix.time += behind;
         }
 
         let mut knots: Vec<(Instant, i64)> = Vec::new();
@@ -166,7 +166,7 @@ impl Clock {
             }
             for time in times.split_off_mut(..count).unwrap_or_default() {
                 let drifted = (drift * (*time - from).micros() as f64) as i64;
-                *time = *time + Duration::from_micros(lead + drifted);
+                *time += Duration::from_micros(lead + drifted);
             }
         }
     }

@@ -164,7 +164,7 @@ impl Log {
         let values = enclosed(record, HEAD, count * channel.size)?;
         for value in values.chunks_exact(channel.size) {
             channel.push(time, value);
-            time = time + channel.period;
+            time += channel.period;
         }
         self.samples += count;
         Some(HEAD + values.len() + 1)
