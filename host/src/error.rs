@@ -107,6 +107,12 @@ pub enum Limit {
     Channels(usize),
     #[error("{0} sectors are over the limit of 64")]
     Sectors(usize),
+    #[error("the log is over the limit of 33,554,432 samples")]
+    Samples,
+    #[error("the log, unpacked, is over the limit of 256 MiB")]
+    Unpacked,
+    #[error("the archive is over the limit of {0} files")]
+    Members(usize),
     #[error("a line is over the limit of 1 MiB")]
     Line,
     #[error("the file is over the limit of 1 MiB")]
