@@ -31,7 +31,8 @@ function exported(t, ...paths) {
   return JSON.parse(run(PYTHON, ["-c", READER, file]).stdout);
 }
 
-const cellOf = (text) => (Number.isFinite(Number(text)) ? Number(text) : text);
+const wordOf = (text) => (text === "NaN" ? null : text);
+const cellOf = (text) => (Number.isFinite(Number(text)) ? Number(text) : wordOf(text));
 const driven = (dir) => laps(dir).filter((lap) => !lap.ideal);
 
 /** Every cell and unit of a folder's driven laps is in the table, in order, and nothing else is. */
@@ -75,7 +76,7 @@ test("the demo's laps come back cell for cell, with their units and metadata and
   assert.deepEqual([named.laps, named.columns.TIME.length], [[ideal], ideal.count]);
 });
 
-test("a channel that a lap lacks is null, and NaN and the infinities stay what they are", (t) => {
+test("an unknown value and a channel that a lap lacks are null, and the infinities stay what they are", (t) => {
   const dir = folder(t);
   record(dir, { day: 1, channels: [["oil", "°C", (step) => 90 + step]] });
   record(dir, { day: 2, driver: "Åsa", channels: [["boost", "bar", (step) => [1.5, "NaN", "-Infinity"][step]]] });
@@ -83,8 +84,18 @@ test("a channel that a lap lacks is null, and NaN and the infinities stay what t
   const table = exported(t, dir);
   assertHolds(table, dir);
   assert.deepEqual(table.columns.OIL, [90, 91, 92, null, null, null, 80, 80, 80]);
-  assert.deepEqual(table.columns.BOOST, [null, null, null, 1.5, "NaN", "-Infinity", 2, 2, 2]);
+  assert.deepEqual(table.columns.BOOST, [null, null, null, 1.5, null, "-Infinity", 2, 2, 2]);
   assert.equal(table.columns.driver[3], "Åsa");
+});
+
+test("DuckDB's means and filters pass over unknown values", (t) => {
+  const dir = folder(t);
+  record(dir, { day: 1, channels: [["boost", "bar", (step) => [1, "NaN", 2][step]]] });
+  const file = join(folder(t), "laps.parquet");
+  lapgate("export", dir, "--to", "parquet", "-o", file);
+  const query = "select avg(BOOST), count(*) filter (BOOST > 400), count(BOOST), count(*) from read_parquet(?)";
+  const script = "import duckdb, sys; print(*duckdb.execute(sys.argv[1], sys.argv[2:]).fetchone())";
+  assert.equal(run(PYTHON, ["-c", script, query, file]).stdout.trim(), "1.5 0 2 3");
 });
 
 test("an empty cell in a lap file holds the value before it", (t) => {

@@ -39,7 +39,7 @@ struct Group {
     labels: [Vec<ByteArray>; LABELS.len()],
 }
 
-/// Writes the laps' rows one after another. A channel that a lap lacks is null in its rows.
+/// Writes the laps' rows one after another. An unknown value is null, as is a channel that a lap lacks.
 pub fn parquet(laps: &[Lap], path: &Path) -> Result<()> {
     let columns = Columns::of(laps)?;
     let all: Vec<_> = FIXED_CHANNELS.into_iter().chain(columns.channels.iter().map(Channel::borrowed)).collect();
@@ -91,6 +91,10 @@ pub fn parquet(laps: &[Lap], path: &Path) -> Result<()> {
             lap.rows()?.each(|row| {
                 let index = group.labels[0].len();
                 for (&place, &value) in places.iter().zip(fixed_numbers(&row.fixed).iter().chain(&row.values)) {
+                    // SQL engines take NaN for a number above all others, which spoils every mean and filter.
+                    if value.is_nan() {
+                        continue;
+                    }
                     let (values, present) = &mut group.numbers[place];
                     values.push(value);
                     present.resize(index, 0);
