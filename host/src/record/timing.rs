@@ -37,6 +37,8 @@ impl Timing {
     pub fn take(&mut self, item: Item<'_>) -> Result<()> {
         match item {
             Item::Reading(reading) => self.record(reading),
+            // A car that is put back has given up its lap, whatever gates time it.
+            Item::Signal(time, Signal::Restart) => self.session.signal(time, Signal::Restart),
             Item::Signal(time, signal) if self.takes_signals => self.session.signal(time, signal),
             Item::Hint(Hint::Ending(ending)) if self.takes_signals => {
                 self.session.folder().set_ending(ending);
