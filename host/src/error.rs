@@ -132,6 +132,10 @@ pub enum InputError {
     Empty,
     #[error("no row names a time column and a position, so this is no log that lapgate knows")]
     NoHeader,
+    #[error(transparent)]
+    Foreign(Foreign),
+    #[error("this iRacing file cannot be read: {0}")]
+    Ibt(&'static str),
     #[error("it has no time column")]
     NoTime,
     #[error("no columns give a position, nor mark the laps; there are {0}")]
@@ -177,6 +181,43 @@ pub enum InputError {
     /// A JSON, TOML or XML parser's own words.
     #[error("{0}")]
     Syntax(String),
+}
+
+/// A kind of file that is known and is not read, with the way to one that is.
+#[derive(Clone, Copy, Debug, Error, PartialEq, Eq)]
+#[non_exhaustive]
+#[expect(missing_docs, reason = "each message says it")]
+pub enum Foreign {
+    #[error("it is a FIT file, which lapgate does not read; export the activity as GPX")]
+    Fit,
+    #[error("it is a TCX file, which lapgate does not read; export the activity as GPX")]
+    Tcx,
+    #[error("it is a KML file, which lapgate does not read; export the drive as GPX or CSV")]
+    Kml,
+    #[error("it is a video, which lapgate does not read; export its GPS data as GPX or CSV")]
+    Video,
+    #[error("it is a spreadsheet or another office file, which lapgate does not read; save the sheet as CSV")]
+    Spreadsheet,
+    #[error("it is a PDF, which holds no log; export the session from the logger's software as CSV")]
+    Pdf,
+    #[error("it is a picture, which holds no log; export the session from the logger's software as CSV")]
+    Picture,
+    #[error("it is an archive, which lapgate does not open; unpack it, and record the logs in it")]
+    Archive,
+    #[error("it is a Parquet file, which lapgate does not read; export the table as CSV")]
+    Parquet,
+    #[error("it is an MDF file, which lapgate does not read; export it as CSV")]
+    Mdf,
+    #[error("it is one of AiM's older files, which lapgate does not read; export it from Race Studio as CSV")]
+    OlderAim,
+    #[error("it is a binary VBOX file, which lapgate does not read; export it as VBO")]
+    VboxBinary,
+    #[error("it is a Pi data set, which lapgate does not read; export it from Pi Toolbox as text")]
+    Pi,
+    #[error("it is a game's replay, which lapgate does not read; record the game's telemetry file, an .ibt or an .ld")]
+    Replay,
+    #[error("it is a MoTeC .ldx, which holds only lap markers; record the .ld of the same name, with this beside it")]
+    MotecMarkers,
 }
 
 /// What is wrong with a track.

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use crate::error::{LapsError, Locate, Location, RequestError, Result};
+use crate::error::{Error, Foreign, InputError, LapsError, Locate, Location, RequestError, Result};
 use crate::source::{Context, Source, format};
 use crate::store::{self, Lap, League, Rulings};
 
@@ -64,9 +64,12 @@ fn is_log(path: &Path, context: &Context) -> bool {
     if store::is_lap_file(path) || is_track || Rulings::is_file(path) || League::is_file(path) {
         return false;
     }
-    let is_log = format::recognises(path, context);
-    if !is_log {
-        log::info!("passed over {}, which is no log that lapgate knows", path.display());
+    let Err(error) = format::recognise(path, context) else { return true };
+    let has_its_log = || ["ld", "LD"].iter().any(|extension| path.with_extension(extension).is_file());
+    match error {
+        Error::Input(InputError::Foreign(Foreign::MotecMarkers)) if has_its_log() => {}
+        Error::Input(InputError::Foreign(kind)) => log::info!("passed over {}: {kind}", path.display()),
+        _ => log::info!("passed over {}, which is no log that lapgate knows", path.display()),
     }
-    is_log
+    false
 }

@@ -66,10 +66,15 @@ impl<'a> Input<'a> {
 
     /// The rest as UTF-8, to be read once. From here on, a pipe's bytes are not kept.
     pub fn text(&mut self) -> impl BufRead {
+        self.keep_no_more();
+        crate::table::decoded(self)
+    }
+
+    /// Promises that the rest is read once and in order, so that a pipe's bytes need not be kept.
+    pub fn keep_no_more(&mut self) {
         if let Bytes::Stream(stream) = &mut self.0 {
             stream.keeps = false;
         }
-        crate::table::decoded(self)
     }
 
     pub(super) fn is_port(&self) -> bool {

@@ -1,6 +1,8 @@
 //! The formats of logs, each in a file of its own and told by its content.
 
+mod foreign;
 mod gpx;
+mod ibt;
 mod joined;
 pub(crate) mod lap_rows;
 mod log;
@@ -14,11 +16,11 @@ use std::io::{Read, Seek};
 use std::path::Path;
 
 use super::{Context, Input, Output};
-use crate::Result;
+use crate::error::{Error, InputError, Result};
 use crate::table::{Finder, decoded, take_line};
 
 /// A new format joins this list. A file that none of them claims is read as a table.
-const FORMATS: &[&dyn Format] = &[&stream::LapStream, &receiver::ReceiverLog, &vbo::Vbo, &gpx::Gpx];
+const FORMATS: &[&dyn Format] = &[&stream::LapStream, &receiver::ReceiverLog, &vbo::Vbo, &gpx::Gpx, &ibt::Ibt];
 
 /// [`Format::claims_start`] sees this many bytes, or all of a shorter file.
 pub const START_BYTES: u64 = 8;
@@ -47,20 +49,34 @@ pub(super) fn read(input: &mut Input<'_>, context: &Context, out: &mut dyn Outpu
     format.read(input, context, out)
 }
 
-/// Whether a file is a log in a format that is known.
-pub(crate) fn recognises(path: &Path, context: &Context) -> bool {
+/// Fails unless a file is a log in a format that is read.
+pub(crate) fn recognise(path: &Path, context: &Context) -> Result<()> {
     let quiet = Context { progress: None, ..context.clone() };
-    Input::file(path, &quiet).is_ok_and(|mut input| identify(&mut input, context).is_ok())
+    identify(&mut Input::file(path, &quiet)?, context).map(drop)
 }
 
 /// Reads no further than it must, since a live source may be slow.
 fn identify(input: &mut Input<'_>, context: &Context) -> Result<&'static dyn Format> {
     let mut start = Vec::new();
     input.take(START_BYTES).read_to_end(&mut start)?;
+    if foreign::is_suspect(&start) {
+        refuse_foreign(input)?;
+    }
     if let Some(&format) = FORMATS.iter().find(|format| format.claims_start(&start)) {
         return Ok(format);
     }
+    let format = identify_text(input, context);
+    if matches!(format, Err(Error::Input(_) | Error::Limit(_) | Error::At { .. })) {
+        refuse_foreign(input)?;
+    }
+    format
+}
 
+fn refuse_foreign(input: &mut Input<'_>) -> Result<()> {
+    foreign::name(input)?.map_or(Ok(()), |kind| Err(InputError::Foreign(kind).into()))
+}
+
+fn identify_text(input: &mut Input<'_>, context: &Context) -> Result<&'static dyn Format> {
     input.rewind()?;
     let mut text = decoded(input);
     let mut finder = Finder::new(context.columns.clone());
@@ -86,7 +102,7 @@ fn identify_on_port(input: &mut Input<'_>) -> Result<&'static dyn Format> {
         let mut noise = 0;
         while noise < KEPT_NOISE {
             if !take_line(&mut text, &mut line)? {
-                return Err(crate::error::InputError::Empty.into());
+                return Err(InputError::Empty.into());
             }
             if let Some(format) = claimant(&line) {
                 return Ok(format);

@@ -54,6 +54,10 @@ impl Column {
         })
     }
 
+    pub fn is_converted(&self) -> bool {
+        self.conversion != Conversion::None
+    }
+
     pub fn is_coordinate(&self) -> bool {
         matches!(self.conversion, Conversion::Plane(_) | Conversion::Globe(..))
     }
