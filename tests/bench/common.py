@@ -26,9 +26,11 @@ class Cost:
 
 def build_lapgate() -> str:
     """Builds the release binary and gives its path, unless LAPGATE names one."""
-    if given := os.environ.get("LAPGATE"):
-        return given
-    build = ["cargo", "build", "--quiet", "--release", "--bin", "lapgate", "--message-format", "json"]
+    return os.environ.get("LAPGATE") or build_release("--bin", "lapgate")
+
+
+def build_release(kind: str, name: str) -> str:
+    build = ["cargo", "build", "--quiet", "--release", kind, name, "--message-format", "json"]
     lines = subprocess.run(build, cwd=ROOT, check=True, stdout=subprocess.PIPE, text=True).stdout.splitlines()
     return next(str(path) for line in lines if (path := json.loads(line).get("executable")))
 

@@ -13,7 +13,7 @@ mod quality;
 use std::fmt;
 use std::fs::File;
 use std::io::{self, Read};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 pub(crate) use self::batch::Batch;
@@ -126,6 +126,11 @@ impl Source {
 /// Reads bytes in any format that is known, on the caller's thread.
 pub fn read_from(bytes: impl Read, context: &Context, out: &mut dyn Output) -> Result<()> {
     format::read(&mut Input::stream(bytes), context, out)
+}
+
+/// The same for a file, which may have another beside it.
+pub fn read_file(path: &Path, context: &Context, out: &mut dyn Output) -> Result<()> {
+    format::read(&mut Input::file(path, context)?, context, out)
 }
 
 impl fmt::Display for Source {
