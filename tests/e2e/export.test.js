@@ -95,7 +95,7 @@ test("DuckDB's means and filters pass over unknown values", (t) => {
   lapgate("export", dir, "--to", "parquet", "-o", file);
   const query = "select avg(BOOST), count(*) filter (BOOST > 400), count(BOOST), count(*) from read_parquet(?)";
   const script = "import duckdb, sys; print(*duckdb.execute(sys.argv[1], sys.argv[2:]).fetchone())";
-  assert.equal(run(PYTHON, ["-c", script, query, file]).stdout.trim(), "1.5 0 2 3");
+  assert.equal(String(run(PYTHON, ["-c", script, query, file]).stdout).trim(), "1.5 0 2 3");
 });
 
 test("an empty cell in a lap file holds the value before it", (t) => {
