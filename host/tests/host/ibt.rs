@@ -10,7 +10,7 @@ const TEXT: &[u8] = b"WeekendInfo:\n TrackDisplayName: Ring\n TrackConfigName: C
     Drivers:\n - CarIdx: 0\n   UserName: Pace Car\n - CarIdx: 1\n   UserName: Bl\xE5\n   CarScreenName: GT: 4\n\
     SplitTimeInfo:\n - SectorNum: 0\n   SectorStartPct: 0.0\n - SectorNum: 1\n   SectorStartPct: 0.25\n";
 /// Name, unit, type, offset and count.
-const VARIABLES: [(&str, &str, u32, u32, u32); 10] = [
+const VARIABLES: [(&str, &str, u32, u32, u32); 11] = [
     ("SessionTime", "s", 5, 0, 1),
     ("Lat", "deg", 5, 8, 1),
     ("Lon", "deg", 5, 16, 1),
@@ -21,8 +21,9 @@ const VARIABLES: [(&str, &str, u32, u32, u32); 10] = [
     ("Gear", "", 2, 44, 1),
     ("Flags", "irsdk_Flags", 3, 48, 1),
     ("OnPitRoad", "", 1, 52, 1),
+    ("SessionNum", "", 2, 53, 1),
 ];
-const ROW_BYTES: usize = 53;
+const ROW_BYTES: usize = 57;
 const LAP: f64 = 20.0;
 
 fn head() -> Vec<u8> {
@@ -49,7 +50,7 @@ fn row(clock: f64, laps: Option<f64>) -> Vec<u8> {
     let [lat, lon] = laps.map_or([0.0; 2], place);
     let floats = [31.5, laps.unwrap_or(0.0).fract() as f32, 31.5, 1.0, 2.0].map(f32::to_le_bytes);
     let doubles = [clock, lat, lon].map(f64::to_le_bytes);
-    [doubles.as_flattened(), floats.as_flattened(), &[0xFF; 8], &[1]].concat()
+    [doubles.as_flattened(), floats.as_flattened(), &[0xFF; 8], &[1], &[0; 4]].concat()
 }
 
 /// A file of stints, each from and to a number of laps. `None` is a row with no car.
@@ -91,6 +92,7 @@ fn every_type_of_variable_becomes_a_channel_with_its_unit() {
         ("GEAR", "", -1.0),
         ("FLAGS", "", u32::MAX.into()),
         ("ONPITROAD", "", 1.0),
+        ("SESSIONNUM", "", 0.0),
     ];
     assert_eq!(found[4..], expected);
 }
@@ -117,6 +119,16 @@ fn a_reset_to_the_pits_is_no_lap_with_or_without_an_empty_row() {
         work.write("log", file(&stints)).run("record log");
         assert_near(&work.times("Telemetry"), &[LAP; 3], 0.002);
     }
+}
+
+#[test]
+fn a_second_session_whose_clock_starts_again_keeps_its_laps() {
+    let first = file(&[Some((0.9, 2.2))]);
+    let mut second = first[head().len()..].to_vec();
+    second.chunks_mut(ROW_BYTES).for_each(|row| row[ROW_BYTES - 4] = 1);
+    let work = Work::new();
+    work.write("log", [first, second].concat()).run("record log");
+    assert_near(&work.times("Telemetry"), &[LAP; 2], 0.002);
 }
 
 #[test]

@@ -1,4 +1,4 @@
-//! Tables, VBO, GPX, NMEA, UBX and the lap stream, told apart by content as `lapgate record` does.
+//! Tables, VBO, GPX, iRacing, NMEA, UBX and the lap stream, told apart by content as `lapgate record` does.
 #![no_main]
 
 use lapgate::record::Recording;

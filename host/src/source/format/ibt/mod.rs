@@ -11,7 +11,7 @@ use super::Format;
 use super::log::damage::Damage;
 use super::log::mapping::{Column, Mapping};
 use crate::error::{InputError, Result};
-use crate::model::Place;
+use crate::model::{Place, channel};
 use crate::source::motion::Motion;
 use crate::source::{Boundary, Context, Description, Hint, Input, Item, Output};
 use crate::table::Header;
@@ -116,6 +116,9 @@ struct Drive {
     /// The position and the speed, which take lapgate's own units.
     converted: Vec<Column>,
     share_slot: Option<usize>,
+    session_slot: Option<usize>,
+    /// The number of the practice, qualifying or race.
+    session: f64,
     /// Each line, at its share of the lap.
     lines: Vec<(Boundary, f64)>,
     motion: Motion,
@@ -137,17 +140,12 @@ impl Drive {
         let Mapping { channels, cells, .. } = Mapping::of(&header, false);
 
         let mut runs: Vec<Run> = Vec::new();
-        let mut share_slot = None;
         for column in &cells {
             let Some(index) = column.index.checked_sub(Header::FIRST_CHANNEL) else { continue };
-            let variable = &head.variables[index];
-            let run = Run::of(variable, column.slot);
+            let run = Run::of(&head.variables[index], column.slot);
             match runs.last_mut() {
                 Some(last) if last.leads_to(&run) => last.count += 1,
                 _ => runs.push(run),
-            }
-            if variable.name == "LapDistPct" {
-                share_slot = Some(column.slot);
             }
         }
         let splits = head.splits().into_iter().map(|share| (Boundary::Split(share.to_string()), share));
@@ -155,7 +153,9 @@ impl Drive {
             clock: Run::of(&clock, 0),
             runs,
             converted: cells.into_iter().filter(Column::is_converted).collect(),
-            share_slot,
+            share_slot: channel::find(&channels, "LAPDISTPCT"),
+            session_slot: channel::find(&channels, "SESSIONNUM"),
+            session: 0.0,
             lines: splits.chain([(Boundary::Start, 0.0)]).collect(),
             motion: Motion::among(&channels),
             values: vec![f64::NAN; channels.len()],
@@ -192,7 +192,9 @@ impl Drive {
     }
 
     fn tell(&mut self, clock: f64, out: &mut dyn Output) -> Result<()> {
-        let is_new_session = clock < self.last_clock;
+        let session = self.session_slot.map_or(0.0, |slot| self.values[slot]);
+        let is_new_session = session != self.session && clock < self.last_clock;
+        self.session = session;
         if is_new_session {
             self.shift += self.last_clock - clock + TICK;
         }
