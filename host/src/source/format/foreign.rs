@@ -9,6 +9,8 @@ use crate::source::Input;
 /// This much of a file's start, and of a zip's end, is searched for words.
 const SEARCHED_BYTES: u64 = 1 << 16;
 const ZIP: &[u8] = b"PK\x03\x04";
+/// Excel's, LibreOffice's and Numbers'.
+const SPREADSHEET_MEMBERS: [&str; 3] = ["xl/workbook", "opendocument.spreadsheet", "Index/Tables/"];
 
 /// Bytes at an offset.
 const SIGNATURES: &[(usize, &[u8], Foreign)] = &[
@@ -51,11 +53,11 @@ const EXTENSIONS: &[(&str, Foreign)] = &[
     ("acreplay", Foreign::Replay),
 ];
 
-/// Names a file that no format claims, or that no format should be asked about.
+/// Names a file that no format claims.
 pub fn name(input: &mut Input<'_>) -> io::Result<Option<Foreign>> {
     let start = searched(input, SeekFrom::Start(0))?;
     if start.starts_with(ZIP) {
-        return name_zip(input, start);
+        return name_zip(input, start).map(Some);
     }
     let extension = input.path().and_then(|path| path.extension()).unwrap_or_default();
     let by_root = || XML_ROOTS.iter().find(|(root, _)| contains(&start, root));
@@ -73,18 +75,12 @@ fn by_signature(start: &[u8]) -> Option<Foreign> {
     SIGNATURES.iter().find(|(offset, bytes, _)| has(*offset, bytes)).map(|&(.., kind)| kind)
 }
 
-/// Goes by the members' names, which stand before each and again at the end. `None` for RaceChrono's.
-fn name_zip(input: &mut Input<'_>, mut bytes: Vec<u8>) -> io::Result<Option<Foreign>> {
+/// Goes by the members' names, which stand before each and again at the end.
+fn name_zip(input: &mut Input<'_>, mut bytes: Vec<u8>) -> io::Result<Foreign> {
     let size = input.seek(SeekFrom::End(0))?;
     bytes.extend(searched(input, SeekFrom::Start(size.saturating_sub(SEARCHED_BYTES)))?);
-    let has_any = |names: &[&str]| names.iter().any(|name| contains(&bytes, name));
-    Ok(if has_any(&["session.json", "sessionfragment.json", "channel_1_"]) {
-        None
-    } else if has_any(&["xl/workbook", "opendocument.spreadsheet", "Index/Tables/"]) {
-        Some(Foreign::Spreadsheet)
-    } else {
-        Some(Foreign::Archive)
-    })
+    let is_spreadsheet = SPREADSHEET_MEMBERS.iter().any(|name| contains(&bytes, name));
+    Ok(if is_spreadsheet { Foreign::Spreadsheet } else { Foreign::Archive })
 }
 
 fn searched(input: &mut Input<'_>, from: SeekFrom) -> io::Result<Vec<u8>> {
