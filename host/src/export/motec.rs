@@ -6,40 +6,37 @@ use std::ops::Range;
 use std::path::Path;
 
 use jiff::Timestamp;
-use lapgate_core::Duration;
+use lapgate_core::{Duration, Signal};
 
 use super::columns::Columns;
+use super::i2_names::{Title, titles};
 use super::output::{Kind, begins_with_mark};
 use crate::analysis::Winners;
 use crate::error::{Limit, RequestError, Result};
-use crate::model::Channel;
+use crate::source::format::motec::layout::{self, MARK, channel, details, header, notes};
 use crate::store::{Lap, Playhead, has_extension};
 
-/// Tells our files from a logger's own.
-const MARK: &str = "Written by lapgate";
 const LOG: Kind = Kind { name: "MoTeC file", is_ours: |file| begins_with_mark(file, MARK) };
 const MARKERS: Kind = Kind { name: "marker file", ..LOG };
 const MOST_HERTZ: u32 = 1000;
 
-/// Where the parts of the file lie. The event, the venue and the vehicle follow the header, and point to each other.
-const EVENT: usize = 1762;
-const VENUE: usize = EVENT + 1154;
-const VEHICLE: usize = VENUE + 1100;
-const CHANNELS: usize = VEHICLE + 260;
-const CHANNEL_BYTES: usize = 124;
+/// Where the blocks after the header lie.
+const EVENT: usize = header::BYTES;
+const VENUE: usize = EVENT + details::EVENT_BYTES;
+const VEHICLE: usize = VENUE + details::VENUE_BYTES;
+const CHANNELS: usize = VEHICLE + details::VEHICLE_BYTES;
 const SAMPLE_BYTES: usize = 4;
 /// Samples are written when about this many bytes have gathered.
 const BUFFER_BYTES: usize = 4 << 20;
-/// An `f32` holds a longitude only to a metre, so these are integers with seven decimals.
-const COORDINATES: [&str; 2] = ["LATITUDE", "LONGITUDE"];
+const COORDINATE_DECIMALS: usize = 7;
 
 /// Writes the laps end to end, resampled by time at the highest of their rates.
 pub fn motec(laps: &[Lap], path: &Path) -> Result<()> {
     if has_extension(path, "ldx") {
         return Err(RequestError::MarkerFile.into());
     }
-    let Columns { mut channels, places } = Columns::of(laps)?;
-    channels.push(Channel::new("DISTANCE", "m"));
+    let Columns { channels, places } = Columns::of(laps)?;
+    let channels = titles(&channels);
     let rate = laps.iter().map(|lap| lap.metadata.frequency).max().unwrap_or(1).clamp(1, MOST_HERTZ);
     let mut end = 0.0;
     let mut ends = Vec::new();
@@ -48,7 +45,7 @@ pub fn motec(laps: &[Lap], path: &Path) -> Result<()> {
         ends.push(end);
     }
     let count = (end * f64::from(rate)).floor() + 1.0;
-    let data = CHANNELS + channels.len() * CHANNEL_BYTES;
+    let data = CHANNELS + channels.len() * channel::BYTES;
     if data as f64 + count * (channels.len() * SAMPLE_BYTES) as f64 >= f64::from(u32::MAX) {
         return Err(Limit::MotecSize.into());
     }
@@ -57,11 +54,11 @@ pub fn motec(laps: &[Lap], path: &Path) -> Result<()> {
     LOG.check(path)?;
     MARKERS.check(&marker_path)?;
     LOG.write(path, |file| {
-        file.write_all(&head(laps, &channels, rate as u16, count as usize))?;
+        file.write_all(&head(laps, &channels, rate, count as usize))?;
         let mut samples = Samples {
             file,
             buffers: vec![Vec::new(); channels.len()],
-            is_whole: channels.iter().map(|channel| COORDINATES.contains(&channel.name())).collect(),
+            titles: &channels,
             rate,
             data,
             count: count as usize,
@@ -81,7 +78,7 @@ pub fn motec(laps: &[Lap], path: &Path) -> Result<()> {
 struct Samples<'a> {
     file: &'a mut File,
     buffers: Vec<Vec<u8>>,
-    is_whole: Vec<bool>,
+    titles: &'a [Title],
     rate: u32,
     data: usize,
     count: usize,
@@ -111,10 +108,10 @@ impl Samples<'_> {
 
     /// The format has no way to say that a value is missing.
     fn push(&mut self, values: impl Iterator<Item = f64>) -> Result<()> {
-        for ((buffer, &is_whole), value) in self.buffers.iter_mut().zip(&self.is_whole).zip(values) {
-            let value = if value.is_finite() { value } else { 0.0 };
-            buffer.extend(if is_whole {
-                ((value * 1e7).round() as i32).to_le_bytes()
+        for ((buffer, title), value) in self.buffers.iter_mut().zip(self.titles).zip(values) {
+            let value = if value.is_finite() { value * title.factor } else { 0.0 };
+            buffer.extend(if title.is_coordinate() {
+                ((value * 10_f64.powi(COORDINATE_DECIMALS as i32)).round() as i32).to_le_bytes()
             } else {
                 (value as f32).to_le_bytes()
             });
@@ -135,64 +132,102 @@ impl Samples<'_> {
     }
 }
 
-/// All that comes before the samples. MoTeC publishes no description, so the constants are those that its files show.
-fn head(laps: &[Lap], channels: &[Channel], rate: u16, count: usize) -> Vec<u8> {
-    let (first, data) = (&laps[0].metadata, CHANNELS + channels.len() * CHANNEL_BYTES);
+/// All that comes before the samples.
+fn head(laps: &[Lap], titles: &[Title], rate: u32, count: usize) -> Vec<u8> {
+    let first = &laps[0].metadata;
+    let data = CHANNELS + titles.len() * channel::BYTES;
+    // A local time is counted as if it were UTC, so it comes out as the wall clock showed it.
     let date = Timestamp::from_second(first.time_stamp - first.lap_time as i64).unwrap_or_default();
     let mut head = vec![0; data];
-    let mut put = |offset: usize, bytes: &[u8]| head[offset..][..bytes.len()].copy_from_slice(bytes);
-    let long = |value: usize| (value as u32).to_le_bytes();
-    let text = |text: &str, room: usize| {
-        text.replace('°', "deg")
-            .chars()
-            .map(|letter| if letter.is_ascii() { letter as u8 } else { b'_' })
-            .take(room - 1)
-            .collect::<Vec<_>>()
-    };
-
-    for (offset, value) in [
-        (0, 0x40),
-        (8, CHANNELS),
-        (12, data),
-        (36, EVENT),
-        (66, 0x000F_4240),
-        (70, 12_007),
-        (82, 0x0080_01A4),
-        (86, channels.len()),
-        (90, 0x0001_0064),
-    ] {
-        put(offset, &long(value));
+    head[..layout::MAGIC.len()].copy_from_slice(&layout::MAGIC);
+    let places = [
+        (header::FIRST_CHANNEL, CHANNELS),
+        (header::DATA, data),
+        (header::EVENT, EVENT),
+        (header::CHANNELS, titles.len()),
+    ];
+    for (field, number) in places.into_iter().chain(header::CONSTANTS) {
+        field.set_number(&mut head, number);
     }
-    put(74, b"ADL");
-    put(94, date.strftime("%d/%m/%Y").to_string().as_bytes());
-    put(126, date.strftime("%H:%M:%S").to_string().as_bytes());
-    put(158, &text(&first.driver, 64));
-    put(350, &text(&first.track_name, 64));
-    put(1572, MARK.as_bytes());
-    put(EVENT + 1152, &long(VENUE)[..2]);
-    put(VENUE, &text(&first.track_name, 64));
-    put(VENUE + 1098, &long(VEHICLE)[..2]);
+    header::DEVICE.set_text(&mut head, "ADL");
+    header::DATE.set_text(&mut head, &date.strftime(layout::DATE_FORMAT).to_string());
+    header::TIME.set_text(&mut head, &date.strftime(layout::TIME_FORMAT).to_string());
+    header::DRIVER.set_text(&mut head, &first.driver);
+    header::VEHICLE.set_text(&mut head, &first.vehicle);
+    header::VENUE.set_text(&mut head, &first.track_name);
+    header::COMMENT.set_text(&mut head, MARK);
+    details::VENUE.set_number(&mut head[EVENT..], VENUE);
+    details::NAME.set_text(&mut head[VENUE..], &first.track_name);
+    details::VEHICLE.set_number(&mut head[VENUE..], VEHICLE);
+    details::NAME.set_text(&mut head[VEHICLE..], &first.vehicle);
 
-    for (index, channel) in channels.iter().enumerate() {
-        let at = CHANNELS + index * CHANNEL_BYTES;
-        let (previous, next) = (
-            if index == 0 { 0 } else { at - CHANNEL_BYTES },
-            if index + 1 == channels.len() { 0 } else { at + CHANNEL_BYTES },
-        );
-        put(at, [previous, next, data + index * count * SAMPLE_BYTES, count].map(long).as_flattened());
-        let (kind, decimals) = if COORDINATES.contains(&channel.name()) { (5, 7) } else { (7, 0) };
-        // An id, the kind and size of a sample, the rate, then an offset, a factor, a divisor and the decimals.
-        put(
-            at + 16,
-            [0x2EE1 + index as u16, kind, SAMPLE_BYTES as u16, rate, 0, 1, 1, decimals]
-                .map(u16::to_le_bytes)
-                .as_flattened(),
-        );
-        put(at + 32, &text(channel.name(), 32));
-        put(at + 64, &text(channel.name(), 8));
-        put(at + 72, &text(channel.unit(), 12));
+    for (index, title) in titles.iter().enumerate() {
+        let at = CHANNELS + index * channel::BYTES;
+        let block = &mut head[at..];
+        for (field, number) in [
+            (channel::PREVIOUS, if index == 0 { 0 } else { at - channel::BYTES }),
+            (channel::NEXT, if index + 1 == titles.len() { 0 } else { at + channel::BYTES }),
+            (channel::DATA, data + index * count * SAMPLE_BYTES),
+            (channel::COUNT, count),
+            (channel::ID, channel::FIRST_ID + index),
+            (channel::CLASS, if title.is_coordinate() { channel::LONG } else { channel::FLOAT }),
+            (channel::SIZE, SAMPLE_BYTES),
+            (channel::RATE, rate as usize),
+            (channel::MULTIPLIER, 1),
+            (channel::DIVISOR, 1),
+            (channel::DECIMALS, if title.is_coordinate() { COORDINATE_DECIMALS } else { 0 }),
+        ] {
+            field.set_number(block, number);
+        }
+        channel::NAME.set_text(block, &title.name);
+        channel::SHORT_NAME.set_text(block, &title.name);
+        channel::UNIT.set_text(block, &title.unit);
     }
     head
+}
+
+/// What the timer saw of a lap that ends at this time of the file.
+fn signals(lap: &Lap, end: f64, is_last: bool) -> Vec<(f64, Signal)> {
+    let metadata = &lap.metadata;
+    let start = end - metadata.lap_time.max(0.0);
+    let mut signals = Vec::new();
+    let mut latest = start;
+    for line in metadata.sector_starts.iter().take(metadata.completed_sectors as usize + 1).skip(1) {
+        latest = line.map_or(latest, |line| start + line);
+        signals.push((latest, if line.is_some() { Signal::Split } else { Signal::MissedSplit }));
+    }
+    if metadata.completed && !lap.ruled_metadata().valid {
+        signals.push((latest.midpoint(end), Signal::Void));
+    }
+    if !metadata.completed && !is_last {
+        signals.push((end, Signal::Restart));
+    }
+    signals
+}
+
+/// The comment by which the file records back to the same laps.
+fn timer_notes(laps: &[Lap], ends: &[f64]) -> String {
+    let first = &laps[0].metadata;
+    let mut all = if first.outlap { Vec::new() } else { vec![(0.0, Signal::Start)] };
+    for (index, (lap, &end)) in laps.iter().zip(ends).enumerate() {
+        let next = laps.get(index + 1);
+        all.extend(signals(lap, end, next.is_none()));
+        if lap.metadata.completed || next.is_some_and(|next| !next.metadata.outlap) {
+            all.push((end, Signal::Start));
+        }
+    }
+    let mut words = vec![notes::OPENING.to_owned()];
+    if !first.local_time {
+        words.push(notes::UTC.into());
+    }
+    if laps.iter().all(|lap| lap.metadata.track_name == first.track_name) {
+        words.extend(first.track_length.map(|length| format!("{}{length}", notes::LENGTH)));
+    }
+    for (time, signal) in all {
+        let word = notes::WORDS.iter().find(|(_, known)| *known == signal);
+        words.extend(word.map(|(word, _)| format!("{word}={:.0}", time * 1e6)));
+    }
+    words.join(" ")
 }
 
 fn markers(laps: &[Lap], ends: &[f64]) -> String {
@@ -206,6 +241,7 @@ fn markers(laps: &[Lap], ends: &[f64]) -> String {
     let crossed =
         laps.iter().zip(ends).enumerate().filter(|(index, (lap, _))| lap.metadata.completed || index + 1 < laps.len());
     let markers: String = (1..).zip(crossed.map(|(_, (_, end))| *end)).map(marker).collect();
+    let notes = timer_notes(laps, ends);
     let winners = Winners::among(laps);
     let best = (1..).zip(laps).find(|(_, lap)| winners.is_best(lap));
     let detail = |id: &str, value: String| format!("   <String Id=\"{id}\" Value=\"{value}\"/>\n");
@@ -213,7 +249,7 @@ fn markers(laps: &[Lap], ends: &[f64]) -> String {
         detail("Fastest Time", lap.result.time.to_string()) + &detail("Fastest Lap", number.to_string())
     });
     format!(
-        "<?xml version=\"1.0\"?>\n<!-- {MARK} -->\n<LDXFile Locale=\"English_United States.1252\" DefaultLocale=\"C\" Version=\"1.6\">\n <Layers>\n  <Layer>\n   <MarkerBlock>\n    \
+        "<?xml version=\"1.0\"?>\n<!-- {MARK} -->\n<!-- {notes} -->\n<LDXFile Locale=\"English_United States.1252\" DefaultLocale=\"C\" Version=\"1.6\">\n <Layers>\n  <Layer>\n   <MarkerBlock>\n    \
          <MarkerGroup Name=\"Beacons\" Index=\"3\">\n{markers}    </MarkerGroup>\n   </MarkerBlock>\n   <RangeBlock/>\n  </Layer>\n  <Details>\n{}{}  </Details>\n </Layers>\n</LDXFile>\n",
         detail("Total Laps", laps.len().to_string()),
         fastest.unwrap_or_default()

@@ -23,6 +23,8 @@ const SAME_PLACE: f32 = 0.05;
 const SAME_HEADING: f64 = 0.5;
 /// A game's start, or the first row after a line, lies only within these metres of a gate.
 const ROUGHLY: f32 = 40.0;
+/// Tyres and calibration make two cars' distances by wheel speed differ by up to this share.
+const SPEED_DRIFT: f64 = 0.05;
 
 /// A circuit or a stage. The default has no gates, so that only signals time it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -140,6 +142,14 @@ impl Default for Track {
 }
 
 impl Track {
+    /// The metres that a track may be long.
+    pub(crate) const LENGTHS: std::ops::Range<f64> = 1.0..1e8;
+
+    /// Whether two distances that come from a speed alone may be those of one track.
+    pub(crate) fn is_as_long_by_speed(ours: f64, theirs: f64) -> bool {
+        (ours / theirs - 1.0).abs() < SPEED_DRIFT
+    }
+
     /// Reads a track file. One without a name takes the file's.
     pub fn load(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
@@ -168,7 +178,7 @@ impl Track {
         if !(0.0..1e6).contains(&self.min_lap) {
             return Err(TrackError::MinLap.into());
         }
-        if self.length.is_some_and(|length| !(1.0..1e8).contains(&length)) {
+        if self.length.is_some_and(|length| !Self::LENGTHS.contains(&length)) {
             return Err(TrackError::Length.into());
         }
         if self.sectors() == 0 {

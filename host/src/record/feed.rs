@@ -34,7 +34,7 @@ impl Feed {
                 laps.extend(found);
             } else if store::is_lap_file(path) {
                 laps.push(Lap::open(path)?);
-            } else {
+            } else if !is_read_with_another(path, arguments) {
                 sources.push(Source::File(path.into()));
             }
         }
@@ -59,9 +59,16 @@ fn put_parts_in_order(sources: &mut [Source]) {
     }
 }
 
+/// Whether a path is the `.ldx` of a log among these, as a shell's `*` names both.
+fn is_read_with_another(path: &Path, others: &[impl AsRef<Path>]) -> bool {
+    let is_its_log = |log: &Path| store::has_extension(log, "ld") && log.with_extension("") == path.with_extension("");
+    store::has_extension(path, "ldx") && others.iter().map(AsRef::as_ref).any(is_its_log)
+}
+
 fn is_log(path: &Path, context: &Context) -> bool {
     let is_track = store::has_extension(path, "toml") || store::has_extension(path, "old");
-    if store::is_lap_file(path) || is_track || Rulings::is_file(path) || League::is_file(path) {
+    let is_markers = store::has_extension(path, "ldx");
+    if store::is_lap_file(path) || is_track || is_markers || Rulings::is_file(path) || League::is_file(path) {
         return false;
     }
     let is_log = format::recognises(path, context);

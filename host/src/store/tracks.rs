@@ -7,7 +7,7 @@ use lapgate_core::Kind;
 
 use super::{Lap, Metadata, Outline};
 use crate::model::road::is_same_length;
-use crate::model::{Gate, Ingredients, Road, TrackId};
+use crate::model::{Gate, Ingredients, Road, Track, TrackId};
 
 /// Laps whose distances differ by more than this share are not worth holding against each other.
 const HOPELESS_LENGTH: f64 = 0.25;
@@ -145,6 +145,14 @@ impl GateSet {
         let is_same_way = ours.clocked && theirs.clocked && !ours.gates.is_empty() && ours.gates == theirs.gates;
         if is_same_way && without_direction(&ours.track_name) == without_direction(&theirs.track_name) {
             return true;
+        }
+
+        // Without gates, only the length tells two layouts of one venue apart.
+        if let Some((a, b)) = ours.track_length.zip(theirs.track_length)
+            && (ours.gates.is_empty() || theirs.gates.is_empty())
+            && !Track::is_as_long_by_speed(a, b)
+        {
+            return false;
         }
 
         let fits =

@@ -14,6 +14,7 @@ mod formats;
 mod identity;
 mod lap_files;
 mod live;
+mod motec;
 mod nmea;
 mod real_gaps;
 mod real_logs;

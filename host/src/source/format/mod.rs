@@ -4,6 +4,7 @@ mod gpx;
 mod joined;
 pub(crate) mod lap_rows;
 mod log;
+pub(crate) mod motec;
 mod receiver;
 mod series;
 mod stream;
@@ -18,7 +19,7 @@ use crate::Result;
 use crate::table::{Finder, decoded, take_line};
 
 /// A new format joins this list. A file that none of them claims is read as a table.
-const FORMATS: &[&dyn Format] = &[&stream::LapStream, &receiver::ReceiverLog, &vbo::Vbo, &gpx::Gpx];
+const FORMATS: &[&dyn Format] = &[&stream::LapStream, &receiver::ReceiverLog, &vbo::Vbo, &gpx::Gpx, &motec::Motec];
 
 /// [`Format::claims_start`] sees this many bytes, or all of a shorter file.
 pub const START_BYTES: u64 = 8;

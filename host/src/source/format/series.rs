@@ -33,7 +33,6 @@ pub enum Times {
     /// A sample that is no later than the one before is left out.
     Listed(Rc<Vec<Instant>>),
     /// This many a second, from time zero.
-    #[allow(dead_code)]
     Rate(f64),
 }
 
@@ -62,7 +61,7 @@ pub struct Outing {
     pub series: Vec<Series>,
     /// What is told before the first reading: the epoch and the gates.
     pub opening: Vec<Item<'static>>,
-    /// Each is told before the first reading that is no earlier. Those after the last reading are left out.
+    /// Each is told before the first reading that is no earlier. Those after the log's end are left out.
     pub marks: Vec<(Instant, Item<'static>)>,
 }
 
@@ -95,7 +94,13 @@ impl Outing {
             }
             row.tell(time, fix.is_some(), out)?;
         }
-        Ok(())
+        // A sample at a steady rate stands for the time up to the next, in which a lap may end.
+        let steady = self.series.iter().filter_map(|series| match series.times {
+            Times::Rate(rate) => Some(Duration::from_secs_f64(series.values.len() as f64 / rate)),
+            Times::Listed(_) => None,
+        });
+        let end = steady.max().map(|span| Instant::default() + span);
+        marks.take_while(|(due, _)| Some(*due) <= end).try_for_each(|(_, mark)| out.take(mark))
     }
 }
 
