@@ -2,7 +2,8 @@
 
 use std::collections::HashSet;
 
-use crate::model::{Channel, GRAVITY, Role};
+use crate::model::unit::GRAVITY;
+use crate::model::{Channel, Role};
 use crate::source::format::motec::layout::{self, channel};
 
 const NAMES: [(Role, &str); 9] = [

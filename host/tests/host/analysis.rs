@@ -111,7 +111,7 @@ fn motec_turns_a_heading_the_short_way_and_holds_a_gear() {
     let mut reader = motec_i2::LDReader::new(&mut file);
     reader.read_header().unwrap();
     let channels = reader.read_channels().unwrap();
-    let [headings, gears] = ["HEADING", "GEAR"].map(|name| {
+    let [headings, gears] = ["GPS Heading", "Gear"].map(|name| {
         let channel = channels.iter().find(|channel| channel.name == name).unwrap();
         reader.channel_data(channel).unwrap().iter().map(|sample| sample.decode_f64(channel)).collect::<Vec<_>>()
     });
@@ -153,8 +153,8 @@ fn motec_holds_every_lap_at_a_steady_rate_with_a_marker_at_each_line() {
         let errors = values.iter().zip(&fixes).map(|(value, fix)| (value - expected(fix)).abs());
         assert!(values.len().abs_diff(fixes.len()) <= 1 && errors.fold(0.0, f64::max) <= tolerance, "{name}");
     };
-    check("SPEED", "km/h", |fix| fix.kmh, 0.01);
-    check("LONGITUDE", "deg", |fix| fix.lon, 3e-7);
+    check("Ground Speed", "km/h", |fix| fix.kmh, 0.01);
+    check("GPS Longitude", "deg", |fix| fix.lon, 3e-7);
 
     let markers = fs::read_to_string(work.path("session.ldx")).unwrap();
     let times: Vec<_> = markers

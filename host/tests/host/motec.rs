@@ -168,6 +168,7 @@ fn real_logs_give_their_laps_ranges_and_dates() {
         assert_eq!(laps.iter().flat_map(rows).map(|row| row.values[column]).fold(0.0, f64::max), most);
         assert_records_back(&work);
         work.run("ideal Telemetry");
-        work.run("compare Telemetry");
+        work.run(&format!("{record} --driver Red -o Red"));
+        work.run("compare Telemetry Red -o page.html");
     }
 }
