@@ -18,6 +18,7 @@ mod ibt;
 mod identity;
 mod lap_files;
 mod live;
+mod motec;
 mod nmea;
 mod real_gaps;
 mod real_logs;

@@ -7,6 +7,7 @@ mod ibt;
 mod joined;
 pub(crate) mod lap_rows;
 mod log;
+pub(crate) mod motec;
 mod packed;
 mod rcz;
 mod receiver;
@@ -23,8 +24,17 @@ use crate::error::{Error, InputError, Result};
 use crate::table::{Finder, decoded, take_line};
 
 /// A new format joins this list. A file that none of them claims is read as a table.
-const FORMATS: &[&dyn Format] =
-    &[&stream::LapStream, &receiver::ReceiverLog, &vbo::Vbo, &gpx::Gpx, &aim::Xrk, &aim::Xrz, &rcz::Rcz, &ibt::Ibt];
+const FORMATS: &[&dyn Format] = &[
+    &stream::LapStream,
+    &receiver::ReceiverLog,
+    &vbo::Vbo,
+    &gpx::Gpx,
+    &aim::Xrk,
+    &aim::Xrz,
+    &rcz::Rcz,
+    &ibt::Ibt,
+    &motec::Motec,
+];
 
 /// [`Format::claims_start`] sees this many bytes, or all of a shorter file.
 pub const START_BYTES: u64 = 8;
