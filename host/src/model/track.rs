@@ -46,6 +46,9 @@ pub struct Track {
     /// A game's clock starts and finishes each run, so the first and last gates only say where that is.
     #[serde(skip)]
     pub clocked: bool,
+    /// For lack of gates and beacons, its sectors are equal shares of the distance.
+    #[serde(skip)]
+    pub sectors_by_distance: bool,
 }
 
 /// A line across the track.
@@ -137,6 +140,7 @@ impl Default for Track {
             gates: Vec::new(),
             corners: Vec::new(),
             clocked: false,
+            sectors_by_distance: false,
         }
     }
 }

@@ -95,6 +95,9 @@ pub struct Metadata {
     pub min_lap: f64,
     /// Whether a game's clock gave the lap time.
     pub clocked: bool,
+    /// Whether the sectors are shares of the distance, which do not compare with a beacon's.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub sectors_by_distance: bool,
     /// What else is known of a run that a game's clock timed.
     #[serde(skip_serializing_if = "Ending::is_empty")]
     pub ending: Ending,
@@ -270,6 +273,7 @@ impl Metadata {
             gates: self.gates.to_vec(),
             corners: Vec::new(),
             clocked: self.clocked,
+            sectors_by_distance: self.sectors_by_distance,
         }
     }
 
@@ -291,6 +295,7 @@ impl Metadata {
             track_length: track.length,
             min_lap: track.min_lap,
             clocked: track.clocked,
+            sectors_by_distance: track.sectors_by_distance,
             gates: track.gates.as_slice().into(),
             ..Self::default()
         };

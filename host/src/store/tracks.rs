@@ -148,6 +148,9 @@ impl GateSet {
             return true;
         }
 
+        if ours.sectors_by_distance != theirs.sectors_by_distance {
+            return false;
+        }
         // Without gates, only the length tells two layouts of one venue apart.
         if let Some((a, b)) = ours.track_length.zip(theirs.track_length)
             && (ours.gates.is_empty() || theirs.gates.is_empty())

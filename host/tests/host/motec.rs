@@ -172,3 +172,17 @@ fn real_logs_give_their_laps_ranges_and_dates() {
         work.run("compare Telemetry Red -o page.html");
     }
 }
+
+#[test]
+fn sectors_by_beacon_and_by_distance_do_not_compete() {
+    let mut beacon = vec![0; 75];
+    for (second, code) in [(5, 100), (10, 56), (15, 56), (35, 100), (40, 56), (45, 56), (65, 100)] {
+        beacon[second + 1..][..3].copy_from_slice(&[-9000, 16384, code]);
+    }
+    let split = log("Ring", "11:00:00", &[("Beacon", "", 1, beacon), ("Ground Speed", "km/h", 2, vec![90; 150])]);
+    let work = Work::new();
+    work.pipe("record -", &split);
+    work.pipe("record -", &with_beacons("Ring", "10:00:00", 90));
+    let sets = lapgate::store::by_gates(work.driven("Telemetry").into_iter().filter(|lap| lap.result.is_valid()));
+    assert_eq!(sets.iter().map(|laps| laps[0].result.sectors.len()).collect::<Vec<_>>(), [3, 3]);
+}

@@ -16,7 +16,7 @@ use crate::model::Sector;
 use crate::model::place::Map;
 use crate::store::Lap;
 
-/// With a smaller share of the laps aligned well, the quickest sectors may be among the others.
+/// With a smaller share of the valid laps aligned well, the quickest sectors may be among the others.
 const LEAST_SHARE: f64 = 0.7;
 
 /// The truly quickest lap in each sector.
@@ -40,7 +40,8 @@ impl<'a> Mended<'a> {
         let pair = |&lap: &&'a Lap| Some((lap, best.pair_with(lap, lap.result.is_valid()).ok()?));
         let mut pairs: Vec<_> = laps.iter().filter_map(pair).collect();
         pairs.retain(|(_, pair)| pair.course.has_positions() && pair.found.doubt <= POOR);
-        if (pairs.len() as f64) < LEAST_SHARE * laps.len() as f64 {
+        let aligned = pairs.iter().filter(|(lap, _)| lap.result.is_valid()).count();
+        if (aligned as f64) < LEAST_SHARE * laps.iter().filter(|lap| lap.result.is_valid()).count() as f64 {
             return None;
         }
         let lines = [vec![0], best.splits(), vec![best.reference.times.len() - 1]].concat();

@@ -1,10 +1,11 @@
 //! Turns channels that each have their own times into readings.
 
+use std::collections::VecDeque;
 use std::rc::Rc;
 
 use lapgate_core::{Duration, Instant};
 
-use super::log::mapping::Mapping;
+use super::log::mapping::{Column, Mapping};
 use crate::error::{InputError, Limit, Result};
 use crate::source::motion::Motion;
 use crate::source::{Context, Description, Item, Output};
@@ -28,7 +29,7 @@ pub struct Series {
 }
 
 /// When a channel's samples were taken.
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 pub enum Times {
     /// A sample that is no later than the one before is left out.
     Listed(Rc<Vec<Instant>>),
@@ -37,12 +38,16 @@ pub enum Times {
 }
 
 impl Series {
+    fn has_times_of(&self, other: &Self) -> bool {
+        self.values.len() == other.values.len() && self.times == other.times
+    }
+
     #[inline]
     fn time(&self, sample: usize) -> Instant {
         match &self.times {
             _ if sample >= self.values.len() => NEVER,
             Times::Listed(times) => times.get(sample).copied().unwrap_or(NEVER),
-            Times::Rate(rate) => Instant::from_micros((sample as f64 * 1e6 / rate).round() as i64),
+            Times::Rate(rate) => Instant::from_micros((sample as f64 * 1e6 / rate + 0.5) as i64),
         }
     }
 }
@@ -77,19 +82,34 @@ impl Outing {
         row.begin(self.description, out)?;
         self.opening.into_iter().try_for_each(|item| out.take(item))?;
         self.marks.sort_by_key(|(time, _)| *time);
-        let mut marks = self.marks.into_iter().peekable();
+        let mut marks = VecDeque::from(self.marks);
 
-        let position = row.position();
-        let mut cursors: Vec<_> = self.series.iter().map(Cursor::new).collect();
+        let slots: Vec<_> = self
+            .series
+            .iter_mut()
+            .enumerate()
+            .map(|(channel, series)| row.convert(channel, &mut series.values))
+            .collect();
+        let mut cursors = Vec::<Cursor<'_>>::new();
+        let mut position = None;
+        for (channel, (series, slot)) in self.series.iter().zip(slots).enumerate() {
+            let shared = cursors.iter().position(|cursor| cursor.series.has_times_of(series));
+            let index = shared.unwrap_or(cursors.len());
+            if shared.is_none() {
+                cursors.push(Cursor::new(series));
+            }
+            cursors[index].members.extend(slot.map(|slot| (slot, series.values.as_slice())));
+            if row.position() == Some(channel) {
+                position = Some(index);
+            }
+        }
         while let Some(span) = next_span(&cursors) {
             let fix = position.map(|position| cursors[position].time).filter(|time| span.contains(time));
-            for (channel, cursor) in cursors.iter_mut().enumerate() {
-                if cursor.time < span.end {
-                    row.set(channel, cursor.take());
-                }
+            for cursor in cursors.iter_mut().filter(|cursor| cursor.time < span.end) {
+                cursor.take(&mut row.values);
             }
             let time = fix.unwrap_or(span.start);
-            while let Some((_, mark)) = marks.next_if(|(due, _)| *due <= time) {
+            while let Some((_, mark)) = marks.pop_front_if(|(due, _)| *due <= time) {
                 out.take(mark)?;
             }
             row.tell(time, fix.is_some(), out)?;
@@ -100,7 +120,7 @@ impl Outing {
             Times::Listed(_) => None,
         });
         let end = steady.max().map(|span| Instant::default() + span);
-        marks.take_while(|(due, _)| Some(*due) <= end).try_for_each(|(_, mark)| out.take(mark))
+        marks.into_iter().take_while(|(due, _)| Some(*due) <= end).try_for_each(|(_, mark)| out.take(mark))
     }
 }
 
@@ -116,9 +136,11 @@ fn next_span(cursors: &[Cursor<'_>]) -> Option<std::ops::Range<Instant>> {
     (start != NEVER).then_some(start..end.min(latest))
 }
 
-/// A channel's next two samples.
+/// The next two samples of all the channels that have one's times.
 struct Cursor<'a> {
     series: &'a Series,
+    /// Each one's place in the row, and its values.
+    members: Vec<(usize, &'a [f64])>,
     sample: usize,
     time: Instant,
     following: usize,
@@ -128,16 +150,17 @@ struct Cursor<'a> {
 impl<'a> Cursor<'a> {
     fn new(series: &'a Series) -> Self {
         let time = series.time(0);
-        let mut cursor = Self { series, sample: 0, time, following: 0, following_time: time };
+        let mut cursor = Self { series, members: Vec::new(), sample: 0, time, following: 0, following_time: time };
         cursor.advance();
         cursor
     }
 
     #[inline]
-    fn take(&mut self) -> f64 {
-        let value = self.series.values[self.sample];
+    fn take(&mut self, row: &mut [f64]) {
+        for (slot, values) in &self.members {
+            row[*slot] = values[self.sample];
+        }
         self.advance();
-        value
     }
 
     #[inline]
@@ -195,7 +218,14 @@ impl Row {
     #[inline]
     pub fn set(&mut self, channel: usize, value: f64) {
         let Some(cell) = self.cells[channel].map(|cell| &self.mapping.cells[cell]) else { return };
-        self.values[cell.slot] = cell.convert(value).ok().filter(|value| value.is_finite()).unwrap_or(f64::NAN);
+        self.values[cell.slot] = known(cell, value);
+    }
+
+    /// Brings all of a channel's values to lapgate's unit, and gives their place in the row.
+    fn convert(&self, channel: usize, values: &mut [f64]) -> Option<usize> {
+        let cell = &self.mapping.cells[self.cells[channel]?];
+        values.iter_mut().for_each(|value| *value = known(cell, *value));
+        Some(cell.slot)
     }
 
     /// Tells the values as a reading. A position that was set is a fix unless it only repeats the one before.
@@ -204,4 +234,9 @@ impl Row {
         let is_fix = if is_position_set { None } else { Some(false) };
         out.take(Item::Reading(&self.motion.reading(time, &self.values, is_fix)))
     }
+}
+
+#[inline]
+fn known(column: &Column, value: f64) -> f64 {
+    column.convert(value).ok().filter(|value| value.is_finite()).unwrap_or(f64::NAN)
 }

@@ -64,6 +64,7 @@ pub fn mark(outing: &mut Outing, markers: Markers, has_positions: bool) {
         vec![(0.0, Signal::Start)]
     } else {
         track.length = odometer.as_ref().and_then(|odometer| odometer.usual_length(&crossings.lines));
+        track.sectors_by_distance = crossings.usual_splits() == 0;
         crossings.signals(odometer.as_ref().zip(track.length))
     };
     outing.description.track = Some(track);
@@ -119,10 +120,15 @@ impl Crossings {
         &later[..later.partition_point(|&split| split < end)]
     }
 
+    /// How many split beacons most laps pass.
+    fn usual_splits(&self) -> usize {
+        let counts = self.lines.windows(2).map(|lap| self.splits_within(lap[0], lap[1]).len() as f64);
+        (median(counts.collect()).unwrap_or(0.0) as usize).min(MAX_SECTORS - 1)
+    }
+
     /// Takes the distances, and the track's length.
     fn signals(&self, distances: Option<(&Odometer, f64)>) -> Vec<(f64, Signal)> {
-        let counts = self.lines.windows(2).map(|lap| self.splits_within(lap[0], lap[1]).len() as f64);
-        let usual = (median(counts.collect()).unwrap_or(0.0) as usize).min(MAX_SECTORS - 1);
+        let usual = self.usual_splits();
         let mut signals = Vec::new();
         for (index, &start) in self.lines.iter().enumerate() {
             let end = self.lines.get(index + 1).copied();
