@@ -52,6 +52,10 @@ impl Options {
 pub struct Recording {
     options: Options,
     is_live: bool,
+    /// See [`Description::is_stored`].
+    is_stored: bool,
+    /// The file that is being read.
+    file: Option<PathBuf>,
     epoch: Option<Duration>,
     state: State,
     /// Turns a logger's rows into readings, where they must meet other gates.
@@ -74,6 +78,8 @@ impl Recording {
         Self {
             options,
             is_live: true,
+            is_stored: false,
+            file: None,
             epoch: None,
             state: State::Idle,
             player: None,
@@ -86,6 +92,10 @@ impl Recording {
         Self { is_live: false, ..self }
     }
 
+    fn is_timed_live(&self) -> bool {
+        self.is_live && !self.is_stored
+    }
+
     /// Records a feed to its end. After an error, the laps before it are kept.
     pub fn read(&mut self, feed: &Feed) -> Result<()> {
         self.read_next(feed).and(self.end())
@@ -95,11 +105,15 @@ impl Recording {
     pub fn read_next(&mut self, feed: &Feed) -> Result<()> {
         let context = self.options.context.clone();
         let (ended, outcome) = match feed {
-            Feed::Source(file) if !file.is_live() => return self.read_file(file, &context),
+            Feed::Source(file @ Source::File(path)) if !file.is_live() => {
+                self.file = Some(path.clone());
+                let outcome = self.read_file(file, &context);
+                self.file = None;
+                return outcome;
+            }
             Feed::Source(source) => {
                 let ended = self.end();
-                self.is_live = true;
-                (ended, source.read(&context, self))
+                (ended, self.read_live(source, &context))
             }
             Feed::Laps(laps) => {
                 let ended = self.end();
@@ -108,6 +122,17 @@ impl Recording {
             }
         };
         outcome.and(self.end()).and(ended)
+    }
+
+    fn read_live(&mut self, source: &Source, context: &Context) -> Result<()> {
+        self.is_live = true;
+        let earlier_laps = self.laps.len();
+        source.read(context, self)?;
+        self.end()?;
+        if source.is_endless() && self.laps.len() == earlier_laps && !self.options.quiet {
+            log::warn!("nothing was recorded from {source}");
+        }
+        Ok(())
     }
 
     fn read_file(&mut self, file: &Source, context: &Context) -> Result<()> {
@@ -198,8 +223,9 @@ impl Recording {
         channel::make_unique(&mut description.channels)?;
         self.options.sampling.select(&description.channels)?;
         self.epoch = None;
+        self.is_stored = description.is_stored;
         let track = match &self.options.track {
-            Some(given) if survey::has_doubts(given, self.is_live) => None,
+            Some(given) if survey::has_doubts(given, self.is_timed_live()) => None,
             given => given.clone().or(description.track.clone().filter(|own| !own.is_to_be_learnt())),
         };
         self.state = match track {
@@ -237,6 +263,7 @@ impl Recording {
         }
         self.player = None;
         self.epoch = None;
+        self.is_stored = false;
         let sampling = &self.options.sampling;
         let thinner =
             (*sampling != Sampling::default()).then(|| Thinner::new(&subject.channels, sampling)).transpose()?;
@@ -252,10 +279,11 @@ impl Recording {
         std::fs::create_dir_all(output).at(|| Location::LapFolder(output.clone()))?;
         let listener = self.options.listener.clone().map(as_learning);
         Ok(Surveying {
-            survey: Survey::new(output, self.options.track.clone(), &description, self.is_live),
+            survey: Survey::new(output, self.options.track.clone(), &description, self.is_timed_live()),
             spool: Spool::new(output),
-            meanwhile: self.is_live.then(|| self.timing_heard_by(&description, None, listener)).transpose()?,
+            meanwhile: self.is_timed_live().then(|| self.timing_heard_by(&description, None, listener)).transpose()?,
             description,
+            file: self.file.clone(),
             left,
         })
     }
@@ -269,7 +297,7 @@ impl Recording {
         if self.options.driver.is_none() {
             folder.keep_drivers();
         }
-        Ok(if self.is_live { folder } else { folder.not_live() })
+        Ok(if self.is_timed_live() { folder } else { folder.not_live() })
     }
 
     fn timing(&self, description: &Description, track: Option<Track>) -> Result<Timing> {
@@ -314,7 +342,7 @@ impl Recording {
         if self.options.track.is_none() {
             timing.surveyed = Some(description);
         }
-        if self.is_live {
+        if self.is_timed_live() {
             replayed = replayed.and_then(|()| timing.session.flush());
         }
         if let (Some(mut meanwhile), Ok(())) = (meanwhile, &replayed) {

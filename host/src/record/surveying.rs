@@ -1,6 +1,6 @@
 //! A recording whose tracks are not known yet.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::spool::Spool;
@@ -13,6 +13,8 @@ use crate::source::{Description, Hint, Item};
 
 pub struct Surveying {
     pub description: Description,
+    /// The file that the recording began in, which may be one of many.
+    pub file: Option<PathBuf>,
     pub survey: Survey,
     pub spool: Spool,
     /// A live source's rows as one running lap, which is what a crash would leave.
@@ -62,9 +64,13 @@ impl Surveying {
             stretches.extend(self.left.clone().map(|track| Stretch { first: 0, track }));
         }
         if stretches.is_empty() {
-            log::warn!(
+            let file = self.file.as_ref().map(|file| format!("{}: ", file.display())).unwrap_or_default();
+            let reason = if self.survey.has_marks() {
+                "there is no whole lap on the log's own gates, so it is saved unfinished"
+            } else {
                 "there is no circuit in the path, so it is saved as one unfinished lap; a stage needs a track file"
-            );
+            };
+            log::warn!("{file}{reason}");
         }
         Ok(stretches)
     }

@@ -46,6 +46,8 @@ pub struct Description {
     pub track: Option<Track>,
     /// Whether its dates are those of a wall clock in an unknown zone, counted as if that were UTC.
     pub local_time: bool,
+    /// Whether its format is that of a stored file, which is not timed as it happens even if it comes through a pipe.
+    pub is_stored: bool,
 }
 
 /// What a log says about its gates.

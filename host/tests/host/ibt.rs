@@ -65,6 +65,55 @@ fn file(stints: &[Option<(f64, f64)>]) -> Vec<u8> {
         .collect()
 }
 
+/// A drive round the ring from and to a number of laps, with some turns of a smaller ring inside it at 1.5 laps.
+fn with_detour(from: f64, turns: f64, to: f64) -> Vec<u8> {
+    const SIZE: f64 = 0.6;
+    let at_tick = |tick: u32| {
+        let clock = 100.0 + f64::from(tick) / 60.0;
+        let driven = from + f64::from(tick) / 60.0 / LAP;
+        let detour = (driven - 1.5).clamp(0.0, turns * SIZE);
+        let mut bytes = row(clock, Some(driven - detour));
+        if detour > 0.0 && detour < turns * SIZE {
+            let angle = (0.5 + detour / SIZE) * TAU;
+            let place = [47.0 + SIZE * angle.sin() / 1112.0, 14.0 + (SIZE * angle.cos() + SIZE - 1.0) / 758.0];
+            bytes[8..24].copy_from_slice(place.map(f64::to_le_bytes).as_flattened());
+        }
+        bytes
+    };
+    let ticks = ((to - from + turns * SIZE) * LAP * 60.0) as u32;
+    head().into_iter().chain((0..ticks).flat_map(at_tick)).collect()
+}
+
+#[test]
+fn one_loop_beside_the_logs_own_line_is_no_circuit() {
+    let work = Work::new();
+    let outcome = work.write("day/cut", with_detour(0.9, 1.0, 1.8)).run("record day");
+    assert!(outcome.err.contains("cut: there is no whole lap on the log's own gates"), "{}", outcome.err);
+    assert_eq!(work.words("Telemetry"), ["unfinished"]);
+    assert!(work.files("Telemetry").iter().all(|(name, _)| !name.ends_with(".toml")));
+}
+
+#[test]
+fn a_saved_track_that_explains_less_gives_way_to_the_logs_own_gates() {
+    let work = Work::new();
+    work.write("small", with_detour(1.5, 4.0, 1.5)).run("record small -o first");
+    let (name, track) = work.files("first").into_iter().find(|(name, _)| name.ends_with(".toml")).unwrap();
+    work.write(&format!("Telemetry/{name}"), track);
+    work.write("log", with_detour(0.9, 2.0, 2.2)).run("record log");
+    assert_near(&work.times("Telemetry"), &[44.0], 0.01);
+    assert!(work.run("record log").err.contains("timing on the saved track"));
+    assert_near(&work.times("Telemetry"), &[44.0], 0.01);
+}
+
+#[test]
+fn a_pipe_gives_the_laps_and_ids_of_the_file() {
+    let work = Work::new();
+    let log = file(&[Some((0.02, 3.2))]);
+    let from_file = work.write("log", &log).run("record log -o file");
+    assert_eq!(work.pipe("record - -o pipe", &log).out, from_file.out);
+    assert_near(&work.times("pipe"), &[LAP; 2], 0.002);
+}
+
 fn decoded(bytes: &[u8]) -> lapgate::Result<(Description, Vec<Vec<f64>>)> {
     let mut description = Description::default();
     let mut rows = Vec::new();

@@ -17,6 +17,10 @@ use crate::{Result, Track};
 
 /// A lap that takes more than this many usual ones has a stop in it.
 const SLOWEST: f32 = 1.5;
+/// One loop beside the log's own line is a short cut or the way from the pits. This many are a circuit.
+const LEAST_LAPS_BESIDE_A_LINE: usize = 2;
+/// Where a line lies on a circuit decides whether one more lap is whole.
+const LAPS_BY_CHANCE: usize = 1;
 
 pub struct Choice {
     pub track: Track,
@@ -54,14 +58,31 @@ impl Lengths {
 impl Choice {
     /// A new track needs `least_laps` to show it.
     pub fn of(path: &Path, known: &[Known], marks: &[Hint], least_laps: usize) -> Option<Self> {
-        let has_laps = |choice: &Self| choice.laps.len() >= least_laps;
-        let marked = || Self::new(path, marks::track(marks, path)?, Origin::Marks);
-        let found = || Self::new(path, found_circuit(path, least_laps)?, Origin::Path);
-        Self::known(path, known).or_else(|| marked().filter(has_laps)).or_else(|| found().filter(has_laps))
+        let own = marks::track(marks, path);
+        let least_found = if own.is_some() { least_laps.max(LEAST_LAPS_BESIDE_A_LINE) } else { least_laps };
+        let marked = own.and_then(|track| Self::new(path, track, Origin::Marks));
+        let marked = marked.filter(|choice| choice.laps.len() >= least_laps);
+        let found = || {
+            let choice = Self::new(path, found_circuit(path, least_found)?, Origin::Path)?;
+            (choice.laps.len() >= least_found).then_some(choice)
+        };
+        Self::known(path, known, marked.as_ref()).or(marked).or_else(found)
+    }
+
+    /// Whether its laps cover more of the drive than another's do.
+    fn explains_more_than(&self, other: &Self) -> bool {
+        let metres = |choice: &Self| choice.laps.iter().map(|lap| lap.metres).sum::<f32>();
+        let lap_length = |choice: &Self| metres(choice) / choice.laps.len() as f32;
+        if is_regular(lap_length(self), lap_length(other)) {
+            self.laps.len() > other.laps.len() + LAPS_BY_CHANCE
+        } else {
+            metres(self) > metres(other)
+        }
     }
 
     /// The known track whose gates the path passes and whose length fits it best, and of those the newest.
-    fn known(path: &Path, known: &[Known]) -> Option<Self> {
+    /// None may explain less than the log's own gates, which are `marked`.
+    fn known(path: &Path, known: &[Known], marked: Option<&Self>) -> Option<Self> {
         let fit = |known: &Known| {
             let track = given::completed(path, Track { length: None, ..known.track.clone() }, true)?;
             let mut laps = path.trial(&track);
@@ -77,7 +98,8 @@ impl Choice {
             let misfit = if known.length.is_some() { percent } else { u32::MAX };
             Some((misfit, Self { track, laps, origin: Origin::Known(known.file.clone()) }))
         };
-        known.iter().filter_map(fit).min_by_key(|(misfit, _)| *misfit).map(|(_, choice)| choice)
+        let holds_up = |(_, choice): &(u32, Self)| !marked.is_some_and(|marked| marked.explains_more_than(choice));
+        known.iter().filter_map(fit).filter(holds_up).min_by_key(|(misfit, _)| *misfit).map(|(_, choice)| choice)
     }
 
     fn new(path: &Path, mut track: Track, origin: Origin) -> Option<Self> {

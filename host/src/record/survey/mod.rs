@@ -90,6 +90,11 @@ impl Survey {
         }
     }
 
+    /// Whether the log has told of gates or laps of its own.
+    pub fn has_marks(&self) -> bool {
+        !self.marks.is_empty()
+    }
+
     /// Gives the stretch as soon as a game's lap has shown its circuit.
     pub fn signal(&mut self, signal: Signal) -> Result<Vec<Stretch>> {
         let Some(game) = &mut self.game else { return Ok(Vec::new()) };

@@ -188,7 +188,7 @@ impl Row {
             let names = self.header.names[Header::FIRST_CHANNEL..].join(", ");
             return Err(InputError::NoPosition(text::label(&names)).into());
         }
-        out.take(Item::Begin(Description { channels: self.mapping.channels.clone(), ..description }))
+        out.take(Item::Begin(Description { channels: self.mapping.channels.clone(), is_stored: true, ..description }))
     }
 
     /// Takes a value of one of the logger's channels, in the logger's unit.

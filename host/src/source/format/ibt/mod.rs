@@ -168,6 +168,7 @@ impl Drive {
             track_name: head.track(),
             driver: head.of_player("UserName"),
             vehicle: head.of_player("CarScreenName"),
+            is_stored: true,
             ..Description::default()
         }))?;
         head.epoch.map_or(Ok(()), |epoch| out.take(Item::Epoch(epoch)))?;
