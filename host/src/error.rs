@@ -317,6 +317,8 @@ pub enum RequestError {
     NoName,
     #[error("name the .ld file: the .ldx is written beside it")]
     MarkerFile,
+    #[error("these laps are by several drivers, and a MoTeC file has one")]
+    SeveralDrivers,
     #[error("a penalty is from a millisecond to an hour")]
     Penalty,
     #[error("write a date like 2026-06-14, a month like 2026-06, or a range like 2026-05..2026-06-14")]

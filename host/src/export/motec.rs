@@ -7,13 +7,14 @@ use std::path::Path;
 
 use jiff::Timestamp;
 use lapgate_core::{Duration, Signal};
+use quick_xml::escape::escape;
 
 use super::columns::Columns;
 use super::i2_names::{Title, titles};
 use super::output::{Kind, begins_with_mark};
 use crate::analysis::Winners;
 use crate::error::{Limit, RequestError, Result};
-use crate::source::format::motec::layout::{self, MARK, channel, details, header, notes};
+use crate::source::format::motec::layout::{self, MARK, channel, details, header, names, notes};
 use crate::store::{Lap, Playhead, has_extension};
 
 const LOG: Kind = Kind { name: "MoTeC file", is_ours: |file| begins_with_mark(file, MARK) };
@@ -34,6 +35,10 @@ const COORDINATE_DECIMALS: usize = 7;
 pub fn motec(laps: &[Lap], path: &Path) -> Result<()> {
     if has_extension(path, "ldx") {
         return Err(RequestError::MarkerFile.into());
+    }
+    let driver = |lap: &Lap| lap.metadata.driver.to_lowercase();
+    if laps.windows(2).any(|pair| driver(&pair[0]) != driver(&pair[1])) {
+        return Err(RequestError::SeveralDrivers.into());
     }
     let Columns { channels, places } = Columns::of(laps)?;
     let channels = titles(&channels);
@@ -248,9 +253,16 @@ fn markers(laps: &[Lap], ends: &[f64]) -> String {
     let fastest = best.map(|(number, lap): (u32, _)| {
         detail("Fastest Time", lap.result.time.to_string()) + &detail("Fastest Lap", number.to_string())
     });
+    let first = &laps[0].metadata;
+    let names: String =
+        [(names::VENUE, &first.track_name), (names::DRIVER, &first.driver), (names::VEHICLE, &first.vehicle)]
+            .iter()
+            .filter(|(_, name)| !name.is_ascii() || name.len() > details::NAME.room())
+            .map(|(id, name)| detail(id, escape(name.as_str()).into_owned()))
+            .collect();
     format!(
         "<?xml version=\"1.0\"?>\n<!-- {MARK} -->\n<!-- {notes} -->\n<LDXFile Locale=\"English_United States.1252\" DefaultLocale=\"C\" Version=\"1.6\">\n <Layers>\n  <Layer>\n   <MarkerBlock>\n    \
-         <MarkerGroup Name=\"Beacons\" Index=\"3\">\n{markers}    </MarkerGroup>\n   </MarkerBlock>\n   <RangeBlock/>\n  </Layer>\n  <Details>\n{}{}  </Details>\n </Layers>\n</LDXFile>\n",
+         <MarkerGroup Name=\"Beacons\" Index=\"3\">\n{markers}    </MarkerGroup>\n   </MarkerBlock>\n   <RangeBlock/>\n  </Layer>\n  <Details>\n{}{}{names}  </Details>\n </Layers>\n</LDXFile>\n",
         detail("Total Laps", laps.len().to_string()),
         fastest.unwrap_or_default()
     )

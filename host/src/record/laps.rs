@@ -137,6 +137,7 @@ pub(super) fn replay(run: &[Lap], track: Option<&Track>, out: &mut dyn Output) -
         vehicle: first.metadata.vehicle.clone(),
         track: track.cloned(),
         local_time: first.metadata.local_time,
+        resampled: first.metadata.resampled,
     }))?;
     if keeps_ends(first) && first.result.is_attempt() {
         out.take(Item::Signal(on_unix_clock(first).metadata.span().start, Signal::Start))?;

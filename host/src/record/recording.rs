@@ -289,6 +289,7 @@ impl Recording {
         let subject = Subject { track, channels: description.channels.clone(), driver: description.driver.clone() };
         let mut folder = self.folder(subject)?;
         folder.set_local_time(description.local_time);
+        folder.set_resampled(description.resampled);
         folder.set_vehicle(&description.vehicle);
         let session = Session::with_listener(folder, &self.options.sampling, listener)?;
         Ok(Timing::new(session, takes_signals, starts_at_once))

@@ -46,6 +46,8 @@ pub struct Description {
     pub track: Option<Track>,
     /// Whether its dates are those of a wall clock in an unknown zone, counted as if that were UTC.
     pub local_time: bool,
+    /// Whether this is an export of laps, whose rows are not the logger's own.
+    pub resampled: bool,
 }
 
 /// What a log says about its gates.

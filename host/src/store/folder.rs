@@ -97,6 +97,11 @@ impl LapFolder {
         self.template.local_time = local_time;
     }
 
+    /// Says that the rows come from an export of laps.
+    pub fn set_resampled(&mut self, resampled: bool) {
+        self.template.resampled = resampled;
+    }
+
     /// Holds for the running lap and those after it.
     pub(crate) fn set_ending(&mut self, ending: Ending) {
         self.template.ending = ending;

@@ -87,6 +87,9 @@ pub struct Metadata {
     /// Whether they are a wall clock's in an unknown zone, counted as if that were UTC.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub local_time: bool,
+    /// Whether the rows come from an export of laps, and so are not the logger's own.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub resampled: bool,
     /// Circuit or stage.
     pub track_kind: Kind,
     /// The track's length, where it is known.

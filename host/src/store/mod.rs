@@ -9,6 +9,7 @@ mod folder;
 mod heritage;
 mod identity;
 mod infer;
+mod kinship;
 mod lap;
 mod league;
 mod merge;

@@ -3,17 +3,10 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use lapgate_core::Duration;
+use super::kinship::{self, Kinship};
+use super::{Lap, Metadata, name};
+use crate::model::SessionId;
 
-use super::identity::SAME_MOMENT;
-use super::{Lap, Metadata, Rows, name};
-use crate::Result;
-use crate::model::row::{PlaceColumns, metres};
-use crate::model::{Row, SessionId};
-
-/// Two recordings of one drive agree on each position, and on the distance so far, to within these metres.
-const SAME_PLACE: f32 = 0.02;
-const SAME_DISTANCE: f64 = 0.1;
 /// A name's date and lap time are rounded, by less than this many seconds in all.
 const NAME_SLACK: i64 = 2;
 
@@ -24,6 +17,8 @@ pub struct Neighbours {
     read: Vec<Lap>,
     /// Sessions that the rows have shown to be other drives.
     strangers: HashSet<SessionId>,
+    /// Rivals whose rows are not the new recording's.
+    copies: HashSet<PathBuf>,
 }
 
 impl Neighbours {
@@ -33,7 +28,13 @@ impl Neighbours {
             (name, parts)
         };
         let unread = names.into_iter().map(with_parts).collect();
-        Self { directory: directory.into(), unread, read: Vec::new(), strangers: HashSet::new() }
+        Self {
+            directory: directory.into(),
+            unread,
+            read: Vec::new(),
+            strangers: HashSet::new(),
+            copies: HashSet::new(),
+        }
     }
 
     pub fn add(&mut self, lap: Lap) {
@@ -42,6 +43,11 @@ impl Neighbours {
 
     pub fn forget(&mut self, laps: &[Lap]) {
         self.read.retain(|lap| laps.iter().all(|gone| gone.path != lap.path));
+    }
+
+    /// Whether a rival holds the drive in rows that must not be mixed with the new ones.
+    pub fn is_copy(&self, rival: &Lap) -> bool {
+        self.copies.contains(&rival.path)
     }
 
     pub fn ideal_laps(&mut self) -> Vec<Lap> {
@@ -65,7 +71,8 @@ impl Neighbours {
         // An older lapgate may have found no date in the same log, and then the names show nothing either.
         let is_undated = |old: &Lap| !old.metadata.dated && old.metadata.has_steady_clock();
         let may_gain_date = lap.dated && is_thorough && self.read.iter().any(is_undated);
-        if may_gain_date {
+        // Nor do they for an export, which lays its outings end to end.
+        if may_gain_date || lap.resampled {
             self.load(|_| true);
         }
 
@@ -75,16 +82,30 @@ impl Neighbours {
             let old = if may_gain_date && is_undated(old) { &on_clock_of(lap, old) } else { old };
             let theirs = &old.metadata;
             let may_be_same = || can_overlap && theirs.has_steady_clock() && theirs.dated == lap.dated;
-            if theirs.id == lap.id {
-                rivals.extend(old.path.exists().then(|| old.clone()));
+            let compared = || kinship::of_rows(lap, rows, old).unwrap_or(Kinship::Unknown);
+            let kinship = if !lap.ideal && kinship::is_across_export(lap, theirs) {
+                if kinship::has_same_times(lap, theirs) { Kinship::Copy } else { Kinship::Unknown }
+            } else if theirs.id == lap.id {
+                let is_copy = lap.has_steady_clock() && compared() == Kinship::Copy;
+                if is_copy { Kinship::Copy } else { Kinship::SameRecording }
             } else if may_be_same() && !self.strangers.contains(&theirs.session) && span.overlaps(theirs.span()) {
-                match is_same_drive(lap, rows, old) {
-                    Ok(Some(true)) => rivals.push(old.clone()),
-                    Ok(Some(false)) => drop(self.strangers.insert(theirs.session)),
+                match compared() {
                     // With no moment in common, the laps before it speak for this one.
-                    Ok(None) if theirs.session == lap.session => rivals.push(old.clone()),
-                    Ok(None) | Err(_) => {}
+                    Kinship::Unknown if theirs.session == lap.session => Kinship::SameRecording,
+                    kinship => kinship,
                 }
+            } else {
+                Kinship::Unknown
+            };
+            match kinship {
+                Kinship::OtherDrive => drop(self.strangers.insert(theirs.session)),
+                Kinship::SameRecording | Kinship::Copy if old.path.exists() => {
+                    if kinship == Kinship::Copy {
+                        self.copies.insert(old.path.clone());
+                    }
+                    rivals.push(old.clone());
+                }
+                _ => {}
             }
         }
         rivals
@@ -107,41 +128,4 @@ fn on_clock_of(dated: &Metadata, old: &Lap) -> Lap {
     old.metadata.dated = true;
     old.metadata.recording.clone_from(&dated.recording);
     old
-}
-
-/// Whether the car was in the same place at each moment that both laps have a row for, if there is any.
-fn is_same_drive(new: &Metadata, rows: &Path, old: &Lap) -> Result<Option<bool>> {
-    let mut ours = Rows::open(rows)?;
-    let mut theirs = old.rows()?;
-    let our_places = PlaceColumns::among(ours.channels());
-    let their_places = PlaceColumns::among(theirs.channels());
-    let offset: Duration = old.metadata.origin() - new.origin();
-
-    let mut verdict = None;
-    let mut our_row = Row::default();
-    let mut their_row = Row::default();
-    let mut has_both = ours.next_into(&mut our_row)? && theirs.next_into(&mut their_row)?;
-    while has_both {
-        let lead = their_row.fixed.total_time + offset - our_row.fixed.total_time;
-        if lead.micros().abs() <= SAME_MOMENT.micros() {
-            let places = our_places.place(&our_row.values).zip(their_places.place(&their_row.values));
-            let is_same = match places.and_then(|(ours, theirs)| ours.distance(theirs)) {
-                Some(apart) => apart <= SAME_PLACE,
-                None => {
-                    metres(our_row.fixed.total_distance.wrapping_sub(their_row.fixed.total_distance)).abs()
-                        <= SAME_DISTANCE
-                }
-            };
-            if !is_same {
-                return Ok(Some(false));
-            }
-            // Any two cars that stand still have come equally far.
-            if places.is_some() || our_row.fixed.total_distance > 0 {
-                verdict = Some(true);
-            }
-        }
-        has_both =
-            if lead < Duration::ZERO { theirs.next_into(&mut their_row)? } else { ours.next_into(&mut our_row)? };
-    }
-    Ok(verdict)
 }

@@ -4,6 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::identity::Span;
+use super::kinship::supersedes;
 use super::merge::merge;
 use super::naming::{Naming, remove_lap, same_bytes};
 use super::neighbours::Neighbours;
@@ -27,6 +28,7 @@ pub struct Shelf {
     neighbours: Neighbours,
     rulings: Rulings,
     replacement: Option<Replacement>,
+    has_told_of_copy: bool,
 }
 
 /// New laps that wait until they have covered the older ones that they overlap, as when the start line has moved.
@@ -72,6 +74,7 @@ impl Shelf {
             neighbours: Neighbours::new(directory, names),
             rulings: Rulings::above(directory)?,
             replacement: None,
+            has_told_of_copy: false,
         };
         for journal in journals {
             shelf.recover(&directory.join(journal))?;
@@ -154,6 +157,17 @@ impl Shelf {
             return Ok(laps);
         }
 
+        let stays = |old: &Lap| self.neighbours.is_copy(old) && !supersedes(metadata, &old.metadata);
+        if self.replacement.is_none() && rivals.iter().any(stays) {
+            if !std::mem::replace(&mut self.has_told_of_copy, true) {
+                log::warn!("the folder has laps of this drive with other rows, and those stay as they are");
+            }
+            metadata.id = rivals[0].id();
+            metadata.session = rivals[0].metadata.session;
+            laps.extend(rivals);
+            return Ok(laps);
+        }
+
         self.succeed(metadata, &rivals);
         if self.replacement.is_none() && is_twin(metadata, &draft.rows_path(), &rivals)? {
             laps.extend(rivals);
@@ -190,7 +204,7 @@ impl Shelf {
         let mut lap = metadata.clone();
         let mut merged = waiting.change.stage().join("copy");
         fs::copy(rows, &merged)?;
-        for old in rivals.iter().filter(|old| !old.metadata.ideal) {
+        for old in rivals.iter().filter(|old| !old.metadata.ideal && !self.neighbours.is_copy(old)) {
             merged = merge(&mut lap, &merged, old, waiting.change.stage())?.rows_path();
         }
         let rows = waiting.change.add(&merged)?;

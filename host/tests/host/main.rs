@@ -6,6 +6,7 @@ mod alignment;
 mod analysis;
 mod bad_input;
 mod circuits;
+mod copies;
 mod corners;
 mod days;
 mod dirt;

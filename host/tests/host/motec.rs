@@ -9,7 +9,7 @@ use crate::real_logs::word;
 use crate::support::*;
 
 /// A log of `i16` channels, each with its name, unit, rate and samples.
-fn log(venue: &str, time: &str, channels: &[(&str, &str, u16, Vec<i16>)]) -> Vec<u8> {
+pub fn log(venue: &str, time: &str, channels: &[(&str, &str, u16, Vec<i16>)]) -> Vec<u8> {
     let mut data = 1762 + 124 * channels.len();
     let mut file = vec![0; data];
     let mut put = |at: usize, bytes: &[u8]| file[at..][..bytes.len()].copy_from_slice(bytes);
@@ -32,7 +32,7 @@ fn log(venue: &str, time: &str, channels: &[(&str, &str, u16, Vec<i16>)]) -> Vec
 }
 
 /// Laps of 30.25 s and 29.75 s.
-fn with_beacons(venue: &str, time: &str, kmh: i16) -> Vec<u8> {
+pub fn with_beacons(venue: &str, time: &str, kmh: i16) -> Vec<u8> {
     let mut beacon = vec![0; 75];
     for (second, millis) in [(5, 250), (35, 500), (65, 250)] {
         beacon[second + 1..][..4].copy_from_slice(&[-9000, -32700, 16384 + millis, 100]);

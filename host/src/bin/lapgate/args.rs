@@ -246,6 +246,9 @@ pub struct Export {
     /// The format
     #[arg(long)]
     pub to: Format,
+    /// Only this driver's laps, or with "" those without a driver. A MoTeC file has one driver
+    #[arg(long, value_name = "NAME")]
+    pub driver: Option<String>,
     /// The file to write
     #[arg(short, long, value_name = "FILE")]
     pub output: PathBuf,

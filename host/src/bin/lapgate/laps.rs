@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 use lapgate::analysis::compare::Comparison;
 use lapgate::analysis::{self, Filter, Sheet, Standings, Winners};
+use lapgate::error::{Error, RequestError};
 use lapgate::model::Decision;
 use lapgate::store::TrackLaps;
 use lapgate::{Lap, Track, export, store};
@@ -158,10 +159,19 @@ fn choose(name: &Path, folder: &Path, first: Option<&Lap>) -> Result<Lap> {
 }
 
 pub fn export(args: &args::Export) -> Result<()> {
-    let laps = driven_laps(&args.paths)?;
+    let mut laps = driven_laps(&args.paths)?;
+    if let Some(driver) = &args.driver {
+        laps.retain(|lap| Choice::Driver(driver).admits(lap));
+        ensure!(!laps.is_empty(), "no lap here has the driver \"{driver}\"");
+    }
     match args.to {
         args::Format::Parquet => export::parquet(&laps, &args.output)?,
-        args::Format::Motec => export::motec(&laps, &args.output)?,
+        args::Format::Motec => match export::motec(&laps, &args.output) {
+            Err(error @ Error::Request(RequestError::SeveralDrivers)) => {
+                bail!("{error}: choose with --driver NAME, or --driver \"\" for the laps without one")
+            }
+            written => written?,
+        },
     }
     print(format!("{}\n", args.output.display()))
 }

@@ -103,6 +103,7 @@ impl Interpreter {
             driver: preamble.driver,
             vehicle: String::new(),
             local_time: timeline.is_local,
+            resampled: false,
         }))?;
         preamble.marks.into_iter().try_for_each(|mark| out.take(Item::Hint(mark)))?;
         Ok(Self {

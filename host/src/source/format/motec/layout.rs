@@ -121,6 +121,13 @@ pub mod channel {
     pub const DOUBLE: usize = 8;
 }
 
+/// The header's names are ASCII, so our `.ldx` has them whole among its details, under these ids.
+pub mod names {
+    pub const VENUE: &str = "lapgate Venue";
+    pub const DRIVER: &str = "lapgate Driver";
+    pub const VEHICLE: &str = "lapgate Vehicle";
+}
+
 /// Beacons cannot say that a lap was given up or did not count, so our `.ldx` also has a comment that begins with
 /// this, and lists what the timer saw as `word=microseconds`.
 pub mod notes {

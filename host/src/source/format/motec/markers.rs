@@ -1,8 +1,10 @@
 //! The `.ldx`: XML with a marker for each time that the car passed the beacon.
 
+use std::collections::HashMap;
 use std::path::Path;
 
 use lapgate_core::Signal;
+use quick_xml::escape::unescape;
 use quick_xml::events::{BytesStart, Event};
 
 use super::layout::notes;
@@ -19,6 +21,8 @@ pub struct Markers {
     pub is_utc: bool,
     /// The track's, in metres.
     pub length: Option<f64>,
+    /// The details, by their ids.
+    pub names: HashMap<String, String>,
 }
 
 impl Markers {
@@ -50,6 +54,7 @@ impl Markers {
                     "Marker" if is_in_beacons => {
                         self.beacons.extend(attribute(&tag, "Time").as_deref().and_then(seconds))
                     }
+                    "String" => self.names.extend(detail(&tag)),
                     _ => {}
                 },
                 Event::Comment(comment) => self.read_notes(&comment),
@@ -76,6 +81,11 @@ impl Markers {
 fn attribute(tag: &BytesStart<'_>, name: &str) -> Option<String> {
     let found = tag.attributes().with_checks(false).flatten().find(|attribute| attribute.key.as_ref() == name)?;
     Some(found.value.to_string())
+}
+
+fn detail(tag: &BytesStart<'_>) -> Option<(String, String)> {
+    let value = attribute(tag, "Value")?;
+    Some((attribute(tag, "Id")?, text::label(&unescape(&value).ok()?)))
 }
 
 fn seconds(micros: &str) -> Option<f64> {

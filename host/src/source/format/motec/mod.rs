@@ -10,7 +10,7 @@ use jiff::civil::{Date, Time};
 use jiff::tz::Offset;
 use lapgate_core::Duration;
 
-use self::layout::{channel, header};
+use self::layout::{Field, channel, header, names};
 use self::markers::Markers;
 use super::Format;
 use super::series::{Outing, Row, Series, Times, check_samples};
@@ -37,14 +37,17 @@ impl Format for Motec {
         }
         let mut series = file.channels(header::FIRST_CHANNEL.number(&head))?;
         let markers = file.input.path().map(Markers::beside).transpose()?.unwrap_or_default();
-        tidy(&mut series, header::COMMENT.text(&head) == layout::MARK);
+        let is_ours = header::COMMENT.text(&head) == layout::MARK;
+        tidy(&mut series, is_ours);
 
         let titles = series.iter().map(|series| (series.name.as_str(), series.unit.as_str()));
         let has_positions = Row::new(titles, context)?.position().is_some();
+        let name = |id: &str, field: Field| markers.names.get(id).cloned().unwrap_or_else(|| field.text(&head));
         let description = Description {
-            track_name: header::VENUE.text(&head),
-            driver: header::DRIVER.text(&head),
-            vehicle: header::VEHICLE.text(&head),
+            track_name: name(names::VENUE, header::VENUE),
+            driver: name(names::DRIVER, header::DRIVER),
+            vehicle: name(names::VEHICLE, header::VEHICLE),
+            resampled: is_ours,
             local_time: !markers.is_utc,
             ..Description::default()
         };
