@@ -16,6 +16,8 @@ const SAME_DISTANCE: f64 = 0.1;
 /// One value's cells differ by no more than their last decimal, and the share that single precision loses.
 const CELL_ROUNDING: f64 = 2e-5;
 const SINGLE_PRECISION: f64 = 1e-6;
+/// At another rate a slow channel's sample may fall on the next row, so a few of a cut log's cells differ.
+const LIKE_CELLS_FOR_EACH_OTHER: u64 = 4;
 /// An export rounds each end of a lap or a sector to a microsecond.
 const EXPORTED_TIME: f64 = 3e-6;
 /// An export's distance is worked out anew, to within this share.
@@ -50,8 +52,8 @@ pub fn of_rows(new: &Metadata, rows: &Path, old: &Lap) -> Result<Kinship> {
 
     let mut has_met = false;
     let mut has_drifted = false;
-    let mut has_like_cell = false;
-    let mut has_other_cell = false;
+    let mut like_cells = 0_u64;
+    let mut other_cells = 0_u64;
     let mut our_row = Row::default();
     let mut their_row = Row::default();
     let mut has_both = ours.next_into(&mut our_row)? && theirs.next_into(&mut their_row)?;
@@ -62,10 +64,12 @@ pub fn of_rows(new: &Metadata, rows: &Path, old: &Lap) -> Result<Kinship> {
                 let value = our_row.values[our_column];
                 let apart = (value - their_row.values[their_column]).abs();
                 let rounding = CELL_ROUNDING + value.abs() * SINGLE_PRECISION;
-                has_like_cell |= apart <= rounding && value != 0.0;
-                has_other_cell |= apart > rounding;
+                like_cells += u64::from(apart <= rounding && value != 0.0);
+                other_cells += u64::from(apart > rounding);
             }
-            let places = our_places.place(&our_row.values).zip(their_places.place(&their_row.values));
+            let our_place = our_places.place(&our_row.values);
+            let their_place = their_places.place(&their_row.values);
+            let places = our_place.zip(their_place);
             match places.and_then(|(ours, theirs)| ours.distance(theirs)) {
                 Some(apart) if apart > SAME_PLACE => return Ok(Kinship::OtherDrive),
                 Some(_) => {}
@@ -74,8 +78,8 @@ pub fn of_rows(new: &Metadata, rows: &Path, old: &Lap) -> Result<Kinship> {
                     has_drifted |= apart.abs() > SAME_DISTANCE;
                 }
             }
-            // A cut log's distance is summed at another rate, or from another speed, but its cells are the same.
-            if has_drifted && (has_other_cell || !began_together) {
+            // A cut log's distance is summed at another rate, or from another speed, so its cells must tell.
+            if has_drifted && (!began_together || our_place.or(their_place).is_some()) {
                 return Ok(Kinship::OtherDrive);
             }
             // Any two cars that stand still have come equally far.
@@ -85,14 +89,21 @@ pub fn of_rows(new: &Metadata, rows: &Path, old: &Lap) -> Result<Kinship> {
             if lead < Duration::ZERO { theirs.next_into(&mut their_row)? } else { ours.next_into(&mut our_row)? };
     }
     Ok(if has_drifted {
-        if has_like_cell { Kinship::Copy } else { Kinship::OtherDrive }
+        let is_as_long = (new.lap_time - old.metadata.lap_time).abs() <= row_seconds(new, &old.metadata);
+        let is_alike = like_cells > other_cells * LIKE_CELLS_FOR_EACH_OTHER;
+        if is_alike && (other_cells == 0 || is_as_long) { Kinship::Copy } else { Kinship::OtherDrive }
     } else if !has_met {
         Kinship::Unknown
-    } else if has_other_cell {
+    } else if other_cells > 0 {
         Kinship::Copy
     } else {
         Kinship::SameRecording
     })
+}
+
+/// The time between two rows at the lower of two laps' rates.
+fn row_seconds(new: &Metadata, old: &Metadata) -> f64 {
+    1.0 / f64::from(new.frequency.min(old.frequency).max(1))
 }
 
 fn shared_columns(ours: &Rows, theirs: &Rows) -> Vec<(usize, usize)> {
@@ -112,7 +123,7 @@ pub fn is_across_export(new: &Metadata, old: &Metadata) -> bool {
 /// Whether two laps are one, before and after an export.
 pub fn has_same_times(new: &Metadata, old: &Metadata) -> bool {
     // An export ends on its last whole sample.
-    let last_sample = if new.completed { 0.0 } else { 1.0 / f64::from(new.frequency.min(old.frequency).max(1)) };
+    let last_sample = if new.completed { 0.0 } else { row_seconds(new, old) };
     let splits = new.sector_starts.iter().zip(&old.sector_starts);
     let mut splits = splits.filter_map(|(ours, theirs)| ours.zip(*theirs));
     let is_as_long = (new.distance - old.distance).abs() <= EXPORTED_DISTANCE * old.distance;
