@@ -108,6 +108,10 @@ impl Neighbours {
                 _ => {}
             }
         }
+        // A lap that is here already has no business with the copies that lie beside it.
+        if rivals.iter().any(|old| old.id() == lap.id && !self.is_copy(old)) {
+            rivals.retain(|old| !self.is_copy(old));
+        }
         rivals
     }
 
