@@ -48,6 +48,8 @@ pub struct Description {
     pub local_time: bool,
     /// Whether its format is that of a stored file, which is not timed as it happens even if it comes through a pipe.
     pub is_stored: bool,
+    /// Whether this is an export of laps, whose rows are not the logger's own.
+    pub resampled: bool,
 }
 
 /// What a log says about its gates.

@@ -104,6 +104,7 @@ impl Interpreter {
             vehicle: String::new(),
             local_time: timeline.is_local,
             is_stored: false,
+            resampled: false,
         }))?;
         preamble.marks.into_iter().try_for_each(|mark| out.take(Item::Hint(mark)))?;
         Ok(Self {
