@@ -1,10 +1,16 @@
 // The dashboard's frame: the connection, and which view shows.
 
+import { showAdd } from "./add.js";
 import { key, keyHeaders } from "./api.js";
-import { byId } from "./common.js";
+import { follow, go, here } from "./app.js";
+import { byId, element } from "./common.js";
+import { showDrive } from "./drive.js";
+import { showEditor } from "./editor.js";
 import { showLive } from "./live.js";
+import { isOrganiser } from "./organiser.js";
 import { showLaps } from "./records.js";
 import { showResults } from "./results.js";
+import { showSession, showSessions, showTrack } from "./sessions.js";
 
 /** @typedef {{ cars: Record<string, import("./live.js").Car>, laps: number, cannotRecord: boolean, leagueTrouble?: string | null }} Frame */
 
@@ -17,8 +23,25 @@ const TROUBLES = {
 
 const UNAUTHORIZED = 401;
 
+/** @typedef {{ section: string, tab: string, show: (section: HTMLElement, query: URLSearchParams) => Promise<void>, followsLaps: boolean }} View */
+
+/** @type {View} */
+const LIVE = { section: "live", tab: "live", show: async () => {}, followsLaps: false };
+/** @type {Map<string | null, View>} */
+const VIEWS = new Map([
+  ["live", LIVE],
+  ["results", { section: "results", tab: "results", show: showResults, followsLaps: true }],
+  ["laps", { section: "laps", tab: "laps", show: showLaps, followsLaps: true }],
+  ["sessions", { section: "sessions-view", tab: "sessions", show: showSessions, followsLaps: true }],
+  ["session", { section: "session-view", tab: "sessions", show: showSession, followsLaps: true }],
+  ["track", { section: "track-view", tab: "sessions", show: showTrack, followsLaps: true }],
+  ["editor", { section: "editor-view", tab: "sessions", show: showEditor, followsLaps: false }],
+  ["add", { section: "add-view", tab: "add", show: showAdd, followsLaps: false }],
+  ["drive", { section: "drive-view", tab: "drive", show: showDrive, followsLaps: false }],
+]);
+
 const buttons = document.querySelectorAll("nav button");
-let view = "live";
+let view = LIVE;
 /** @type {Frame | undefined} */
 let frame;
 /** The state of the laps that the view shows. */
@@ -28,21 +51,33 @@ let isDrawDue = false;
 function draw() {
   isDrawDue = false;
   if (!frame) return;
-  if (view === "live") return showLive(frame.cars);
-  if (frame.laps === shownLaps) return;
+  if (view === LIVE) return showLive(frame.cars);
+  if (!view.followsLaps || frame.laps === shownLaps) return;
   shownLaps = frame.laps;
-  (view === "laps" ? showLaps() : showResults()).catch(() => (shownLaps = NaN));
+  show();
 }
 
-/** @param {string} name */
-function open(name) {
-  [view, shownLaps] = [name, NaN];
-  for (const button of buttons) {
-    const own = button.getAttribute("data-view") ?? "";
-    button.setAttribute("aria-current", String(own === name));
-    byId(own).hidden = own !== name;
-  }
+function show() {
+  const section = byId(view.section);
+  view.show(section, here()).catch((/** @type {Error} */ error) => {
+    // A lost connection has its own alert, and the view is drawn again when it is back.
+    if (error instanceof TypeError) shownLaps = NaN;
+    else section.replaceChildren(element("p", "panel", `This cannot be shown: ${error.message}.`));
+  });
+}
+
+function open() {
+  view = VIEWS.get(here().get("view")) ?? LIVE;
+  shownLaps = frame?.laps ?? NaN;
+  for (const button of buttons) button.setAttribute("aria-current", String(button.getAttribute("data-view") === view.tab));
+  for (const other of VIEWS.values()) byId(other.section).hidden = other !== view;
+  show();
   draw();
+}
+
+async function showOrganisersTabs() {
+  const mayChange = await isOrganiser().catch(() => false);
+  for (const tab of document.querySelectorAll(".for-organiser")) tab.toggleAttribute("hidden", !mayChange);
 }
 
 /**
@@ -73,6 +108,7 @@ function showCommands(needsKey) {
 function hear({ data: news }) {
   switch (news.kind) {
     case "welcome":
+      showOrganisersTabs();
       return showCommands(news.needsKey);
     case "lost":
       return showStatus("Offline", TROUBLES.lost);
@@ -89,9 +125,10 @@ function hear({ data: news }) {
   }
 }
 
-for (const button of buttons) button.addEventListener("click", () => open(button.getAttribute("data-view") ?? "live"));
+for (const button of buttons) button.addEventListener("click", () => go({ view: button.getAttribute("data-view") ?? "live" }));
 addEventListener("hashchange", () => location.reload());
-open("live");
+follow(open);
+open();
 
 const feed = new Worker("feed.js");
 feed.onmessage = hear;

@@ -1,9 +1,13 @@
 //! The pages and their data over HTTP.
 
+mod add;
 mod data;
+mod drive;
+mod editor;
 mod league;
 mod live;
 mod results;
+mod sessions;
 
 use axum::Router;
 use axum::http::header;
@@ -25,10 +29,15 @@ const FILES: &[(&str, &str, &str)] = &[
         concat!(
             include_str!("../../web/base.css"),
             include_str!("../../web/dashboard.css"),
-            include_str!("../../web/league.css")
+            include_str!("../../web/league.css"),
+            include_str!("../../web/sessions.css"),
+            include_str!("../../web/add.css"),
+            include_str!("../../web/editor.css"),
+            include_str!("../../web/drive.css")
         ),
     ),
     ("/dashboard.js", SCRIPT, include_str!("../../web/dashboard.js")),
+    ("/app.js", SCRIPT, include_str!("../../web/app.js")),
     ("/api.js", SCRIPT, include_str!("../../web/api.js")),
     ("/common.js", SCRIPT, include_str!("../../web/common.js")),
     ("/live.js", SCRIPT, include_str!("../../web/live.js")),
@@ -48,11 +57,15 @@ impl Server {
 }
 
 fn routes(view: View) -> Router {
+    let views =
+        [league::routes(), live::routes(), sessions::routes(), add::routes(), editor::routes(), drive::routes()];
     let mut router =
-        Router::new().nest(DATA.trim_end_matches('/'), data::routes().merge(league::routes()).merge(live::routes()));
-    for &(path, kind, text) in FILES {
+        Router::new().nest(DATA.trim_end_matches('/'), views.into_iter().fold(data::routes(), Router::merge));
+    let scripts = [sessions::SCRIPTS, add::SCRIPTS, editor::SCRIPTS, drive::SCRIPTS].concat();
+    let scripts = scripts.into_iter().map(|(name, text)| (format!("/{name}"), SCRIPT, text));
+    for (path, kind, text) in FILES.iter().map(|&(path, kind, text)| (path.to_owned(), kind, text)).chain(scripts) {
         let headers = [(header::CONTENT_TYPE, kind), (header::CONTENT_SECURITY_POLICY, POLICY)];
-        router = router.route(path, get(async move || (headers, text)));
+        router = router.route(&path, get(async move || (headers, text)));
     }
     router.with_state(view)
 }

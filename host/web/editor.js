@@ -1,0 +1,7 @@
+/**
+ * @param {HTMLElement} section
+ * @param {URLSearchParams} query
+ */
+export async function showEditor(section, query) {
+  section.textContent = query.get("view");
+}
