@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use lapgate_core::{Duration, Instant};
 
-use super::log::mapping::{Column, Mapping};
+use super::log::mapping::Mapping;
 use crate::error::{InputError, Limit, Result};
 use crate::source::motion::Motion;
 use crate::source::{Context, Description, Item, Output};
@@ -174,7 +174,7 @@ impl<'a> Cursor<'a> {
     }
 }
 
-/// The latest value of each channel, under lapgate's names. A log that is stored in rows needs only this.
+/// The latest value of each channel, under lapgate's names.
 pub struct Row {
     header: Header,
     mapping: Mapping,
@@ -214,17 +214,12 @@ impl Row {
         out.take(Item::Begin(Description { channels: self.mapping.channels.clone(), is_stored: true, ..description }))
     }
 
-    /// Takes a value of one of the logger's channels, in the logger's unit.
-    #[inline]
-    pub fn set(&mut self, channel: usize, value: f64) {
-        let Some(cell) = self.cells[channel].map(|cell| &self.mapping.cells[cell]) else { return };
-        self.values[cell.slot] = known(cell, value);
-    }
-
     /// Brings all of a channel's values to lapgate's unit, and gives their place in the row.
     fn convert(&self, channel: usize, values: &mut [f64]) -> Option<usize> {
         let cell = &self.mapping.cells[self.cells[channel]?];
-        values.iter_mut().for_each(|value| *value = known(cell, *value));
+        values
+            .iter_mut()
+            .for_each(|value| *value = cell.convert(*value).ok().filter(|value| value.is_finite()).unwrap_or(f64::NAN));
         Some(cell.slot)
     }
 
@@ -234,9 +229,4 @@ impl Row {
         let is_fix = if is_position_set { None } else { Some(false) };
         out.take(Item::Reading(&self.motion.reading(time, &self.values, is_fix)))
     }
-}
-
-#[inline]
-fn known(column: &Column, value: f64) -> f64 {
-    column.convert(value).ok().filter(|value| value.is_finite()).unwrap_or(f64::NAN)
 }
