@@ -20,7 +20,7 @@ pub use self::client::{Publisher, Uplink, UplinkOptions, record, record_frames, 
 pub use self::keyring::{KeySet, Keyring, Which};
 pub use self::keys::Keys;
 pub use self::server::{Config, Mirror, Server};
-pub(crate) use self::server::{DATA, View, Visitor};
+pub(crate) use self::server::{DATA, DriveError, Plan, View, Visitor};
 
 /// The port that the mod connects to.
 pub const PORT: u16 = 4593;

@@ -65,6 +65,8 @@ pub struct Hub {
     /// A league's relay, and the seat whose events go there.
     pub league: Option<(Uplink, Option<String>)>,
     pub malformed: u64,
+    /// How many events have come from games with the mod.
+    pub game_events: u64,
 }
 
 impl Hub {
@@ -76,6 +78,7 @@ impl Hub {
             seats,
             league: None,
             malformed: 0,
+            game_events: 0,
         }
     }
 
@@ -172,6 +175,13 @@ impl Hub {
         peers.for_each(|peer| _ = peer.outbox.link.get_or_insert_with(|| link.clone()));
     }
 
+    /// Chooses whose events go to the league. Without a seat, it is the next to send one.
+    pub fn forward_seat(&mut self, seat: Option<String>) {
+        if let Some((_, forwarded)) = &mut self.league {
+            *forwarded = seat;
+        }
+    }
+
     pub fn driver_event(&mut self, id: Sid, event: Option<&Event<'_>>) {
         let Some(driver) = self.drivers.get_mut(&id) else { return };
         let Some(seat) = self.seats.get(&driver.seat) else { return };
@@ -199,11 +209,17 @@ impl Hub {
         };
 
         let user = driver.user.clone();
-        if let Some((league, forwarded)) = &mut self.league
-            && *forwarded.get_or_insert_with(|| driver.seat.clone()) == driver.seat
-        {
-            league.send(name, event.data);
-            seat.league.get_or_insert_with(|| league.clone());
+        self.game_events += u64::from(driver.uplink.is_none());
+        seat.league = None;
+        if let Some((league, forwarded)) = &mut self.league {
+            if forwarded.is_none() {
+                // The game may have loaded its stage before there was a league.
+                seat.standing.events().for_each(|(name, data)| league.send(name, Some(data)));
+            }
+            if *forwarded.get_or_insert_with(|| driver.seat.clone()) == driver.seat {
+                league.send(name, event.data);
+                seat.league = Some(league.clone());
+            }
         }
         if name == wire::GHOST_SENT || wire::COMMANDS.contains(&name) {
             // Drivers with keys are rivals, whom only the organiser commands.

@@ -1,5 +1,6 @@
 //! The relay's server.
 
+mod cockpit;
 mod dismissed;
 mod guard;
 mod hub;
@@ -24,6 +25,8 @@ use axum::response::Response;
 use tokio::sync::{Notify, watch};
 use tokio::time::{MissedTickBehavior, sleep};
 
+use self::cockpit::Cockpit;
+pub use self::cockpit::{DriveError, Plan};
 use self::guard::Guard;
 use self::hub::Hub;
 use self::link::{Link, Listener};
@@ -51,6 +54,8 @@ const LOOK_SHARE: f32 = 0.1;
 const WINDOW_PER_SOCKET: Duration = Duration::from_micros(400);
 const LONGEST_WINDOW: Duration = Duration::from_millis(6);
 const TICK: Duration = Duration::from_millis(50);
+/// A league that takes nothing for this long is left. What it is owed goes the next time.
+const LEAGUE_PATIENCE: Duration = Duration::from_secs(2);
 
 /// How a relay is set up.
 #[derive(Clone, Debug, Default)]
@@ -80,6 +85,7 @@ pub struct Server {
 /// What the handlers share.
 struct Relay {
     hub: Mutex<Hub>,
+    cockpit: Mutex<Cockpit>,
     has_news: Notify,
     guard: Arc<Guard>,
     shared: Arc<Shared>,
@@ -121,6 +127,12 @@ impl Relay {
 
     fn quietly<T>(&self, work: impl FnOnce(&mut Hub) -> T) -> T {
         work(&mut lock(&self.hub))
+    }
+
+    /// Gives the league that it forwarded to before.
+    fn set_league(&self, league: Option<Uplink>) -> Option<Uplink> {
+        self.quietly(|hub| hub.league = league.clone().map(|uplink| (uplink, None)));
+        std::mem::replace(&mut lock(&self.shared.league), league)
     }
 }
 
@@ -188,13 +200,12 @@ impl Server {
         let relay = Arc::new(Relay {
             shared: timekeeper.shared.clone(),
             hub: Hub::new(Seats::new(timekeeper)).into(),
+            cockpit: Cockpit::new(self.address, forward.clone()).into(),
             has_news: Notify::new(),
             guard: Guard::new(keys, self.needs_keys, public_url).into(),
         });
         if let Some(league) = forward {
-            let uplink = forward_to(league, allow_commands, folder, &relay);
-            relay.shared.league.get_or_init(|| uplink.clone());
-            relay.quietly(|hub| hub.league = Some((uplink, None)));
+            relay.set_league(Some(forward_to(league, allow_commands, folder, &relay)));
         }
 
         // Dropping the runtime drops every connection without a close frame, so that the mod reconnects.
@@ -202,11 +213,11 @@ impl Server {
         let served = runtime.block_on(serve(&relay, pages, self.listeners, stop));
         runtime.shutdown_timeout(Duration::from_secs(1));
         let (laps, league, malformed) = relay.quietly(|hub| (hub.seats.close(), hub.league.take(), hub.malformed));
-        league.into_iter().for_each(|(uplink, _)| _ = uplink.finish(Duration::from_secs(2)));
+        league.into_iter().for_each(|(uplink, _)| _ = uplink.finish(LEAGUE_PATIENCE));
         if malformed > 0 {
             log::warn!("there came {}", text::counted(malformed, "malformed event"));
         }
-        served.map(|()| laps)
+        served.map(|driven| [laps, driven].concat())
     }
 }
 
@@ -252,7 +263,13 @@ fn forward_to(league: Address, allow_commands: bool, folder: PathBuf, relay: &Ar
     })
 }
 
-async fn serve(relay: &Arc<Relay>, pages: fn(View) -> Router, listeners: Vec<TcpListener>, stop: &Stop) -> Result<()> {
+/// Gives the laps that were driven from the pages.
+async fn serve(
+    relay: &Arc<Relay>,
+    pages: fn(View) -> Router,
+    listeners: Vec<TcpListener>,
+    stop: &Stop,
+) -> Result<Vec<Lap>> {
     let app = pages(View(relay.clone()))
         .layer(sockets::layer(relay))
         .layer(middleware::from_fn_with_state(relay.clone(), note_upgrade));
@@ -262,7 +279,17 @@ async fn serve(relay: &Arc<Relay>, pages: fn(View) -> Router, listeners: Vec<Tcp
 
     let mut ticks = tokio::time::interval(TICK);
     ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
-    for tick in (0_u64..).take_while(|_| !stop.is_requested()) {
+    // A drive is a client of this relay, which therefore goes on until the drive has ended.
+    let mut closing = None;
+    for tick in 0_u64.. {
+        if stop.is_requested() {
+            let relay = relay.clone();
+            let close = || tokio::task::spawn_blocking(move || lock(&relay.cockpit).close());
+            if let Ok(driven) = tokio::time::timeout(TICK, closing.get_or_insert_with(close)).await {
+                // A panic is reported where it happens.
+                return Ok(driven.unwrap_or_default());
+            }
+        }
         ticks.tick().await;
         if relay.quietly(Hub::tick) {
             relay.has_news.notify_one();
@@ -275,7 +302,7 @@ async fn serve(relay: &Arc<Relay>, pages: fn(View) -> Router, listeners: Vec<Tcp
             });
         }
     }
-    Ok(())
+    Ok(Vec::new())
 }
 
 /// Keeps the tower and the pages up with whatever happens to the lap files.

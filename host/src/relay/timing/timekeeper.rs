@@ -5,7 +5,7 @@ use std::fs;
 use std::path::Path;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender, channel};
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, Mutex};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
@@ -48,7 +48,7 @@ pub struct Shared {
     /// One line of JSON for each frame.
     pub frames: watch::Sender<String>,
     /// The league that this relay forwards to, whose trouble the frames tell of.
-    pub league: OnceLock<Uplink>,
+    pub league: Mutex<Option<Uplink>>,
     lines: Mutex<BTreeMap<String, Arc<Polyline>>>,
     /// By driver.
     receipts: Mutex<Vec<(String, Receipt)>>,
@@ -79,7 +79,7 @@ impl Timekeeper {
         let shared = Arc::new(Shared {
             standings: LiveStandings::new(&options.output),
             frames: watch::Sender::default(),
-            league: OnceLock::new(),
+            league: Mutex::default(),
             lines: Mutex::default(),
             receipts: Mutex::default(),
             pending: AtomicUsize::new(0),
@@ -202,7 +202,7 @@ impl Worker {
         flushed.iter().for_each(|name| self.collect(name));
         if self.shared.frames.receiver_count() > 0 {
             let is_troubled = self.logbooks.values().any(Logbook::is_troubled);
-            let league_trouble = self.shared.league.get().and_then(Uplink::trouble);
+            let league_trouble = lock(&self.shared.league).as_ref().and_then(Uplink::trouble);
             let frame = self.board.frame(&self.shared.standings, is_troubled, league_trouble.as_deref());
             self.shared.frames.send_replace(frame);
         }
