@@ -128,8 +128,13 @@ pub fn values<'a>(query: &'a Pairs, wanted: &'a str) -> impl Iterator<Item = &'a
     query.iter().filter(move |(name, _)| name == wanted).map(|(_, value)| value.as_str())
 }
 
+/// Browsers take the encoded name. The plain one is for clients such as curl, which know no other.
 pub fn attachment(name: &str, kind: &str) -> [(header::HeaderName, String); 2] {
-    let plain =
-        text::inert(name).replace(|letter: char| !letter.is_ascii_alphanumeric() && !" .-()".contains(letter), "_");
-    [(header::CONTENT_TYPE, kind.into()), (header::CONTENT_DISPOSITION, format!("attachment; filename=\"{plain}\""))]
+    let is_unsafe = |letter: char| !letter.is_alphanumeric() && !" .-()".contains(letter);
+    let name = text::inert(name).replace(is_unsafe, "_");
+    let plain = name.replace(|letter: char| !letter.is_ascii(), "_");
+    // A form writes a space as a plus, which a header does not.
+    let encoded = url::form_urlencoded::byte_serialize(name.as_bytes()).collect::<String>().replace('+', "%20");
+    let disposition = format!("attachment; filename=\"{plain}\"; filename*=UTF-8''{encoded}");
+    [(header::CONTENT_TYPE, kind.into()), (header::CONTENT_DISPOSITION, disposition)]
 }
