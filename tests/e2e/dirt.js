@@ -1,11 +1,11 @@
-// DiRT as its packets show it: a straight stage of five sectors.
+// DiRT as its packets show it: a straight stage.
 
 import { createSocket } from "node:dgram";
 import { once } from "node:events";
 import { defer, sleep } from "./support.js";
 
 const LENGTH = 3000;
-const SECTORS = 5;
+const SECTORS = 3;
 const STEP = 0.25;
 
 /** A socket on a port of its own. */

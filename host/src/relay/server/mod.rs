@@ -281,7 +281,8 @@ async fn serve(
     ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
     // A drive is a client of this relay, which therefore goes on until the drive has ended.
     let mut closing = None;
-    for tick in 0_u64.. {
+    let mut tick = 0_u64;
+    loop {
         if stop.is_requested() {
             let relay = relay.clone();
             let close = || tokio::task::spawn_blocking(move || lock(&relay.cockpit).close());
@@ -301,8 +302,8 @@ async fn serve(
                 relay.with_hub(|hub| hub.review(&relay.guard));
             });
         }
+        tick += 1;
     }
-    Ok(Vec::new())
 }
 
 /// Keeps the tower and the pages up with whatever happens to the lap files.
