@@ -48,6 +48,17 @@ export function link(place, ...children) {
 }
 
 /**
+ * Names a control, so that it has the focus again after a redraw.
+ * @template {HTMLElement} Control
+ * @param {string} name
+ * @param {Control} control
+ */
+export function keepsFocus(name, control) {
+  control.dataset["focus"] = name;
+  return control;
+}
+
+/**
  * Replaces a part's content. The focus stays on the element with the same `data-focus`.
  * @param {HTMLElement} part
  * @param {...(Node | string)} children

@@ -38,6 +38,11 @@ export function swatch(colour) {
   return node;
 }
 
+/** @param {[className: string, meaning: string][]} entries */
+export function colourKey(entries) {
+  return element("p", "colour-key", ...entries.map(([className, meaning]) => element("span", className, meaning)));
+}
+
 /**
  * A table whose titles may have a class after a bar, as in `Driver|name`.
  * @param {string[]} titles

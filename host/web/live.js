@@ -1,6 +1,7 @@
 // The timing tower, and the chosen driver's gauges.
 
-import { byId, clock, element, signed, swatch, table } from "./common.js";
+import { here, keepsFocus, redraw, remember } from "./app.js";
+import { byId, clock, colourKey, element, signed, swatch, table } from "./common.js";
 import { showMap } from "./map.js";
 
 /**
@@ -46,6 +47,18 @@ const BARS = [
 ];
 const FIGURES = ["Time", "Delta", "On course for", "km/h", "Gear", "Best", "Last, invalid"];
 const LAMPS = ["abs", "tcs", "esp"];
+/** What a tower gives up until it fits: nothing, its lesser columns, and then its sectors' digits as well. */
+const SQUEEZES = ["", "lean", "lean blocks"];
+/** @type {[string, string][]} */
+const KEY = [
+  ["purple", "Best of all"],
+  ["green", "Own best, or ahead of it"],
+  ["yellow", "Slower"],
+  ["red", "Behind own best"],
+  ["red invalid", "Invalid"],
+  ["stale", "From the lap before"],
+  ["dim", "Has left, or no signal"],
+];
 
 const settings = new URLSearchParams(location.hash.slice(1));
 const overlay = settings.get("overlay");
@@ -58,6 +71,8 @@ const colours = new Map();
 let layout = "";
 /** @type {Map<string, HTMLTableRowElement>} */
 const rows = new Map();
+// A change of size within the observer's own call would be an error.
+const sizes = new ResizeObserver(() => requestAnimationFrame(fitTowers));
 
 const figures = FIGURES.map(() => element("b"));
 const bars = BARS.map(([, label, className]) => element("div", "", element("span", "", label), element("div", `bar ${className}`, element("i")), element("output")));
@@ -71,19 +86,47 @@ export function showLive(cars) {
   const entries = Object.entries(cars).sort(([a], [b]) => a.localeCompare(b, "en", { numeric: true }));
   for (const [name] of entries) colour(name);
   entries.sort(([, a], [, b]) => (a.position ?? Infinity) - (b.position ?? Infinity) || 0);
+  chosen = overlay || (here().get("driver") ?? chosen);
   if (!overlay && !Object.hasOwn(cars, chosen)) chosen = (entries.find(([, car]) => car.isPresent) ?? entries[0])?.[0] ?? "";
   const car = Object.hasOwn(cars, chosen) ? cars[chosen] : undefined;
   byId("empty").hidden = entries.some(([, car]) => car.isPresent);
   byId("side").hidden = !car;
   if (car) showDriver(car);
-  if (overlay !== null) return;
+  if (overlay !== null) return showAbsence(car ? null : entries.map(([name]) => name));
 
   // Cars that wait for a run have no track, and come last.
   const byTitle = entries.map(([, car]) => car).sort((a, b) => Number(!title(a)) - Number(!title(b)) || title(a).localeCompare(title(b)));
   const groups = [...new Set(byTitle.map(towerId))].map((id) => entries.filter(([, car]) => towerId(car) === id));
   buildTowers(groups);
   groups.forEach(fillTower);
-  if (car) showMap(entries.filter(([, other]) => towerId(other) === towerId(car)), chosen, colour, (name) => (chosen = name));
+  if (car) showMap(entries.filter(([, other]) => towerId(other) === towerId(car)), chosen, colour, choose);
+}
+
+/** @param {string} driver */
+function choose(driver) {
+  remember({ driver });
+}
+
+/** @param {string[] | null} others Who is there instead of the overlay's driver, if that one is missing. */
+function showAbsence(others) {
+  byId("no-driver").hidden = others === null;
+  if (others === null) return;
+  const missing = overlay ? `Waiting for “${overlay}”. ` : "";
+  write(byId("no-driver"), missing + (others.length > 0 ? `The drivers here are: ${others.join(", ")}.` : "No car is connected."), "panel");
+}
+
+function fitTowers() {
+  for (const tower of byId("towers").querySelectorAll(".scroll")) {
+    for (const squeeze of SQUEEZES) {
+      tower.className = `scroll ${squeeze}`;
+      if (tower.scrollWidth <= tower.clientWidth) break;
+    }
+  }
+}
+
+/** @param {string} name */
+function nameButton(name) {
+  return keepsFocus(name, element("button", "", swatch(colour(name)), name));
 }
 
 /** @param {Car} car */
@@ -127,16 +170,19 @@ function buildTowers(groups) {
   const towers = groups.map((group) => {
     const sectors = Array.from({ length: sectorCount(group) }, (_, at) => `S${at + 1}|sector`);
     const titles = ["", "Driver|name", "Lap|wide", "Delta", ...sectors, "Last", "Best", "Gap|wide", "Ideal|wide"];
-    const tower = table(titles, group.map(([name]) => ["", element("span", "", swatch(colour(name)), name), ...titles.slice(2).map(() => "")]));
+    const tower = table(titles, group.map(([name]) => ["", nameButton(name), ...titles.slice(2).map(() => "")]));
     tower.querySelector("tbody")?.querySelectorAll("tr").forEach((row, at) => {
       const name = group[at]?.[0] ?? "";
       rows.set(name, row);
-      row.addEventListener("pointerdown", () => (chosen = name));
+      row.addEventListener("click", () => choose(name));
     });
     const [track, lead] = heading(group);
     return element("div", "panel", element("div", "title", element("h2", "", track), element("span", "leader dim", lead)), tower);
   });
-  byId("towers").replaceChildren(...towers);
+  redraw(byId("towers"), ...towers, ...(towers.length > 0 ? [colourKey(KEY)] : []));
+  fitTowers();
+  sizes.disconnect();
+  for (const part of byId("towers").querySelectorAll(".scroll, table")) sizes.observe(part);
 }
 
 /** @param {Entry[]} group */
@@ -160,6 +206,8 @@ function fillTower(group) {
     write(row?.cells[0], String(car.position ?? ""));
     cells.forEach(([text, className], at) => write(row?.cells[at + 2], text, className));
     row?.classList.toggle("chosen", name === chosen);
+    const button = row?.querySelector("button");
+    if (button && button.ariaPressed !== String(name === chosen)) button.ariaPressed = String(name === chosen);
     row?.classList.toggle("away", !car.isPresent);
     row?.classList.toggle("silent", car.isSilent);
     const last = row?.cells[sectors + 4];

@@ -9,6 +9,10 @@ const [WIDTH, HEIGHT] = [460, 340];
 /** The room that a name takes. One that would meet another name or car is left out. */
 const [NAME_WIDTH, NAME_HEIGHT] = [55, 14];
 const GATE_NAME_WIDTH = 30;
+/** A longer name loses its middle, since team mates differ at the end. */
+const NAME_LETTERS = 20;
+/** From a car's centre to its name. */
+const NAME_GAP = 10;
 const MOST_TRAIL = 3000;
 
 const [road, gates, dots] = [shape("polyline", { class: "road" }), shape("g", {}), shape("g", {})];
@@ -23,6 +27,8 @@ let isTrail = true;
 let project = fit([[0, 0]], WIDTH, HEIGHT);
 /** @type {Map<string, SVGElement>} */
 const cars = new Map();
+/** Measured once, since measuring lays the page out. @type {WeakMap<Element, number>} */
+const nameWidths = new WeakMap();
 
 /**
  * @param {import("./live.js").Entry[]} entries
@@ -67,16 +73,43 @@ export function showMap(entries, chosen, colour, choose) {
     const isCovered = spots.some(([left, top]) => left > x + 5 && left < x + 10 + NAME_WIDTH && Math.abs(top - (y - 10)) < NAME_HEIGHT - 3);
     const hasRoom = !isCovered && named.length < 12 && named.every(([left, top]) => Math.abs(left - x) > NAME_WIDTH || Math.abs(top - y) > NAME_HEIGHT);
     if (hasRoom) named.push([x, y]);
-    const dot = cars.get(name) ?? shape("g", { class: "car" }, shape("circle", { fill: colour(name) }), shape("text", { x: 10, y: -6 }, name.slice(0, 16)));
+    const dot = cars.get(name) ?? shape("g", { class: "car" }, shape("circle", { fill: colour(name) }), shape("text", {}, shorten(name)));
     if (!cars.has(name)) {
       cars.set(name, dots.appendChild(dot));
-      dot.addEventListener("pointerdown", () => choose(name));
+      dot.addEventListener("click", () => choose(name));
     }
     dot.classList.toggle("silent", silent.has(name));
     dot.style.transform = `translate(${x}px, ${y}px)`;
     dot.firstElementChild?.setAttribute("r", name === chosen ? "8" : "5.5");
-    dot.lastElementChild?.setAttribute("visibility", name === chosen || hasRoom ? "visible" : "hidden");
+    const label = /** @type {SVGTextElement} */ (dot.lastElementChild);
+    const isNamed = name === chosen || hasRoom;
+    label.setAttribute("visibility", isNamed ? "visible" : "hidden");
+    if (isNamed) placeName(label, [x, y]);
   }
+  const top = cars.get(chosen);
+  if (top && top !== dots.lastElementChild) dots.append(top);
+}
+
+/** @param {string} name */
+function shorten(name) {
+  const letters = [...name];
+  if (letters.length <= NAME_LETTERS) return name;
+  return `${letters.slice(0, NAME_LETTERS / 2).join("")}…${letters.slice(1 - NAME_LETTERS / 2).join("")}`;
+}
+
+/**
+ * Up and to the right of its car, unless the map ends there.
+ * @param {SVGTextElement} label
+ * @param {Point} car
+ */
+function placeName(label, [x, y]) {
+  const width = nameWidths.get(label) || label.getComputedTextLength();
+  nameWidths.set(label, width);
+  const wanted = x + 2 * NAME_GAP + width <= WIDTH ? x + NAME_GAP : x - NAME_GAP - width;
+  const left = Math.max(2, Math.min(wanted, WIDTH - NAME_GAP - width));
+  const base = Math.max(NAME_HEIGHT, Math.min(y - NAME_HEIGHT / 2, HEIGHT - NAME_HEIGHT / 2));
+  label.setAttribute("x", (left - x).toFixed(0));
+  label.setAttribute("y", (base - y).toFixed(0));
 }
 
 /**

@@ -1,6 +1,7 @@
 // The organiser's and the steward's forms. Each is a dialog, so that no new lap redraws it while it is filled in.
 
 import { fetchData, postData } from "./api.js";
+import { keepsFocus } from "./app.js";
 import { element } from "./common.js";
 
 /** @typedef {import("./results.js").League} League */
@@ -20,9 +21,10 @@ export function ruleButton(lap, title) {
     field("Seconds to add", { name: "seconds", type: "number", step: "0.001", min: "0.001", value: "5" }),
     field("Reason", { name: "reason" }),
   ];
-  return dialogButton("Rule", title, fields, (form) =>
+  const button = dialogButton("Rule", title, fields, (form) =>
     postData("rule", { lap, ruling: form.get("ruling"), seconds: Number(form.get("seconds")), reason: form.get("reason") }),
   );
+  return keepsFocus(`rule ${lap}`, button);
 }
 
 /**
@@ -74,7 +76,7 @@ function newEventButton({ stages }) {
  * @param {(form: FormData) => Promise<unknown>} send
  */
 function dialogButton(action, subject, fields, send) {
-  const button = element("button", "", action);
+  const button = keepsFocus(action, element("button", "", action));
   button.addEventListener("click", () => {
     const dialog = document.createElement("dialog");
     const form = document.createElement("form");
@@ -89,7 +91,12 @@ function dialogButton(action, subject, fields, send) {
       await send(new FormData(form)).then(() => dialog.close(), (error) => (refusal.textContent = error.message));
       confirm.disabled = false;
     });
-    dialog.addEventListener("close", () => dialog.remove());
+    dialog.addEventListener("close", () => {
+      dialog.remove();
+      // A new lap may have replaced the button meanwhile.
+      const again = document.querySelector(`section:not([hidden]) [data-focus="${CSS.escape(button.dataset["focus"] ?? "")}"]`);
+      if (again instanceof HTMLElement) again.focus();
+    });
     dialog.append(form);
     document.body.append(dialog);
     dialog.showModal();

@@ -1,7 +1,8 @@
 // The league's results: an event's tables, and the season.
 
 import { dataLink, fetchData } from "./api.js";
-import { byId, clock, element, signed, table } from "./common.js";
+import { here, keepsFocus, redraw, remember } from "./app.js";
+import { byId, clock, colourKey, element, signed, table } from "./common.js";
 import { isOrganiser, organiserButtons } from "./organiser.js";
 
 /**
@@ -27,12 +28,19 @@ import { isOrganiser, organiserButtons } from "./organiser.js";
  * @property {{ id: string, name: string }[]} stages
  */
 
-/** The event that the viewer has picked, which is empty for all laps. @type {string | undefined} */
-let picked;
+/** @type {[string, string][]} */
+const KEY = [["red", "No time"], ["yellow", "A steward's ruling"]];
+
+/** It is drawn again only when the league changes, since that would close an open list of events. */
+const bar = element("div", "bar-of-events");
+let barShows = "";
+const body = element("div", "stack");
 
 export async function showResults() {
   /** @type {League} */
   const league = await fetchData("league");
+  // An empty name is for all laps.
+  const picked = here().get("event");
   const event = picked === "" ? undefined : [picked, league.current].map((name) => league.events.find((event) => event.name === name)).find(Boolean);
   const query = { event: event?.name ?? "" };
   /** @type {{ name: string, lines: Line[] }[]} */
@@ -40,9 +48,14 @@ export async function showResults() {
   const buttons = (await isOrganiser()) ? organiserButtons(league, event) : [];
 
   const panels = tables.map(({ name, lines }, at) => (at === 0 ? overallPanel(lines, query) : stagePanel(name, lines)));
-  byId("results").replaceChildren(
-    element("div", "bar-of-events", ...(league.events.length > 0 ? [eventPicker(league, event)] : []), element("span", "dim", describe(event)), ...buttons),
-    ...(panels.length > 0 ? panels : [element("div", "panel dim", "There are no results until a run has ended.")]),
+  if (picked !== here().get("event")) return;
+  if (!bar.isConnected) byId("results").replaceChildren(bar, body);
+  const wanted = JSON.stringify([league.events, league.stages, league.points, event, buttons.length]);
+  if (wanted !== barShows) redraw(bar, ...(league.events.length > 0 ? [eventPicker(league, event)] : []), element("span", "dim", describe(event)), ...buttons);
+  barShows = wanted;
+  redraw(
+    body,
+    ...(panels.length > 0 ? [...panels, colourKey(KEY)] : [element("div", "panel dim", "There are no results until a run has ended.")]),
     ...(league.season.length > 0 ? [seasonPanel(league)] : []),
   );
 }
@@ -56,10 +69,10 @@ function eventPicker({ events }, shown) {
   select.append(...events.map(({ name }) => new Option(name, name)), new Option("All laps", ""));
   select.value = shown?.name ?? "";
   select.addEventListener("change", () => {
-    picked = select.value;
+    remember({ event: select.value });
     showResults();
   });
-  return select;
+  return keepsFocus("event", select);
 }
 
 /** @param {LeagueEvent | undefined} event */
@@ -88,7 +101,7 @@ const FIGURES = ["Time", "Gap", "Pen.", "Runs", "Ret."];
  */
 function overallPanel(lines, query) {
   const rows = lines.map((line) => [String(line.position ?? ""), line.driver, String(line.stages), ...figures(line)]);
-  const title = element("div", "title", element("h2", "", "Overall"), dataLink("Download CSV", "results.csv", query));
+  const title = element("div", "title", element("h2", "", "Overall"), keepsFocus("csv", dataLink("Download CSV", "results.csv", query)));
   return element("div", "panel", title, table(["", "Driver|name", "Stages", ...FIGURES], rows));
 }
 
