@@ -73,7 +73,7 @@ function newEventButton({ stages }) {
  * @param {() => Node[]} fields
  * @param {(form: FormData) => Promise<unknown>} send
  */
-function dialogButton(action, subject, fields, send) {
+export function dialogButton(action, subject, fields, send) {
   const button = element("button", "", action);
   button.addEventListener("click", () => {
     const dialog = document.createElement("dialog");
@@ -109,7 +109,7 @@ function input(properties) {
  * @param {string} label
  * @param {Record<string, string | boolean>} properties
  */
-function field(label, properties) {
+export function field(label, properties) {
   return element("label", "", label, input(properties));
 }
 

@@ -65,7 +65,7 @@ fn overview(season: Season<'_>, _: &Pairs) -> Result<Response> {
 }
 
 /// Only the organiser's requests come this far.
-fn changing(change: fn(&View, &[u8]) -> Result<()>) -> MethodRouter<View> {
+pub fn changing(change: fn(&View, &[u8]) -> Result<()>) -> MethodRouter<View> {
     post(async move |State(view): State<View>, body: Bytes| {
         match tokio::task::spawn_blocking(move || change(&view, &body)).await {
             Ok(Ok(())) => StatusCode::NO_CONTENT.into_response(),
