@@ -266,6 +266,10 @@ pub enum LapsError {
     NoneToExport,
     #[error("there is no lap {0}")]
     Unknown(String),
+    #[error("there is no such session")]
+    NoSession,
+    #[error("one of its laps has lost its CSV, so nothing was changed")]
+    RowsMissing,
     #[error("the ids of several laps begin with {0}")]
     Ambiguous(String),
     #[error("there is no ideal lap, since no lap has a valid time in sector {0}")]

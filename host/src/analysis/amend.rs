@@ -103,7 +103,7 @@ impl Candidate {
     fn of(known: &TrackLaps, track: &Track) -> Result<Option<Self>> {
         let mut by_folder = BTreeMap::<&Path, Vec<Lap>>::new();
         let mut left_out = 0;
-        let homes = homes(known);
+        let homes = homes(known.laps());
         for lap in known.laps() {
             if can_meet(lap, track)? {
                 by_folder.entry(homes[&lap.metadata.session]).or_default().push(lap.clone());
@@ -129,9 +129,9 @@ impl Candidate {
 }
 
 /// The deepest folder that holds all of each session, some of whose laps may be filed away below it.
-fn homes(track: &TrackLaps) -> HashMap<SessionId, &Path> {
+pub(super) fn homes<'a>(laps: impl IntoIterator<Item = &'a Lap>) -> HashMap<SessionId, &'a Path> {
     let mut homes = HashMap::<SessionId, &Path>::new();
-    for lap in track.laps() {
+    for lap in laps {
         let home = homes.entry(lap.metadata.session).or_insert(lap.directory());
         *home = home.ancestors().find(|above| lap.directory().starts_with(above)).unwrap_or(home);
     }

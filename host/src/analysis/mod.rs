@@ -3,10 +3,13 @@
 mod amend;
 mod common;
 pub mod compare;
+mod driver;
 mod filter;
 mod gather;
 pub mod ideal;
 mod organise;
+#[cfg(feature = "relay")]
+pub(crate) mod outing;
 mod result_sheet;
 mod results;
 mod retirements;
@@ -19,6 +22,7 @@ mod watch;
 
 pub use self::amend::{Retimed, retime, rule};
 pub use self::common::CommonGates;
+pub use self::driver::set_driver;
 pub use self::filter::{Days, Filter};
 pub use self::gather::{Gathered, gather};
 pub use self::organise::Order;

@@ -173,10 +173,14 @@ impl Table<'_> {
     }
 
     fn gap(&self, time: Duration) -> String {
-        // The gap is that of the times as they are shown.
-        let gap = |best: Duration| format!("{:+.3}", (text::to_millis(time) - text::to_millis(best)).secs_f64());
+        let gap = |best: Duration| format!("{:+.3}", shown_gap(time, best));
         self.overall.bests.lap().map(gap).unwrap_or_default()
     }
+}
+
+/// The seconds between two times as they are shown.
+pub(super) fn shown_gap(time: Duration, best: Duration) -> f64 {
+    (text::to_millis(time) - text::to_millis(best)).secs_f64()
 }
 
 fn heading(session: &SessionLaps<'_>) -> String {
@@ -219,7 +223,7 @@ fn sector_cell(time: Option<Duration>, is_best: bool) -> String {
     format!("{}{}", text.strip_prefix("0:").unwrap_or(&text), star(is_best))
 }
 
-fn note(lap: &Lap) -> String {
+pub(super) fn note(lap: &Lap) -> String {
     let verdict = &lap.result.verdict;
     let mut notes = Vec::new();
     if lap.result.is_attempt() {

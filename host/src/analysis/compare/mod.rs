@@ -17,6 +17,8 @@ mod pair;
 mod pedals;
 mod search;
 mod sections;
+#[cfg(feature = "relay")]
+mod tour;
 mod trace;
 
 use std::fmt;
@@ -30,7 +32,11 @@ use self::entrant::Entrant;
 pub use self::gain::gain;
 pub(crate) use self::gain::{Gains, has_drift};
 use self::habits::Habits;
+#[cfg(feature = "relay")]
+pub(crate) use self::page::offline_page;
 use self::pair::{First, Pair, counts, has_same_gates};
+#[cfg(feature = "relay")]
+pub(crate) use self::tour::Tour;
 use self::trace::Trace;
 use super::{Winners, ideal};
 use crate::error::{LapsError, Locate, Location, Result};
