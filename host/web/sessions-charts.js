@@ -12,8 +12,6 @@ import { clock, element, fit, shape } from "./common.js";
  */
 
 const CHART_HEIGHT = 190;
-/** A time beyond this many times the best lies on the chart's edge, so that the quick laps can be told apart. */
-const SLOWEST_TO_SCALE = 1.15;
 const GRID_STEPS = [0.1, 0.2, 0.5, 1, 2, 5, 10, 20, 30, 60, 120, 300, 600];
 const MOST_GRID_LINES = 5;
 const MAP_WIDTH = 420;
@@ -31,10 +29,11 @@ export function legend(entries) {
  * @param {string[]} chart.labels One for each place across.
  * @param {number} chart.mostLabels
  * @param {{ time: number, look: string }[]} chart.levels
+ * @param {number} chart.reach A time beyond this many times the best lies on the chart's edge.
  */
-export function timeChart({ title, dots, labels, mostLabels, levels }) {
+export function timeChart({ title, dots, labels, mostLabels, levels, reach }) {
   const solid = dots.filter(({ look }) => !look.includes("hollow")).map(({ time }) => time);
-  const slowest = Math.min(...solid) * SLOWEST_TO_SCALE;
+  const slowest = Math.min(...solid) * reach;
   const scaled = [...solid, ...levels.map(({ time }) => time)].filter((time) => time <= slowest);
   const range = Math.max(...scaled) - Math.min(...scaled);
   const step = GRID_STEPS.find((step) => range / step < MOST_GRID_LINES) ?? range;

@@ -38,6 +38,8 @@ import { cornerMap, legend, timeChart } from "./sessions-charts.js";
 /** @typedef {number | null | undefined} Gain It is undefined while it is being worked out. */
 
 const RANK_COLOURS = { track: "purple", session: "green" };
+/** Laps beyond this many times the best are off the chart's scale, so that the quick ones can be told apart. */
+const SLOWEST_TO_SCALE = 1.15;
 /** A corner that loses this share of the worst one's loss is among the costliest. */
 const COSTLY = 0.6;
 
@@ -105,7 +107,7 @@ export function lapChart({ summary, laps }, gain) {
   if (gain != null) levels.push({ time: summary.best.time - gain, look: "green" });
   return [
     title,
-    timeChart({ title: "Lap times by lap, as in the table", dots, labels: finished.map(({ number }) => String(number)), mostLabels: 12, levels }),
+    timeChart({ title: "Lap times by lap, as in the table", dots, labels: finished.map(({ number }) => String(number)), mostLabels: 15, levels, reach: SLOWEST_TO_SCALE }),
     legend([["blue", "Valid"], summary.hasTrackBest ? ["purple", "Track's best"] : ["green", "Session's best"], ["hollow yellow", "Does not count"], ["level dim", "Median"], ["level green", "Ideal"], ["beyond", "Off the scale"]]),
   ];
 }
@@ -128,12 +130,17 @@ export function lapTable(laps, { tick, rule }) {
       element("b", rankColour(lap.rank) || plain, clock(lap.time)),
       signed(lap.gap),
       ...sectors.map(sector),
-      element("span", "yellow", lap.note),
       rule?.(lap) ?? "",
     ];
   });
-  const titles = ["Lap|name", "Time", "Gap", ...sectors.map((at) => `S${at + 1}`), "Notes|remark", "|control"];
-  return [element("h2", "", "Laps"), scrollable(table(titles, rows), "Laps"), legend([["purple", "Track's best"], ["green", "Session's best"], ["yellow", "Notes"]])];
+  const titles = ["Lap|name", "Time", count > 1 ? "Gap|gap" : "Gap", ...sectors.map((at) => `S${at + 1}`), "|control"];
+  const part = table(titles, rows);
+  // A note has a line of its own, so that a phone shows it.
+  part.querySelectorAll("tbody tr").forEach((row, at) => {
+    const note = laps[at]?.note;
+    if (note) row.after(element("tr", "", Object.assign(element("td", "remark yellow", note), { colSpan: titles.length })));
+  });
+  return [element("h2", "", "Laps"), scrollable(part, "Laps"), legend([["purple", "Track's best"], ["green", "Session's best"], ["yellow", "About the lap above"]])];
 }
 
 /**
@@ -170,5 +177,5 @@ export function cornerParts(tour) {
   const key = legend([["red", "Costs the most"], ["yellow", "Costs time"], ["blue", "Quicker than in the best lap"], ["dim", "Within the uncertainty"]]);
   if (map) key.append(element("span", "", element("i", "square"), "Start"));
   const words = element("div", "", element("p", "dim about", `${basis}:`), element("ul", "", ...findings.map((finding) => element("li", "", finding))), map, key);
-  return [title, element("div", "halves", words, scrollable(table(["#|name", "Corner|name", "Mean loss", "Doubt", "Std dev"], rows), "Corners"))];
+  return [title, element("div", "halves", words, scrollable(table(["#|name", "Corner|name", "Mean loss", "Uncertainty", "Std dev"], rows), "Corners"))];
 }

@@ -24,6 +24,9 @@ export async function showSession(section, query) {
   section.dataset["shows"] = JSON.stringify(which);
   /** @type {[Report, boolean]} */
   const [report, mayChange] = await Promise.all([fetchData("session", which), isOrganiser()]);
+  // A dialog gives the focus back to its button, which must still be there.
+  const dialog = document.querySelector("dialog[open]");
+  if (dialog) await new Promise((closed) => dialog.addEventListener("close", closed));
   if (!isLatest()) return;
   const { summary, laps, rivals } = report;
   if (slow.laps !== JSON.stringify(laps)) {
@@ -48,7 +51,7 @@ export async function showSession(section, query) {
   const lapPanel = element("div", "panel", ...lapTable(laps, { tick, rule }), ...others);
   update();
   const top = element("div", "panel", head, element("div", "actions", ...actions(report, which, mayChange)));
-  redraw(section, top, element("div", "halves", element("div", "stack", lapPanel, bar), chart), slow.corners);
+  redraw(section, top, element("div", "stack", lapPanel, bar), chart, slow.corners);
 
   /** @type {(session: unknown, gain: number | null) => void} */
   const onGain = (_, gain) => {

@@ -15,6 +15,8 @@ export { showSession } from "./sessions-single.js";
 
 const FIRST_SHOWN = 60;
 const MOST_CHARTED = 1000;
+/** A wet day still fits on the chart at this many times the best. */
+const SLOWEST_SESSION = 1.5;
 /** The drivers who drove last get these, and the rest are grey. */
 const DRIVER_COLOURS = ["blue", "yellow", "red", "teal", "white"];
 /** @type {[string, string][]} */
@@ -184,7 +186,7 @@ function idealCells(isWanted) {
 function sessionTable(sessions, idealCell, tick) {
   const rows = sessions.map((session) => {
     const { id, lap, driver, best, hasTrackBest, isImprovement } = session;
-    const opener = named(`open ${lap}`, link({ view: "session", id, lap }, `${hour(session)} ${driver || "Session"}`));
+    const opener = named(`open ${lap}`, link({ view: "session", id, lap }, `${hour(session)} ${driver}`));
     return [
       element("span", "opener", tick?.(session) ?? "", opener),
       String(session.laps),
@@ -220,7 +222,7 @@ function progress(newestFirst) {
   if (drivers.length > DRIVER_COLOURS.length) key.push(["dim", "Other drivers"]);
   return [
     element("p", "dim about", "Each session's best lap, oldest first."),
-    timeChart({ title: "Best and median by session, as in the table", dots, labels: sessions.map(shortDay), mostLabels: innerWidth > 620 ? 8 : 3, levels: [] }),
+    timeChart({ title: "Best and median by session, as in the table", dots, labels: sessions.map(shortDay), mostLabels: innerWidth > 620 ? 8 : 3, levels: [], reach: SLOWEST_SESSION }),
     legend([...key, ["ring", "Median"], ["beyond", "Off the scale"]]),
   ];
 }
