@@ -59,7 +59,7 @@ export function clock(seconds, decimals = 3) {
   if (seconds == null) return "–";
   const rounded = Number(seconds.toFixed(decimals));
   const rest = (rounded % 60).toFixed(decimals);
-  return rounded < 60 ? rest : `${Math.floor(rounded / 60)}:${rest.padStart(decimals + 3, "0")}`;
+  return rounded < 60 ? rest : `${Math.floor(rounded / 60)}:${rest.padStart(decimals > 0 ? decimals + 3 : 2, "0")}`;
 }
 
 /**

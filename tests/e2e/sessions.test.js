@@ -3,6 +3,7 @@ import { readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { pathToFileURL } from "node:url";
+import { clock } from "../../host/web/common.js";
 import { browse } from "./browser.js";
 import { folder, freePort, keys, lapgate, laps, serve } from "./support.js";
 
@@ -120,4 +121,8 @@ test("only the organiser's own page sets a driver, and for all laps or none", as
   rmSync(join(dir, driven(dir)[3].csvFile));
   assert.match(await (await set(organiser, url, { session, driver: "Blue" })).text(), /nothing was changed/);
   assert.deepEqual(drivers(), ["Green"]);
+});
+
+test("a chart's whole seconds have two digits after the minutes", () => {
+  assert.deepEqual([clock(125, 0), clock(125, 1), clock(59.6, 0)], ["2:05", "2:05.0", "1:00"]);
 });
