@@ -35,7 +35,8 @@
 //!
 //! The library prints nothing. Messages for the user go through the `log` crate.
 
-#![forbid(unsafe_code)]
+#![cfg_attr(not(windows), forbid(unsafe_code))]
+#![cfg_attr(windows, deny(unsafe_code))]
 #![deny(missing_docs)]
 
 pub mod analysis;

@@ -139,7 +139,8 @@ impl Keyring {
                 entry.folder = full_name(folder)?;
                 entry.is_public = is_public;
                 entry.start = start;
-                running.lock_shared()?;
+                // On a drive without locks, no other relay gets the lock either, and so none takes these keys.
+                let _ = running.lock_shared();
             }
             Ok(Claim { set: self.set(entry), _running: running })
         })
@@ -163,7 +164,7 @@ impl Keyring {
             entries.push(Entry { id: id.clone(), folder: name, is_public, start: 0, origin, keys });
             Ok(id)
         })?;
-        match fs::remove_file(&old_file) {
+        match store::disk::remove(&old_file) {
             Ok(()) => log::info!("the keys in {} have moved to {}", folder.display(), self.directory.display()),
             Err(error) => log::warn!("{} holds keys, and cannot be removed: {error}", old_file.display()),
         }
@@ -193,8 +194,7 @@ impl Keyring {
         #[cfg(unix)]
         std::os::unix::fs::DirBuilderExt::mode(&mut directory, 0o700);
         directory.recursive(true).create(&self.directory).at(failure)?;
-        let turn = File::create(self.directory.join("keys.lock")).at(failure)?;
-        turn.lock()?;
+        let _turn = store::Turn::take(&self.directory.join("keys.lock")).at(failure)?;
 
         let before = self.entries()?;
         let mut entries = before.clone();

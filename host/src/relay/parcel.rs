@@ -131,6 +131,7 @@ impl Arrival {
 
         std::fs::create_dir_all(folder)?;
         let rows = tempfile::Builder::new().prefix(".lapgate-").suffix(".part").tempfile_in(folder)?;
+        crate::store::disk::hide_if_ours(rows.path());
         Ok(Self { lap: Lap::at(rows.path().into(), metadata).with_rulings(rulings), rows, bytes: 0 })
     }
 }

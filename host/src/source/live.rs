@@ -81,7 +81,9 @@ fn follow_port(name: &str, baud: u32, sender: &Sender, stop: &Stop) -> io::Resul
     let mut is_missing = false;
     let mut has_opened = false;
     loop {
-        match serialport::new(name, baud).timeout(Duration::from_secs(1)).open().map_err(io::Error::from) {
+        // A USB logger sends nothing until DTR is on, and Windows leaves it off.
+        let settings = serialport::new(name, baud).timeout(Duration::from_secs(1)).dtr_on_open(true);
+        match settings.open().map_err(io::Error::from) {
             Ok(port) => {
                 log::info!("reading {name} at {baud} baud");
                 is_missing = false;

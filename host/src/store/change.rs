@@ -10,10 +10,11 @@ use std::path::{Component, Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+use super::disk::{self, sync_directory};
 use super::draft::{PREFIX, is_newborn};
 use super::heritage::settle_claims;
-use super::naming::{Naming, remove_lap, sync_directory, write_synced};
-use super::{Lap, Metadata, name};
+use super::naming::{Naming, remove_lap, write_synced};
+use super::{Lap, Metadata, Turn, name, turn};
 
 const EXTENSION: &str = ".change";
 /// Whoever works in a stage holds this file's lock.
@@ -41,16 +42,16 @@ struct Addition {
 pub struct Change {
     stage: PathBuf,
     added: usize,
-    _lock: File,
+    _turn: Turn,
 }
 
 impl Change {
     pub fn begin(directory: &Path) -> io::Result<Self> {
         let stage = directory.join(format!("{PREFIX}{:016x}{EXTENSION}", fastrand::u64(..)));
         fs::create_dir(&stage)?;
-        let lock = File::create(stage.join(LOCK))?;
-        lock.lock()?;
-        Ok(Self { stage, added: 0, _lock: lock })
+        disk::hide_if_ours(&stage);
+        let turn = Turn::take(&stage.join(LOCK))?;
+        Ok(Self { stage, added: 0, _turn: turn })
     }
 
     /// A place for any work that goes with the change.
@@ -62,7 +63,7 @@ impl Change {
     pub fn add(&mut self, rows: &Path) -> io::Result<PathBuf> {
         let path = rows_of(&self.stage, self.added);
         File::options().write(true).open(rows)?.sync_data()?;
-        fs::rename(rows, &path)?;
+        disk::rename(rows, &path)?;
         self.added += 1;
         Ok(path)
     }
@@ -78,7 +79,7 @@ impl Change {
         let draft = self.stage.join("plan");
         write_synced(&draft, &serde_json::to_vec(&plan)?)?;
         sync_directory(&self.stage)?;
-        fs::rename(draft, self.stage.join(REMOVING))?;
+        disk::rename(&draft, &self.stage.join(REMOVING))?;
         sync_directory(&self.stage)?;
         sync_directory(folder_of(&self.stage))?;
         carry_out(&self.stage, plan)
@@ -93,10 +94,12 @@ impl Change {
         if plan_in(stage).is_none() {
             return Ok(false);
         }
-        let lock = File::open(stage.join(LOCK));
-        if let Ok(lock) = &lock {
-            lock.lock()?;
-        }
+        let lock = stage.join(LOCK);
+        let _turn = match File::open(&lock).map(|file| Turn::take_open(file, &lock)) {
+            // A stage that has gone meanwhile was finished by its owner.
+            Ok(Err(error)) if error.kind() != io::ErrorKind::NotFound => return Err(error),
+            turn => turn,
+        };
         if let Some(plan) = plan_in(stage) {
             carry_out(stage, serde_json::from_slice(&fs::read(plan)?)?)?;
         }
@@ -106,7 +109,7 @@ impl Change {
     /// Finishes or clears a stage that nobody works in any more.
     pub fn recover(stage: &Path) -> io::Result<()> {
         let is_abandoned = || match File::open(stage.join(LOCK)) {
-            Ok(lock) if lock.try_lock().is_err() => false,
+            Ok(lock) if !turn::take_if_abandoned(&lock, &[stage]) => false,
             _ => {
                 stage.metadata().is_ok_and(|state| !is_newborn(&state))
                     || stage.read_dir().is_ok_and(|all| all.count() > 1)
@@ -153,7 +156,7 @@ fn carry_out(stage: &Path, plan: Plan) -> io::Result<Vec<Lap>> {
         removed.iter().try_for_each(|csv| remove_lap(csv))?;
         let folders: HashSet<_> = removed.iter().map(|csv| folder_of(csv)).collect();
         folders.into_iter().try_for_each(sync_directory)?;
-        fs::rename(stage.join(REMOVING), stage.join(PLACING))?;
+        disk::rename(&stage.join(REMOVING), &stage.join(PLACING))?;
         sync_directory(stage)?;
     }
     let mut laps = Vec::new();
@@ -166,7 +169,7 @@ fn carry_out(stage: &Path, plan: Plan) -> io::Result<Vec<Lap>> {
         let path = naming.place_as(name, &rows_of(stage, number), &mut metadata)?;
         laps.push(Lap::at(path, metadata));
     }
-    fs::remove_file(stage.join(PLACING))?;
+    disk::remove(&stage.join(PLACING))?;
     let _ = fs::remove_dir_all(stage);
     Ok(laps)
 }

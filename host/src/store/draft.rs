@@ -10,8 +10,8 @@ use std::time::Duration;
 
 use lapgate_core::csv::{self, Fixed};
 
-use super::Metadata;
-use super::naming::remove;
+use super::disk::{hide_if_ours, remove};
+use super::{Metadata, turn};
 use crate::model::row::FIXED;
 use crate::model::{Channel, Row};
 
@@ -46,12 +46,14 @@ impl Draft {
 
     /// Makes the folder too, where it has been moved away.
     fn create_at(stem: PathBuf, notes: &[u8], mut text: impl Read) -> io::Result<Self> {
-        let create =
-            |extension| File::options().read(true).write(true).create_new(true).open(stem.with_extension(extension));
+        let create = |extension| {
+            let path = stem.with_extension(extension);
+            File::options().read(true).write(true).create_new(true).open(&path).inspect(|_| hide_if_ours(&path))
+        };
         let mut open = || {
             stem.parent().map_or(Ok(()), fs::create_dir_all)?;
             let mut journal = create("journal")?;
-            journal.lock()?;
+            turn::show_alive(&journal);
             // Only now is the journal not empty, so nobody can take it for abandoned before it is locked.
             journal.write_all(&[b"\n", notes].concat())?;
             let mut rows = create("rows")?;
@@ -75,14 +77,15 @@ impl Draft {
         let stem = path.with_extension("");
         let Ok(journal) = open(path) else { return Ok(None) };
         let state = journal.metadata()?;
-        if (state.len() == 0 && is_newborn(&state)) || journal.try_lock().is_err() {
+        let rows_path = stem.with_extension("rows");
+        if (state.len() == 0 && is_newborn(&state)) || !turn::take_if_abandoned(&journal, &[path, &rows_path]) {
             return Ok(None);
         }
         let mut noted: Option<Metadata> = None;
         for line in BufReader::new(&journal).split(b'\n') {
             noted = serde_json::from_slice(&line?).ok().or(noted);
         }
-        let rows = match open(&stem.with_extension("rows")) {
+        let rows = match open(&rows_path) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => None,
             rows => Some(rows?),
         };

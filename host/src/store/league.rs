@@ -1,13 +1,12 @@
 //! `events.json`: a folder's events, its points and the names that its organiser has given to stages.
 
-use std::fs::{self, File};
+use std::fs;
 use std::path::Path;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::Replacement;
-use super::indented_json;
+use super::{Replacement, Turn, indented_json};
 use crate::error::{LeagueError, Locate, Location, Result};
 use crate::text;
 
@@ -81,9 +80,8 @@ impl League {
     /// Changes the file all at once, and after any other change that is under way.
     pub(crate) fn update(folder: &Path, change: impl FnOnce(&mut Self) -> Result<()>) -> Result<Self> {
         let failure = || Location::Output(folder.join(FILE));
-        let turn = fs::create_dir_all(folder).and_then(|()| File::create(folder.join(".lapgate-events.lock")));
-        let turn = turn.at(failure)?;
-        turn.lock().at(failure)?;
+        fs::create_dir_all(folder).at(failure)?;
+        let _turn = Turn::take(&folder.join(".lapgate-events.lock")).at(failure)?;
         let mut league = Self::load(folder)?;
         change(&mut league)?;
         Replacement::begin(&folder.join(FILE))

@@ -3,6 +3,7 @@
 //! The lap files are the truth. Each lap is in a folder once, and appears there only when it is whole.
 
 mod change;
+pub(crate) mod disk;
 mod draft;
 mod find;
 mod folder;
@@ -23,7 +24,10 @@ mod rulings;
 mod shelf;
 pub(crate) mod track_file;
 mod tracks;
+mod turn;
 mod whole;
+#[cfg(windows)]
+mod windows;
 
 pub(crate) use self::change::Change;
 pub(crate) use self::draft::Draft;
@@ -40,5 +44,6 @@ pub(crate) use self::rulings::Rulings;
 pub use self::shelf::check_writable;
 pub(crate) use self::shelf::{Habits, Shelf};
 pub use self::tracks::{TrackLaps, by_gates, by_track};
+pub(crate) use self::turn::Turn;
 pub(crate) use self::whole::Replacement;
 pub use crate::table::Rows;

@@ -4,8 +4,7 @@ use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::path::{Path, PathBuf};
 
-use tempfile::TempPath;
-
+use super::disk::{hide_if_ours, remove, rename_new, sync_directory};
 use super::{Metadata, name};
 
 const BUFFER_BYTES: usize = 1 << 16;
@@ -67,27 +66,9 @@ fn claim(rows: &Path, csv: &Path, metadata: &Metadata) -> io::Result<bool> {
 
 pub fn write_synced(path: &Path, bytes: &[u8]) -> io::Result<()> {
     let mut file = File::create(path)?;
+    hide_if_ours(path);
     file.write_all(bytes)?;
     file.sync_data()
-}
-
-/// False where the name is taken.
-fn rename_new(from: &Path, to: &Path) -> io::Result<bool> {
-    let mut from = TempPath::try_from_path(from)?;
-    from.disable_cleanup(true);
-    match from.persist_noclobber(to) {
-        Ok(()) => Ok(true),
-        Err(failure) if failure.error.kind() == io::ErrorKind::AlreadyExists => Ok(false),
-        Err(failure) => Err(failure.error),
-    }
-}
-
-/// A file that is gone already is no failure.
-pub fn remove(path: &Path) -> io::Result<()> {
-    match std::fs::remove_file(path) {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
-        outcome => outcome,
-    }
 }
 
 /// The CSV goes first, so that it is never without its metadata.
@@ -113,9 +94,4 @@ pub fn same_bytes(a: &Path, b: &Path) -> io::Result<bool> {
         }
         a.consume(len);
     }
-}
-
-/// Makes the renames last. Windows cannot open a folder for this, and journals its renames anyway.
-pub fn sync_directory(directory: &Path) -> io::Result<()> {
-    if cfg!(unix) { File::open(directory)?.sync_all() } else { Ok(()) }
 }

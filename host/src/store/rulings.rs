@@ -9,7 +9,7 @@ use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
 use super::Lap;
-use super::naming::sync_directory;
+use super::disk::sync_directory;
 use crate::error::{LapsError, Locate, Location, Result};
 use crate::model::{Decision, LapId, Ruling};
 use crate::{table, text};

@@ -7,8 +7,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use super::draft::PREFIX;
-use super::{Metadata, Replacement, has_extension, name};
+use super::{Metadata, Replacement, disk, has_extension, name};
 use crate::error::{Locate, Location, Result};
 use crate::model::{Corner, Track};
 use crate::text;
@@ -77,14 +76,16 @@ pub fn known(folder: &Path) -> Vec<Known> {
 pub fn save(track: &Track, folder: &Path) -> Result<PathBuf> {
     let write = || {
         let text = toml::to_string(track).map_err(io::Error::other)?;
-        let mut draft = tempfile::Builder::new().prefix(PREFIX).make_in(folder, |path| fs::File::create_new(path))?;
+        let mut draft = disk::scratch_in(folder)?;
         draft.write_all(text.as_bytes())?;
         draft.as_file().sync_data()?;
         for file in names(&text::file_name(&track.name), "toml", folder) {
-            match draft.persist_noclobber(&file) {
-                Err(taken) if taken.error.kind() != io::ErrorKind::AlreadyExists => return Err(taken.error),
-                Err(taken) if !fs::read_to_string(&file).is_ok_and(|there| there == text) => draft = taken.file,
-                _ => return Ok(file),
+            if disk::rename_new(draft.path(), &file)? {
+                draft.disable_cleanup(true);
+                return Ok(file);
+            }
+            if fs::read_to_string(&file).is_ok_and(|there| there == text) {
+                return Ok(file);
             }
         }
         unreachable!("the names do not end")
@@ -116,7 +117,7 @@ pub fn retire(file: &Path) -> Result<PathBuf> {
     let stem = file.file_stem().unwrap_or_default().to_string_lossy();
     let folder = file.parent().unwrap_or(Path::new(""));
     let retired = names(&stem, "toml.old", folder).find(|name| !name.exists()).unwrap_or_default();
-    fs::rename(file, &retired).at(|| Location::Output(retired.clone()))?;
+    disk::rename(file, &retired).at(|| Location::Output(retired.clone()))?;
     Ok(retired)
 }
 

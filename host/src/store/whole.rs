@@ -6,8 +6,7 @@ use std::path::Path;
 
 use tempfile::NamedTempFile;
 
-use super::draft::PREFIX;
-use super::naming::sync_directory;
+use super::disk::{self, sync_directory};
 
 /// The next contents of a file, which vanish unless they are committed.
 pub struct Replacement<'a> {
@@ -18,14 +17,22 @@ pub struct Replacement<'a> {
 impl<'a> Replacement<'a> {
     pub fn begin(path: &'a Path) -> io::Result<Self> {
         fs::create_dir_all(folder_of(path))?;
-        let draft = tempfile::Builder::new().prefix(PREFIX).make_in(folder_of(path), |path| File::create_new(path))?;
-        Ok(Self { path, draft })
+        Ok(Self { path, draft: disk::scratch_in(folder_of(path))? })
     }
 
     /// For its owner's eyes alone.
     #[cfg(feature = "relay")]
     pub fn begin_private(path: &'a Path) -> io::Result<Self> {
-        Ok(Self { path, draft: tempfile::Builder::new().prefix(PREFIX).tempfile_in(folder_of(path))? })
+        let draft = tempfile::Builder::new().prefix(super::draft::PREFIX).tempfile_in(folder_of(path))?;
+        disk::hide_if_ours(draft.path());
+        #[cfg(windows)]
+        match super::windows::access::make_private(draft.path()) {
+            Err(error) if disk::is_unsupported(&error) => {
+                log::warn!("its drive cannot keep {} private", path.display())
+            }
+            outcome => outcome?,
+        }
+        Ok(Self { path, draft })
     }
 
     pub fn file(&mut self) -> &mut File {
@@ -39,7 +46,8 @@ impl<'a> Replacement<'a> {
 
     pub fn commit(mut self) -> io::Result<()> {
         self.file().sync_data()?;
-        self.draft.persist(self.path)?;
+        disk::rename(self.draft.path(), self.path)?;
+        self.draft.disable_cleanup(true);
         sync_directory(folder_of(self.path))
     }
 }

@@ -56,19 +56,19 @@ pub enum Command {
     Export(Export),
     /// Relay Art of Rally's mod to its observers, record every driver, and serve the dashboard
     #[command(
-        after_help = "Examples:\n  lapgate serve\n  lapgate serve --public-url https://rally.example\n  lapgate serve --forward 'https://rally.example/#key=...'"
+        after_help = "Examples:\n  lapgate serve\n  lapgate serve --public-url https://rally.example\n  lapgate serve --forward \"https://rally.example/#key=...\""
     )]
     Serve(Serve),
     /// Open, close and list a league's events
     #[command(
-        after_help = "Examples:\n  lapgate event open 'Round 1' --stage Noormarkku --stage Lamppi --attempts 2 -o league\n  lapgate event close 'Round 1' -o league"
+        after_help = "Examples:\n  lapgate event open \"Round 1\" --stage Noormarkku --stage Lamppi --attempts 2 -o league\n  lapgate event close \"Round 1\" -o league"
     )]
     Event(EventArgs),
     /// List a league's stages, or name one
-    #[command(after_help = "Example:\n  lapgate stage 'Sardinia 2' --name Villacidro -o league")]
+    #[command(after_help = "Example:\n  lapgate stage \"Sardinia 2\" --name Villacidro -o league")]
     Stage(StageArgs),
     /// Show an event's results and the season
-    #[command(after_help = "Example:\n  lapgate results --event 'Round 1' -o league")]
+    #[command(after_help = "Example:\n  lapgate results --event \"Round 1\" -o league")]
     Results(ResultsArgs),
     /// Print a remote driver's own link to this relay
     #[command(after_help = "Example:\n  lapgate invite Blue")]

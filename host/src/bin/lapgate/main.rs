@@ -1,6 +1,8 @@
 //! The `lapgate` command. Results go to standard output, and messages to standard error.
 
 mod args;
+#[cfg(windows)]
+mod console;
 mod laps;
 mod league;
 mod messages;
@@ -58,10 +60,12 @@ fn print(bytes: impl AsRef<[u8]>) -> Result<()> {
     }
 }
 
-/// Ctrl-C and SIGTERM end a recording properly. A second one ends the program at once.
+/// Ctrl-C, SIGTERM and closing the console end a recording properly. A second signal ends the program at once.
 fn stop_on_signal() -> Result<Stop> {
     let stop = Stop::default();
     let handled = stop.clone();
     ctrlc::set_handler(move || if handled.is_requested() { std::process::exit(130) } else { handled.request() })?;
+    #[cfg(windows)]
+    console::stop_on_close(&stop)?;
     Ok(stop)
 }

@@ -145,6 +145,7 @@ impl Ledger {
     fn catch_up(&mut self) {
         let create = |entry: &str| -> io::Result<File> {
             fs::create_dir_all(&self.account)?;
+            store::disk::hide_if_ours(&self.folder.join(DIRECTORY));
             File::create(self.account.join(entry))
         };
         let was_behind = self.unwritten.len() > 1;

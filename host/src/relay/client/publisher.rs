@@ -1,6 +1,6 @@
 //! Any source as a driver on a relay: its rows become the mod's events, and its saved laps follow them.
 
-use std::io::{ErrorKind, Write};
+use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use lapgate_core::csv::Fixed;
@@ -16,7 +16,7 @@ use crate::record::News;
 use crate::relay::timing::{TrackInfo, told_name};
 use crate::relay::update::{self, POSITION, ROTATION, SPEED, Update, VELOCITY};
 use crate::relay::wire::{self, raw};
-use crate::store::Lap;
+use crate::store::{Lap, disk};
 use crate::text;
 
 /// No level of the game's.
@@ -167,12 +167,10 @@ impl Publisher {
 fn folder_mark(folder: &Path) -> Result<String> {
     let path = folder.join(MARK_FILE);
     std::fs::create_dir_all(folder)?;
-    let mut fresh = tempfile::NamedTempFile::new_in(folder)?;
+    let mut fresh = disk::scratch_in(folder)?;
     writeln!(fresh, "{:016x}", fastrand::u64(..))?;
-    match fresh.persist_noclobber(&path) {
-        Err(failure) if failure.error.kind() != ErrorKind::AlreadyExists => Err(failure.error.into()),
-        _ => text::read_small(&path),
-    }
+    disk::rename_new(fresh.path(), &path)?;
+    text::read_small(&path)
 }
 
 /// A drive that ended before its track was learnt is saved as an unfinished lap, but nobody retired from it.
