@@ -99,7 +99,7 @@ function showStatus(status, trouble) {
  * @param {boolean} needsKey
  */
 function showCommands(needsKey) {
-  for (const place of document.querySelectorAll(".here")) place.textContent = needsKey ? "'LINK'" : new URL(".", location.href).href;
+  for (const place of document.querySelectorAll(".here")) place.textContent = needsKey ? '"LINK"' : new URL(".", location.href).href;
   byId("without-keys").hidden = needsKey;
   for (const part of document.querySelectorAll(".with-keys")) part.toggleAttribute("hidden", !needsKey);
 }

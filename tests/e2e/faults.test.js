@@ -5,24 +5,11 @@ import { spawnSync } from "node:child_process";
 import { closeSync, cpSync, existsSync, openSync, readFileSync, readdirSync, realpathSync, rmSync, utimesSync, writeFileSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { test } from "node:test";
+import { TRACK, circling, needsStrace, works } from "./circle.js";
 import { Game } from "./game.js";
 import { LAPGATE, client, folder, laps, listening, raw, readRows, run, serve, sleep, start, until } from "./support.js";
 
-const works = (program, ...args) => spawnSync(program, args).status === 0;
-const needsStrace = { skip: !works("strace", "-o", "/dev/null", "true") && "strace is missing, or may not trace here" };
 const needsPrlimit = { skip: !works("prlimit", "--version") && "prlimit is missing" };
-
-// A fast JSON reader gets this width wrong by one bit, and a recovery must not.
-const TRACK = "gates = [{ x = 50, z = 0, heading = 0, width = 26.890064779903458 }, { x = -50, z = 0, heading = 180 }]";
-
-/** Two samples a second on a circle of 12 s, with the line after 1.2 s. The dated clock fixes the files' names. */
-function circling(day, seconds) {
-  const rows = Array.from({ length: seconds * 2 }, (_, step) => {
-    const angle = ((step / 2 - 1.2) * Math.PI) / 6;
-    return `${1_700_000_000 + day * 86_400 + step / 2},${(50 * Math.cos(angle)).toFixed(3)},${(50 * Math.sin(angle)).toFixed(3)},${day * 1000 + step}\n`;
-  });
-  return `time,x,z,serial\n${rows.join("")}`;
-}
 
 /** Each file's text by its name. A running recorder may rename a draft between the listing and the reading. */
 function contents(dir) {

@@ -132,7 +132,7 @@ test("a page puts its key in no URL, and is cleared when the key is withdrawn", 
   context.on("request", (request) => urls.push(request.url().split("#")[0]));
   page.on("websocket", (socket) => urls.push(socket.url()));
   await page.goto(`${league.url}/#key=${key}`);
-  await page.getByText("lapgate replay FOLDER --to 'LINK'").waitFor();
+  await page.getByText('lapgate replay FOLDER --to "LINK"').waitFor();
   new Game(await drive(t, league, "Blue")).load().finish().countdown().finish();
   await page.getByRole("button", { name: "Laps" }).click();
   await page.getByRole("checkbox").nth(1).waitFor();

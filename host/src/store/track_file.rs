@@ -74,7 +74,7 @@ pub fn known(folder: &Path) -> Vec<Known> {
 
 /// Writes an ordinary track file under a name that no other track has.
 pub fn save(track: &Track, folder: &Path) -> Result<PathBuf> {
-    let write = || {
+    let write = || -> io::Result<PathBuf> {
         let text = toml::to_string(track).map_err(io::Error::other)?;
         let mut draft = disk::scratch_in(folder)?;
         draft.write_all(text.as_bytes())?;

@@ -1,0 +1,35 @@
+// Runs the command in COMMAND until the file in CUE appears, and then does to it what closing its console does:
+// Windows calls the program's handlers on a new thread, and ends the program once they return or five seconds pass.
+// Exits with the program's own code, or with KILLED.
+
+#include <stdlib.h>
+#include <windows.h>
+
+enum { GRACE_MS = 5000, POLL_MS = 20, NOT_STARTED = 98, KILLED = 99 };
+
+int main(void) {
+    STARTUPINFOA startup = {
+        .cb = sizeof startup,
+        .dwFlags = STARTF_USESTDHANDLES,
+        .hStdInput = GetStdHandle(STD_INPUT_HANDLE),
+        .hStdOutput = GetStdHandle(STD_OUTPUT_HANDLE),
+        .hStdError = GetStdHandle(STD_ERROR_HANDLE),
+    };
+    PROCESS_INFORMATION child;
+    FARPROC handlers = GetProcAddress(GetModuleHandleA("kernelbase.dll"), "CtrlRoutine");
+    if (!handlers || !CreateProcessA(NULL, getenv("COMMAND"), NULL, NULL, TRUE, 0, NULL, NULL, &startup, &child)) {
+        return NOT_STARTED;
+    }
+    while (GetFileAttributesA(getenv("CUE")) == INVALID_FILE_ATTRIBUTES) {
+        Sleep(POLL_MS);
+    }
+
+    LPTHREAD_START_ROUTINE routine = (LPTHREAD_START_ROUTINE)handlers;
+    HANDLE thread = CreateRemoteThread(child.hProcess, NULL, 0, routine, (void *)CTRL_CLOSE_EVENT, 0, NULL);
+    WaitForSingleObject(thread, GRACE_MS);
+    TerminateProcess(child.hProcess, KILLED);
+    WaitForSingleObject(child.hProcess, INFINITE);
+    DWORD code = KILLED;
+    GetExitCodeProcess(child.hProcess, &code);
+    return (int)code;
+}
