@@ -21,3 +21,6 @@ export function circling(day, seconds) {
 
 /** Each file's bytes, as text, by its name. */
 export const filesIn = (dir) => Object.fromEntries(readdirSync(dir).map((name) => [name, readFileSync(join(dir, name), "latin1")]));
+
+/** Whether a running lap has the row with this serial on the disk. */
+export const hasDraftRow = (dir, serial) => works("grep", "-rqF", "--include=*.rows", `,${serial}.00000`, dir);

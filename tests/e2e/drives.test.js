@@ -1,11 +1,10 @@
 // Shares and memory cards lack what a local disk has, and scanners hold files. strace makes a local disk act so.
 
 import assert from "node:assert/strict";
-import { spawnSync } from "node:child_process";
 import { readFileSync, readdirSync, utimesSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
-import { TRACK, circling, filesIn, needsStrace } from "./circle.js";
+import { TRACK, circling, filesIn, hasDraftRow, needsStrace } from "./circle.js";
 import { LAPGATE, folder, run, start, until } from "./support.js";
 
 const NO_LOCKS = ["flock:error=ENOLCK"];
@@ -56,9 +55,7 @@ test("without locks, a running lap is left alone, and a killed one is recovered 
   const first = start(t, LAPGATE, recording);
   first.stdin.write(circling(1, 8));
   const drafts = () => readdirSync(dir).filter((name) => name.startsWith("."));
-  await until("the last row on the disk", () => {
-    return spawnSync("grep", ["-rq", "--include=*.rows", ",1015$", dir]).status === 0;
-  });
+  await until("the last row on the disk", () => hasDraftRow(dir, 1015));
   const running = drafts();
   assert.doesNotMatch(lapgate(recording, circling(2, 1)), /recovered/);
   assert.deepEqual(drafts(), running);

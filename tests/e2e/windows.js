@@ -4,7 +4,7 @@ import assert from "node:assert/strict";
 import { existsSync, readFileSync, readdirSync, statSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { test } from "node:test";
-import { TRACK, circling, filesIn } from "./circle.js";
+import { TRACK, circling, filesIn, hasDraftRow } from "./circle.js";
 import { Game } from "./game.js";
 import { LAPGATE, folder, lapgate, laps, listening, outline, raw, run, serve, start, until } from "./support.js";
 
@@ -65,9 +65,7 @@ test("drafts are hidden, and closing the console saves the running lap and the i
   const recorder = launch(["close-console.exe"], { COMMAND, CUE: "cue" });
   recorder.stdin.write(circling(1, 20));
   const drafts = () => readdirSync(at("laps")).filter((name) => name.startsWith("."));
-  const hasLastRow = (name) => readFileSync(join(at("laps"), name), "utf8").endsWith(",1039\n");
-  await until("the first lap", () => recorder.err.includes("00.12.000"), 60);
-  await until("the last row on the disk", () => drafts().filter((name) => existsSync(join(at("laps"), name))).some(hasLastRow));
+  await until("the last row on the disk", () => hasDraftRow(at("laps"), 1039), 60);
   assert.deepEqual(hiddenIn("laps"), drafts());
 
   writeFileSync(at("cue"), "");
@@ -98,6 +96,7 @@ test("a run that Windows forwards reaches a league on Linux, and the keys there 
   const times = (dir) => laps(dir).filter((lap) => lap.valid && !lap.ideal).map((lap) => lap.lapTime.toFixed(3));
   await until("the run at both ends", () => [league.dir, at("laps")].every((dir) => existsSync(dir) && times(dir).length > 0));
   assert.deepEqual([times(league.dir), times(at("laps"))], [[game.time.toFixed(3)], [game.time.toFixed(3)]]);
-  // Wine turns a file's access list into its mode.
-  assert.equal(statSync(at("keys/keys.json")).mode & 0o077, 0);
+  // Wine shows an access list as a mode, in which it counts the user's own group as the user.
+  const othersMayRead = (name) => (statSync(at(name)).mode & 0o004) !== 0;
+  assert.deepEqual(["keys/keys.lock", "keys/keys.json"].map(othersMayRead), [true, false]);
 });

@@ -1,11 +1,11 @@
 // Runs the command in COMMAND until the file in CUE appears, and then does to it what closing its console does:
 // Windows calls the program's handlers on a new thread, and ends the program once they return or five seconds pass.
-// Exits with the program's own code, or with KILLED.
+// Fails if it took the five seconds.
 
 #include <stdlib.h>
 #include <windows.h>
 
-enum { GRACE_MS = 5000, POLL_MS = 20, NOT_STARTED = 98, KILLED = 99 };
+enum { GRACE_MS = 5000, POLL_MS = 20, NOT_STARTED = 98, TOO_SLOW = 99 };
 
 int main(void) {
     STARTUPINFOA startup = {
@@ -26,10 +26,8 @@ int main(void) {
 
     LPTHREAD_START_ROUTINE routine = (LPTHREAD_START_ROUTINE)handlers;
     HANDLE thread = CreateRemoteThread(child.hProcess, NULL, 0, routine, (void *)CTRL_CLOSE_EVENT, 0, NULL);
-    WaitForSingleObject(thread, GRACE_MS);
-    TerminateProcess(child.hProcess, KILLED);
+    DWORD outcome = WaitForSingleObject(thread, GRACE_MS);
+    TerminateProcess(child.hProcess, EXIT_FAILURE);
     WaitForSingleObject(child.hProcess, INFINITE);
-    DWORD code = KILLED;
-    GetExitCodeProcess(child.hProcess, &code);
-    return (int)code;
+    return outcome == WAIT_OBJECT_0 ? EXIT_SUCCESS : TOO_SLOW;
 }

@@ -42,7 +42,7 @@ struct Addition {
 pub struct Change {
     stage: PathBuf,
     added: usize,
-    _turn: Turn,
+    turn: Option<Turn>,
 }
 
 impl Change {
@@ -51,7 +51,7 @@ impl Change {
         fs::create_dir(&stage)?;
         disk::hide_if_ours(&stage);
         let turn = Turn::take(&stage.join(LOCK))?;
-        Ok(Self { stage, added: 0, _turn: turn })
+        Ok(Self { stage, added: 0, turn: Some(turn) })
     }
 
     /// A place for any work that goes with the change.
@@ -95,13 +95,15 @@ impl Change {
             return Ok(false);
         }
         let lock = stage.join(LOCK);
-        let _turn = match File::open(&lock).map(|file| Turn::take_open(file, &lock)) {
+        let turn = match File::open(&lock).map(|file| Turn::take_open(file, &lock)) {
             // A stage that has gone meanwhile was finished by its owner.
             Ok(Err(error)) if error.kind() != io::ErrorKind::NotFound => return Err(error),
             turn => turn,
         };
         if let Some(plan) = plan_in(stage) {
             carry_out(stage, serde_json::from_slice(&fs::read(plan)?)?)?;
+            drop(turn);
+            clear(stage);
         }
         Ok(true)
     }
@@ -116,8 +118,7 @@ impl Change {
             }
         };
         if !Self::await_or_finish(stage)? && is_abandoned() && plan_in(stage).is_none() {
-            // What cannot be cleared now harms no lap.
-            let _ = fs::remove_dir_all(stage);
+            clear(stage);
         }
         Ok(())
     }
@@ -126,9 +127,15 @@ impl Change {
 impl Drop for Change {
     fn drop(&mut self) {
         if plan_in(&self.stage).is_none() {
-            let _ = fs::remove_dir_all(&self.stage);
+            self.turn = None;
+            clear(&self.stage);
         }
     }
+}
+
+/// The turn must have ended, since Windows may keep a folder that has an open file. What stays harms no lap.
+fn clear(stage: &Path) {
+    let _ = disk::patiently(|| fs::remove_dir_all(stage));
 }
 
 fn folder_of(stage: &Path) -> &Path {
@@ -170,6 +177,5 @@ fn carry_out(stage: &Path, plan: Plan) -> io::Result<Vec<Lap>> {
         laps.push(Lap::at(path, metadata));
     }
     disk::remove(&stage.join(PLACING))?;
-    let _ = fs::remove_dir_all(stage);
     Ok(laps)
 }
