@@ -53,9 +53,9 @@ test("without locks, a running lap is left alone, and a killed one is recovered 
   const { dir, lapgate, recording } = drive(t, NO_LOCKS);
   lapgate(recording, circling(3, 1));
   const first = start(t, LAPGATE, recording);
-  first.stdin.write(circling(1, 8));
+  first.stdin.write(circling(1, 20));
   const drafts = () => readdirSync(dir).filter((name) => name.startsWith("."));
-  await until("the last row on the disk", () => hasDraftRow(dir, 1015));
+  await until("the last row on the disk", () => hasDraftRow(dir, 1039));
   const running = drafts();
   assert.doesNotMatch(lapgate(recording, circling(2, 1)), /recovered/);
   assert.deepEqual(drafts(), running);
