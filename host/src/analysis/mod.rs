@@ -6,6 +6,8 @@ pub mod compare;
 mod filter;
 mod gather;
 pub mod ideal;
+#[cfg(feature = "relay")]
+pub(crate) mod intake;
 mod organise;
 mod result_sheet;
 mod results;

@@ -61,14 +61,23 @@ fn put_parts_in_order(sources: &mut [Source]) {
 
 /// Whether a path is the `.ldx` of a log among these, as a shell's `*` names both.
 fn is_read_with_another(path: &Path, others: &[impl AsRef<Path>]) -> bool {
-    let is_its_log = |log: &Path| store::has_extension(log, "ld") && log.with_extension("") == path.with_extension("");
-    store::has_extension(path, "ldx") && others.iter().map(AsRef::as_ref).any(is_its_log)
+    others.iter().any(|log| holds_markers_of(path, log.as_ref()))
+}
+
+pub(crate) fn holds_markers_of(path: &Path, log: &Path) -> bool {
+    let is_pair = store::has_extension(path, "ldx") && store::has_extension(log, "ld");
+    is_pair && log.with_extension("") == path.with_extension("")
+}
+
+/// Whether a file is one that a lap folder keeps beside its laps.
+pub(crate) fn is_companion(path: &Path) -> bool {
+    let is_track = store::has_extension(path, "toml") || store::has_extension(path, "old");
+    is_track || Rulings::is_file(path) || League::is_file(path)
 }
 
 fn is_log(path: &Path, context: &Context) -> bool {
-    let is_track = store::has_extension(path, "toml") || store::has_extension(path, "old");
     let is_markers = store::has_extension(path, "ldx");
-    if store::is_lap_file(path) || is_track || is_markers || Rulings::is_file(path) || League::is_file(path) {
+    if store::is_lap_file(path) || is_markers || is_companion(path) {
         return false;
     }
     let Err(error) = format::recognise(path, context) else { return true };

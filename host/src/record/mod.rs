@@ -2,8 +2,10 @@
 
 mod approach;
 mod copying;
+#[cfg(feature = "relay")]
+pub(crate) mod delivery;
 mod edge;
-mod feed;
+pub(crate) mod feed;
 mod laps;
 mod recording;
 mod sampling;

@@ -63,6 +63,7 @@ pub struct Recording {
     /// The end of a file that the next may go on from.
     tail: Tail,
     laps: Vec<Lap>,
+    on_parting: Option<Box<dyn Fn(Vec<Lap>) + Send + Sync>>,
 }
 
 enum State {
@@ -85,6 +86,18 @@ impl Recording {
             player: None,
             tail: Tail::default(),
             laps: Vec::new(),
+            on_parting: None,
+        }
+    }
+
+    /// Hands the laps so far to `hear` whenever a log turns out not to go on from the one before it.
+    pub fn parting(self, hear: impl Fn(Vec<Lap>) + Send + Sync + 'static) -> Self {
+        Self { on_parting: Some(Box::new(hear)), ..self }
+    }
+
+    pub(super) fn part(&mut self) {
+        if let Some(hear) = &self.on_parting {
+            hear(std::mem::take(&mut self.laps));
         }
     }
 

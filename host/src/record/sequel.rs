@@ -70,6 +70,7 @@ impl<'a> Sequel<'a> {
 
     fn end_earlier(&mut self) {
         self.earlier_failure = self.recording.end().err().or(self.earlier_failure.take());
+        self.recording.part();
         self.tail = Tail::default();
         self.shift = Duration::ZERO;
     }

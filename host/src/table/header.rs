@@ -170,7 +170,7 @@ fn cut(line: &str, delimiter: u8) -> Cells {
     cells
 }
 
-fn split(line: &str, delimiter: u8) -> Vec<String> {
+pub(super) fn split(line: &str, delimiter: u8) -> Vec<String> {
     cut(line, delimiter).iter().map(|cell| text::decode(cell).trim().into()).collect()
 }
 

@@ -3,6 +3,8 @@
 mod cells;
 mod columns;
 pub mod dates;
+#[cfg(feature = "relay")]
+mod excerpt;
 mod header;
 mod joint;
 mod lines;
@@ -16,6 +18,8 @@ use std::io::{self, BufRead, BufReader, Read};
 
 pub use self::cells::Cells;
 pub use self::columns::{ColumnNames, Columns, Logger};
+#[cfg(feature = "relay")]
+pub use self::excerpt::Excerpt;
 pub use self::header::{Finder, Header};
 pub use self::lines::Lines;
 pub use self::notation::hemisphere;

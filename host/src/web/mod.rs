@@ -14,6 +14,7 @@ use axum::http::header;
 use axum::routing::get;
 
 use crate::Result;
+pub use crate::analysis::intake::pass_on;
 use crate::model::Stop;
 use crate::relay::{DATA, Server, View};
 use crate::store::Lap;

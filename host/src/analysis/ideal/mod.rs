@@ -33,7 +33,7 @@ impl Recording {
     }
 }
 
-fn with_ideal_laps(mut laps: Vec<Lap>, directory: &Path) -> Result<Vec<Lap>> {
+pub(super) fn with_ideal_laps(mut laps: Vec<Lap>, directory: &Path) -> Result<Vec<Lap>> {
     // A log that was named twice has given its laps twice, and the later stand.
     let mut seen = HashSet::new();
     laps.reverse();

@@ -78,6 +78,7 @@ impl log::Log for Messages {
 
     fn log(&self, record: &log::Record<'_>) {
         if self.enabled(record.metadata()) {
+            lapgate::web::pass_on(record);
             let text = record.args().to_string().replace(|letter: char| letter.is_control() && letter != '\n', " ");
             let kind = if record.level() == log::Level::Error { "error: " } else { "" };
             say(&format!("lapgate: {kind}{}\n", text.trim_end()));
