@@ -9,6 +9,7 @@ use lapgate::relay::{self, Address};
 use lapgate::source::ColumnNames;
 
 use crate::league::{EventArgs, ResultsArgs, StageArgs};
+use crate::open::OpenArgs;
 
 pub const DEFAULT_FOLDER: &str = "Telemetry";
 
@@ -22,6 +23,9 @@ pub struct Cli {
 
 #[derive(Subcommand)]
 pub enum Command {
+    /// Open the app in the browser, to add logs and look at their laps
+    #[command(after_help = "Examples:\n  lapgate open\n  lapgate open session.vbo\n  lapgate open last-season")]
+    Open(OpenArgs),
     /// Let a simulated car drive some laps
     #[command(after_help = "Examples:\n  lapgate demo\n  lapgate demo --live")]
     Demo(Demo),

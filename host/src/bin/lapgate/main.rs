@@ -4,6 +4,7 @@ mod args;
 mod laps;
 mod league;
 mod messages;
+mod open;
 mod record;
 mod relay;
 
@@ -19,9 +20,13 @@ use crate::args::{Cli, Command};
 
 fn main() -> ExitCode {
     messages::start();
+    if let Some(paths) = open::dropped_paths() {
+        return open::from_desktop(paths);
+    }
     let outcome = match Cli::parse().command {
         Command::Demo(args) if args.live => relay::live_demo(&args),
         Command::Demo(args) => record::demo(&args),
+        Command::Open(args) => open::open(args),
         Command::Record(args) => record::record(args),
         Command::Laps(args) => laps::list(args),
         Command::Rule(args) => laps::rule(&args),

@@ -70,7 +70,7 @@ fn publisher(uplink: Uplink) -> Listener {
     Arc::new(move |news| publisher.lock().unwrap_or_else(PoisonError::into_inner).hear(news))
 }
 
-fn record_feeds(sources: &[PathBuf], options: Options, folder: &args::Folder) -> Result<()> {
+pub fn record_feeds(sources: &[PathBuf], options: Options, folder: &args::Folder) -> Result<()> {
     let stop = options.context.stop.clone();
     let feeds = Feed::parse_all(sources, &options.context)?;
     let mut recording = Recording::new(options);
