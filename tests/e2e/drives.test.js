@@ -1,7 +1,7 @@
 // Shares and memory cards lack what a local disk has, and scanners hold files. strace makes a local disk act so.
 
 import assert from "node:assert/strict";
-import { readFileSync, readdirSync, utimesSync, writeFileSync } from "node:fs";
+import { mkdirSync, readFileSync, readdirSync, utimesSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { TRACK, circling, filesIn, hasDraftRow, needsStrace } from "./circle.js";
@@ -69,6 +69,7 @@ test("without locks, a running lap is left alone, and a killed one is recovered 
 
 test("without locks, an event can be opened", needsStrace, (t) => {
   const { dir, lapgate, wasHit } = drive(t, NO_LOCKS);
+  mkdirSync(dir);
   lapgate(["event", "open", "Round 1", "--stage", "Noormarkku", "-o", dir]);
   assert.ok(wasHit());
   assert.match(readFileSync(join(dir, "events.json"), "utf8"), /Round 1/);
