@@ -7,6 +7,8 @@ mod driver;
 mod filter;
 mod gather;
 pub mod ideal;
+#[cfg(feature = "relay")]
+pub(crate) mod intake;
 mod organise;
 #[cfg(feature = "relay")]
 pub(crate) mod outing;

@@ -9,6 +9,7 @@ use lapgate::relay::{self, Address};
 use lapgate::source::ColumnNames;
 
 use crate::league::{EventArgs, ResultsArgs, StageArgs};
+use crate::open::OpenArgs;
 
 pub const DEFAULT_FOLDER: &str = "Telemetry";
 
@@ -22,6 +23,9 @@ pub struct Cli {
 
 #[derive(Subcommand)]
 pub enum Command {
+    /// Open the app in the browser, to add logs and look at their laps
+    #[command(after_help = "Examples:\n  lapgate open\n  lapgate open session.vbo\n  lapgate open last-season")]
+    Open(OpenArgs),
     /// Let a simulated car drive some laps
     #[command(after_help = "Examples:\n  lapgate demo\n  lapgate demo --live")]
     Demo(Demo),
@@ -56,19 +60,19 @@ pub enum Command {
     Export(Export),
     /// Relay Art of Rally's mod to its observers, record every driver, and serve the dashboard
     #[command(
-        after_help = "Examples:\n  lapgate serve\n  lapgate serve --public-url https://rally.example\n  lapgate serve --forward 'https://rally.example/#key=...'"
+        after_help = "Examples:\n  lapgate serve\n  lapgate serve --public-url https://rally.example\n  lapgate serve --forward \"https://rally.example/#key=...\""
     )]
     Serve(Serve),
     /// Open, close and list a league's events
     #[command(
-        after_help = "Examples:\n  lapgate event open 'Round 1' --stage Noormarkku --stage Lamppi --attempts 2 -o league\n  lapgate event close 'Round 1' -o league"
+        after_help = "Examples:\n  lapgate event open \"Round 1\" --stage Noormarkku --stage Lamppi --attempts 2 -o league\n  lapgate event close \"Round 1\" -o league"
     )]
     Event(EventArgs),
     /// List a league's stages, or name one
-    #[command(after_help = "Example:\n  lapgate stage 'Sardinia 2' --name Villacidro -o league")]
+    #[command(after_help = "Example:\n  lapgate stage \"Sardinia 2\" --name Villacidro -o league")]
     Stage(StageArgs),
     /// Show an event's results and the season
-    #[command(after_help = "Example:\n  lapgate results --event 'Round 1' -o league")]
+    #[command(after_help = "Example:\n  lapgate results --event \"Round 1\" -o league")]
     Results(ResultsArgs),
     /// Print a remote driver's own link to this relay
     #[command(after_help = "Example:\n  lapgate invite Blue")]

@@ -1,9 +1,12 @@
 //! The `lapgate` command. Results go to standard output, and messages to standard error.
 
 mod args;
+#[cfg(windows)]
+mod console;
 mod laps;
 mod league;
 mod messages;
+mod open;
 mod record;
 mod relay;
 
@@ -19,9 +22,13 @@ use crate::args::{Cli, Command};
 
 fn main() -> ExitCode {
     messages::start();
+    if let Some(paths) = open::dropped_paths() {
+        return open::from_desktop(paths);
+    }
     let outcome = match Cli::parse().command {
         Command::Demo(args) if args.live => relay::live_demo(&args),
         Command::Demo(args) => record::demo(&args),
+        Command::Open(args) => open::open(args),
         Command::Record(args) => record::record(args),
         Command::Laps(args) => laps::list(args),
         Command::Rule(args) => laps::rule(&args),
@@ -58,10 +65,12 @@ fn print(bytes: impl AsRef<[u8]>) -> Result<()> {
     }
 }
 
-/// Ctrl-C and SIGTERM end a recording properly. A second one ends the program at once.
+/// Ctrl-C, SIGTERM and closing the console end a recording properly. A second signal ends the program at once.
 fn stop_on_signal() -> Result<Stop> {
     let stop = Stop::default();
     let handled = stop.clone();
     ctrlc::set_handler(move || if handled.is_requested() { std::process::exit(130) } else { handled.request() })?;
+    #[cfg(windows)]
+    console::stop_on_close(&stop)?;
     Ok(stop)
 }
