@@ -81,6 +81,7 @@ pub struct Server {
 struct Relay {
     hub: Mutex<Hub>,
     has_news: Notify,
+    ending: Stop,
     guard: Arc<Guard>,
     shared: Arc<Shared>,
 }
@@ -97,6 +98,11 @@ impl View {
 
     pub fn folder(&self) -> &std::path::Path {
         self.0.shared.standings.folder()
+    }
+
+    /// For work that must end with the relay.
+    pub fn ending(&self) -> Stop {
+        self.0.ending.for_part()
     }
 
     /// One line of JSON for each frame.
@@ -189,6 +195,7 @@ impl Server {
             shared: timekeeper.shared.clone(),
             hub: Hub::new(Seats::new(timekeeper)).into(),
             has_news: Notify::new(),
+            ending: stop.clone(),
             guard: Guard::new(keys, self.needs_keys, public_url).into(),
         });
         if let Some(league) = forward {
