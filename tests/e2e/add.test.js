@@ -104,6 +104,17 @@ test("a message goes with its own log, and a name stays inside the upload", asyn
   assert.deepEqual(readdirSync(app.temporary), []);
 });
 
+test("stopping in the middle of a recording leaves no upload and no draft", async (t) => {
+  const dir = folder(t);
+  const app = await open(t, dir);
+  const log = circling(0, 3000);
+  const answer = await post(app.link, body(Array.from({ length: 40 }, (_, number) => [`${number}.csv`, log])));
+  await answer.body.getReader().read();
+  assert.equal(await app.stop(), 0);
+  assert.deepEqual(readdirSync(app.temporary), []);
+  assert.deepEqual(readdirSync(dir).filter((name) => /\.(rows|journal)$/.test(name)), []);
+});
+
 test("only the organiser adds logs, from the page's own origin", async (t) => {
   const relay = await serve(t, { args: ["--public-url", "https://rally.example"] });
   const { organiser, watcher } = keys(relay.dir);

@@ -19,7 +19,6 @@ use tokio::io::AsyncWriteExt;
 use tokio::sync::mpsc;
 
 use crate::analysis::intake;
-use crate::model::Stop;
 use crate::record::Options;
 use crate::record::delivery::{self, Delivered};
 use crate::relay::View;
@@ -95,7 +94,7 @@ async fn add(State(view): State<View>, headers: HeaderMap, body: Body) -> Result
     let options = Options {
         output: view.folder().into(),
         driver: Some(text::label(&manifest.driver)).filter(|driver| !driver.is_empty()),
-        context: Context { columns, ..Context::default() },
+        context: Context { columns, stop: view.ending(), ..Context::default() },
         ..Options::default()
     };
 
@@ -112,27 +111,20 @@ async fn add(State(view): State<View>, headers: HeaderMap, body: Body) -> Result
     Ok(([(header::CONTENT_TYPE, "application/x-ndjson")], body).into_response())
 }
 
-/// Goes on if the page is closed, so a send may fail. It is dropped only when the server ends.
+/// Goes on if the page is closed, so a send may fail.
 async fn record(files: Vec<Delivered>, folder: TempDir, options: Options, news: mpsc::UnboundedSender<Value>) {
-    let _stopper = Stopper(options.context.stop.clone());
+    let stop = options.context.stop.clone();
     let root = folder.path().to_owned();
     let steps = news.clone();
     let hear: intake::Hearer = Box::new(move |file, step| _ = steps.send(json!({ "file": file, "step": step })));
     let failure = match tokio::task::spawn_blocking(move || intake::take_in(files, &root, options, hear)).await {
+        Ok(Ok(())) if stop.is_requested() => Some("lapgate was stopped, so add these logs again".into()),
         // Only the cause: what is around it names this machine's paths.
         Ok(outcome) => outcome.err().map(|error| error.cause().to_string()),
         Err(_) => Some("lapgate met a fault of its own".into()),
     };
     let _ = tokio::task::spawn_blocking(move || drop(folder)).await;
     let _ = news.send(json!({ "end": true, "failure": failure }));
-}
-
-struct Stopper(Stop);
-
-impl Drop for Stopper {
-    fn drop(&mut self) {
-        self.0.request();
-    }
 }
 
 struct Upload {

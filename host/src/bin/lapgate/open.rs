@@ -127,7 +127,7 @@ fn is_lap_folder(path: &Path) -> bool {
 fn bind(config: Config) -> Result<Server> {
     match Server::bind(config.clone()) {
         Err(Error::At { location: Location::Listener(_), .. }) if config.listen.is_none() => {
-            log::info!("the usual port is taken, so Art of Rally's mod will not find this window");
+            log::info!("the usual port is taken, so Art of Rally's mod will not find this lapgate");
             Ok(Server::bind(Config { listen: Some((Ipv4Addr::LOCALHOST, 0).into()), ..config })?)
         }
         server => Ok(server?),
