@@ -87,6 +87,7 @@ struct Relay {
     hub: Mutex<Hub>,
     cockpit: Mutex<Cockpit>,
     has_news: Notify,
+    ending: Stop,
     guard: Arc<Guard>,
     shared: Arc<Shared>,
 }
@@ -103,6 +104,11 @@ impl View {
 
     pub fn folder(&self) -> &std::path::Path {
         self.0.shared.standings.folder()
+    }
+
+    /// For work that must end with the relay.
+    pub fn ending(&self) -> Stop {
+        self.0.ending.for_part()
     }
 
     /// One line of JSON for each frame.
@@ -202,6 +208,7 @@ impl Server {
             hub: Hub::new(Seats::new(timekeeper)).into(),
             cockpit: Cockpit::new(self.address, forward.clone()).into(),
             has_news: Notify::new(),
+            ending: stop.clone(),
             guard: Guard::new(keys, self.needs_keys, public_url).into(),
         });
         if let Some(league) = forward {
