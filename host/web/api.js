@@ -37,12 +37,29 @@ export async function fetchData(path, query) {
 }
 
 /**
+ * @param {string} path
+ * @param {object} body
+ */
+function post(path, body) {
+  return ask(dataUrl(path), { method: "POST", headers: { ...keyHeaders, "content-type": "application/json" }, body: JSON.stringify(body) });
+}
+
+/**
  * Asks for a change. It fails with the relay's reason.
  * @param {string} path
  * @param {object} change
  */
 export async function postData(path, change) {
-  await ask(dataUrl(path), { method: "POST", headers: { ...keyHeaders, "content-type": "application/json" }, body: JSON.stringify(change) });
+  await post(path, change);
+}
+
+/**
+ * The same as {@link postData}, for a request that has an answer.
+ * @param {string} path
+ * @param {object} request
+ */
+export async function exchangeData(path, request) {
+  return (await post(path, request)).json();
 }
 
 /**

@@ -66,9 +66,16 @@ fn overview(season: Season<'_>, _: &Pairs) -> Result<Response> {
 
 /// Only the organiser's requests come this far.
 fn changing(change: fn(&View, &[u8]) -> Result<()>) -> MethodRouter<View> {
+    answering(move |view, body| change(view, body).map(|()| StatusCode::NO_CONTENT.into_response()))
+}
+
+/// The same for a request that has an answer.
+pub fn answering(
+    change: impl Fn(&View, &[u8]) -> Result<Response> + Copy + Send + Sync + 'static,
+) -> MethodRouter<View> {
     post(async move |State(view): State<View>, body: Bytes| {
         match tokio::task::spawn_blocking(move || change(&view, &body)).await {
-            Ok(Ok(())) => StatusCode::NO_CONTENT.into_response(),
+            Ok(Ok(response)) => response,
             Ok(Err(error)) => {
                 let is_ours = matches!(error.cause(), Error::Io(_));
                 let status = if is_ours { StatusCode::INTERNAL_SERVER_ERROR } else { StatusCode::BAD_REQUEST };
