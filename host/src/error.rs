@@ -237,6 +237,14 @@ pub enum TrackError {
     Length,
     #[error("some gates have lat and lon, and others x and z")]
     MixedGates,
+    #[error("the track needs a name")]
+    NoName,
+    #[error("a line lies off the driven line, or outside the stage")]
+    OffLine,
+    #[error("two lines lie less than {0} m apart")]
+    CloseLines(f32),
+    #[error("each corner needs a name")]
+    CornerNames,
     #[error("a gate has no heading")]
     NoHeading,
     #[error("the log has latitude and longitude, but the track's gates have x and z")]
@@ -266,6 +274,10 @@ pub enum LapsError {
     NoneToExport,
     #[error("there is no lap {0}")]
     Unknown(String),
+    #[error("there is no such track or session, or it has changed meanwhile")]
+    UnknownTrack,
+    #[error("these laps cannot be timed again, since {0}")]
+    CannotRetime(&'static str),
     #[error("the ids of several laps begin with {0}")]
     Ambiguous(String),
     #[error("there is no ideal lap, since no lap has a valid time in sector {0}")]

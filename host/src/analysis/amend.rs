@@ -1,6 +1,6 @@
 //! Changes how a folder's laps stand: by a ruling, or by other gates. Its ideal laps follow.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use super::gather::{is_same_road, on_other_gates};
@@ -9,7 +9,7 @@ use crate::error::{LapsError, Locate, Location, Result};
 use crate::model::road::is_same_length;
 use crate::model::row::PlaceColumns;
 use crate::model::{Corner, Decision, SessionId, Track};
-use crate::store::{self, Change, Lap, Rulings, TrackLaps, track_file};
+use crate::store::{self, Change, Lap, Metadata, Rulings, TrackLaps, name, track_file};
 use crate::text;
 
 /// No track's gates lie further apart than this many metres.
@@ -34,8 +34,13 @@ pub struct Retimed {
 ///
 /// Each folder that holds some of them changes all at once, so a crash leaves its old laps or its new ones.
 pub fn retime(folder: &Path, track: &Track) -> Result<Retimed> {
+    retime_among(folder, store::find(folder)?, track)
+}
+
+/// The same for only some of the folder's laps.
+pub(super) fn retime_among(folder: &Path, laps: Vec<Lap>, track: &Track) -> Result<Retimed> {
     let location = || Location::LapFolder(folder.into());
-    let driven = store::find(folder)?.into_iter().filter(|lap| !lap.metadata.ideal);
+    let driven = laps.into_iter().filter(|lap| !lap.metadata.ideal);
     let mut candidates = Vec::new();
     for known in store::by_track(driven) {
         candidates.extend(Candidate::of(&known, track)?);
@@ -51,6 +56,7 @@ pub fn retime(folder: &Path, track: &Track) -> Result<Retimed> {
 
     let mut sessions = HashSet::<SessionId>::new();
     let mut old_tracks: Vec<Track> = Vec::new();
+    let mut directories = BTreeSet::new();
     for candidate in candidates {
         if candidate.left_out > 0 {
             let laps = text::counted(candidate.left_out, "lap");
@@ -61,6 +67,7 @@ pub fn retime(folder: &Path, track: &Track) -> Result<Retimed> {
         for Replacement { mut change, old, new } in candidate.folders {
             report_spent_rulings(&old, &new);
             sessions.extend(old.iter().map(|lap| lap.metadata.session));
+            directories.extend(old.iter().map(|lap| lap.directory().to_owned()));
             old_tracks
                 .extend(old.chunk_by(|a, b| a.metadata.gates == b.metadata.gates).map(|laps| laps[0].metadata.track()));
             new.iter().try_for_each(|lap| change.add(&lap.path).map(drop)).at(location)?;
@@ -68,9 +75,38 @@ pub fn retime(folder: &Path, track: &Track) -> Result<Retimed> {
         }
     }
     let track_file = adopt_track(folder, &mut whole, &old_tracks, shape_corners)?;
+    adopt_below(folder, &directories, &whole, &old_tracks)?;
     ideal::refresh(folder, &sessions)?;
     let laps = store::find(folder)?.into_iter().filter(|lap| sessions.contains(&lap.metadata.session)).collect();
     Ok(Retimed { laps, track_file })
+}
+
+/// Gives laps the name of a track whose gates they have already, and saves that track. No time changes.
+pub(super) fn rename(folder: &Path, laps: &[&Lap], track: &Track) -> Result<()> {
+    for lap in laps.iter().filter(|lap| lap.metadata.track_name != track.name) {
+        let file = name::sidecar(&lap.path);
+        let write = || -> Result<()> {
+            let named = Metadata { track_name: track.name.clone(), ..Metadata::load(&file)? };
+            Ok(store::Replacement::begin(&file)?.commit_with(&named.to_json())?)
+        };
+        write().at(|| Location::Output(file.clone()))?;
+    }
+    let old = std::slice::from_ref(track);
+    adopt_track(folder, &mut track.clone(), old, Vec::new())?;
+    adopt_below(folder, &laps.iter().map(|lap| lap.directory().to_owned()).collect(), track, old)
+}
+
+/// Times laps on a track, below `scratch`, and gives the new ones. The sessions that stay as they are leave `old`.
+pub(super) fn successors(old: &mut Vec<Lap>, track: &Track, scratch: &Path) -> Result<Vec<Lap>> {
+    let mut new = on_other_gates(old, track, scratch)?;
+    // A drive that has no gates may have been anywhere, so only a finished lap makes it one of this track's.
+    let gated = old.iter().filter(|lap| !lap.metadata.gates.is_empty());
+    let finished = new.iter().filter(|lap| lap.metadata.completed);
+    let belonging: HashSet<_> = gated.chain(finished).map(|lap| lap.metadata.session).collect();
+    new.retain(|lap| belonging.contains(&lap.metadata.session));
+    let timed: HashSet<_> = new.iter().map(|lap| lap.metadata.session).collect();
+    old.retain(|lap| timed.contains(&lap.metadata.session));
+    Ok(new)
 }
 
 /// A ruled lap can become an outlap, or part of another ruled lap.
@@ -114,9 +150,7 @@ impl Candidate {
         let mut folders = Vec::new();
         for (directory, mut old) in by_folder {
             let change = Change::begin(directory).at(|| Location::LapFolder(directory.into()))?;
-            let new = on_other_gates(&old, track, change.stage())?;
-            let timed: HashSet<_> = new.iter().map(|lap| lap.metadata.session).collect();
-            old.retain(|lap| timed.contains(&lap.metadata.session));
+            let new = successors(&mut old, track, change.stage())?;
             folders.push(Replacement { change, old, new });
         }
 
@@ -138,7 +172,7 @@ fn homes(track: &TrackLaps) -> HashMap<SessionId, &Path> {
     homes
 }
 
-fn can_meet(lap: &Lap, track: &Track) -> Result<bool> {
+pub(super) fn can_meet(lap: &Lap, track: &Track) -> Result<bool> {
     let starts = lap.metadata.gates.first().zip(track.gates.first());
     let is_near = starts.is_none_or(|(a, b)| a.place.distance(b.place).is_some_and(|apart| apart < ELSEWHERE));
     let is_ours = lap.metadata.has_steady_clock() && lap.path.exists();
@@ -158,6 +192,20 @@ fn choose(candidates: &mut Vec<Candidate>, track: &Track) {
     }
 }
 
+fn is_among(saved: &Track, old: &[Track]) -> bool {
+    old.iter().any(|old| old.has_gates_of(saved) && old.length == saved.length)
+}
+
+/// A track file beside the laps speaks before the folder's, so it must not stay behind.
+fn adopt_below(folder: &Path, directories: &BTreeSet<PathBuf>, new: &Track, old: &[Track]) -> Result<()> {
+    for directory in directories.iter().filter(|directory| *directory != folder) {
+        if track_file::saved(directory).iter().any(|(_, saved)| is_among(saved, old)) {
+            adopt_track(directory, &mut new.clone(), old, Vec::new())?;
+        }
+    }
+    Ok(())
+}
+
 /// Makes sure that the next recording finds the new gates in the folder, and not the old.
 /// A track without corners keeps those of the old file, or else gets those of its `shape`.
 fn adopt_track(folder: &Path, new: &mut Track, old: &[Track], shape: Vec<Corner>) -> Result<PathBuf> {
@@ -168,9 +216,10 @@ fn adopt_track(folder: &Path, new: &mut Track, old: &[Track], shape: Vec<Corner>
         let has_new_gates = saved.gates.len() == new.gates.len()
             && saved.gates[0].is_like(&new.gates[0])
             && saved.gates.iter().all(has_gate);
-        if has_new_gates && (new.corners.is_empty() || new.corners == saved.corners) {
+        let is_other_layout = saved.length.zip(new.length).is_some_and(|(a, b)| !is_same_length(a, b));
+        if has_new_gates && saved.name == new.name && (new.corners.is_empty() || new.corners == saved.corners) {
             kept = Some((file, saved));
-        } else if has_new_gates || old.iter().any(|old| old.has_gates_of(&saved) && old.length == saved.length) {
+        } else if (has_new_gates && !is_other_layout) || is_among(&saved, old) {
             log::info!("the old track is in {}", track_file::retire(&file)?.display());
             if !saved.corners.is_empty() {
                 corners = saved.corners;

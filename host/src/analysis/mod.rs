@@ -3,6 +3,7 @@
 mod amend;
 mod common;
 pub mod compare;
+pub mod editor;
 mod filter;
 mod gather;
 pub mod ideal;

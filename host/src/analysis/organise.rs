@@ -141,7 +141,7 @@ fn pinned(season: Season<'_>, stage: &str) -> Result<String> {
     Ok(lasting_name(season.standings, track))
 }
 
-fn lasting_name(standings: &Standings, track: &TrackLaps) -> String {
+pub(super) fn lasting_name(standings: &Standings, track: &TrackLaps) -> String {
     let namesakes = standings.tracks().iter().filter(|other| is_own_name(&track.name, other)).count();
     if namesakes == 1 && !track.name.is_empty() { track.name.clone() } else { track.id.to_string() }
 }

@@ -177,7 +177,7 @@ impl Track {
         Ok(Self { name: text::label(&track.name), ..track })
     }
 
-    fn check(&self) -> Result<()> {
+    pub(crate) fn check(&self) -> Result<()> {
         let start = self.gates.first().ok_or(TrackError::NoGates)?;
         if !(0.0..1e6).contains(&self.min_lap) {
             return Err(TrackError::MinLap.into());
@@ -196,6 +196,11 @@ impl Track {
             return Err(TrackError::MixedGates.into());
         }
         Ok(())
+    }
+
+    /// The text of its track file.
+    pub fn to_toml(&self) -> std::io::Result<String> {
+        toml::to_string(self).map_err(std::io::Error::other)
     }
 
     /// The start line, and the finish where that is another.

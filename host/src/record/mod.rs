@@ -21,3 +21,4 @@ pub use self::recording::{Options, Recording};
 pub use self::sampling::Sampling;
 pub use self::session::{Listener, News, Session};
 pub use self::stopwatch::Stopwatch;
+pub(crate) use self::survey::Traffic;

@@ -76,7 +76,7 @@ pub fn known(folder: &Path) -> Vec<Known> {
 /// Writes an ordinary track file under a name that no other track has.
 pub fn save(track: &Track, folder: &Path) -> Result<PathBuf> {
     let write = || {
-        let text = toml::to_string(track).map_err(io::Error::other)?;
+        let text = track.to_toml()?;
         let mut draft = tempfile::Builder::new().prefix(PREFIX).make_in(folder, |path| fs::File::create_new(path))?;
         draft.write_all(text.as_bytes())?;
         draft.as_file().sync_data()?;

@@ -42,8 +42,14 @@ struct Layout<'a> {
     shape: Shape,
 }
 
-struct Site {
-    gate: Gate,
+/// A path, and the laps in it.
+pub struct Laps<'a> {
+    pub path: &'a Path,
+    pub laps: &'a [Range<usize>],
+}
+
+pub struct Site {
+    pub gate: Gate,
     /// Laps that miss it, and passes from other parts of the track.
     flaws: usize,
 }
@@ -140,9 +146,15 @@ impl Layout<'_> {
     }
 
     fn site(&self, index: usize) -> Option<Site> {
-        let centre = self.shape.stations[index].position;
-        let direction = self.shape.direction(index);
         let share = index as f32 / self.shape.stations.len() as f32;
+        let laps = Laps { path: self.path, laps: self.laps };
+        laps.site(self.shape.stations[index].position, self.shape.direction(index), share)
+    }
+}
+
+impl Laps<'_> {
+    /// A gate at a share of the lap, as wide as takes the laps and not the road beside them.
+    pub fn site(&self, centre: Vector, direction: Vector, share: f32) -> Option<Site> {
         let mut due = Vec::new();
         let mut traffic = Vec::new();
         let mut pit_lane = 0.0_f32;

@@ -13,6 +13,7 @@ mod loops;
 mod marks;
 mod path;
 mod plan;
+mod traffic;
 
 use std::path::{Path as FilePath, PathBuf};
 
@@ -24,6 +25,7 @@ pub use self::given::has_doubts;
 use self::path::Path;
 use self::plan::Claim;
 pub use self::plan::Stretch;
+pub use self::traffic::Traffic;
 use crate::Result;
 use crate::model::{Reading, Road, Track};
 use crate::source::{Boundary, Description, Hint};
