@@ -43,14 +43,14 @@ export function sessionTimes({ driver, began, localTime, laps }) {
   const sectors = [...Array(Math.max(0, ...laps.map((lap) => lap.new?.sectors.length ?? 0))).keys()];
   const time = (/** @type {Times | null} */ times) => element("span", counts(times) ? "" : "dim", clock(times?.time));
   const row = (/** @type {TriedLap} */ lap) => [
-    String((lap.old ?? lap.new)?.number),
+    String(lap.old?.number ?? "new"),
     time(lap.old),
     time(lap.new),
-    lap.old && lap.new ? signed(lap.new.time - lap.old.time) : "",
-    ...sectors.map((sector) => clock(lap.new?.sectors[sector])),
+    lap.old && lap.new && counts(lap.old) && counts(lap.new) ? signed(lap.new.time - lap.old.time) : "",
     element("span", isLost(lap) ? "yellow" : "dim", note(lap)),
+    ...sectors.map((sector) => clock(lap.new?.sectors[sector])),
   ];
-  const titles = ["Lap", "Old", "New", "Change", ...sectors.map((sector) => `New S${sector + 1}`), "Note|name"];
+  const titles = ["Lap", "Old", "New", "Change", "Note|name", ...sectors.map((sector) => `New S${sector + 1}`)];
   const times = laps.length > 0 ? table(titles, laps.map(row)) : element("p", "dim", "No finished lap, before or after.");
   if (laps.length > 0) times.tabIndex = 0;
   return element("div", "panel", element("h2", "", [date, driver].filter(Boolean).join(" · ")), times);

@@ -134,6 +134,41 @@ test("a new name changes no time, an event keeps its stage, and bad edits and wa
   assert.deepEqual(JSON.parse(readFileSync(join(dir, "events.json"), "utf8")).events[0].stages, ["Ring"]);
 });
 
+test("a drive beside a circuit becomes a stage of its own, and the circuit's event stays", async (t) => {
+  const dir = folder(t);
+  record(t, dir, circle, 3500);
+  record(t, dir, road, 1500, { day: 2, lat: 0.6 });
+  const circuit = valid(dir);
+  const { url } = await serve(t, { dir });
+  await post(url, "organise", { open: { name: "June", stages: [circuit[0].trackId], from: "2026-01-01T00:00:00Z" } });
+  const events = readFileSync(join(dir, "events.json"), "utf8");
+  const plan = await planOf(url, `session=${driven(dir).at(-1).session}`);
+  assert.deepEqual([plan.isStage, plan.name, plan.lines], [true, "", []]);
+  assert.equal((await post(url, "editor/save", { ...editOf(plan), name: "Hill", lines: [100, 1200] })).status, 200);
+  assert.deepEqual(valid(dir).slice(0, -1), circuit);
+  assert.equal(valid(dir).at(-1).trackName, "Hill");
+  assert.equal(readFileSync(join(dir, "events.json"), "utf8"), events);
+});
+
+test("a finger drags a line, and the page stays where it is", async (t) => {
+  const dir = folder(t);
+  record(t, dir, circle, 3500);
+  const { url } = await serve(t, { dir });
+  const { page, context } = await browse(t, { width: 390, height: 600 });
+  const device = await context.newCDPSession(page);
+  await device.send("Emulation.setTouchEmulationEnabled", { enabled: true });
+  await page.goto(`${url}/?view=editor&track=${valid(dir)[0].trackId}`);
+  const start = page.getByRole("slider", { name: "Start line" });
+  const { x, y, width, height } = await start.boundingBox();
+  for (const [type, offset] of [["touchStart", 0], ["touchMove", 30], ["touchMove", 60]]) {
+    await device.send("Input.dispatchTouchEvent", { type, touchPoints: [{ x: x + width / 2 + offset / 4, y: y + height / 2 - offset }] });
+  }
+  await device.send("Input.dispatchTouchEvent", { type: "touchEnd", touchPoints: [] });
+  await page.getByText(/^Valid laps/).waitFor();
+  assert.notEqual(await start.getAttribute("aria-valuenow"), "0");
+  assert.equal(await page.evaluate(() => scrollY), 0);
+});
+
 test("a game's runs are said to be past timing again", async (t) => {
   const { url, dir } = await serve(t);
   new Game(await client(t, `${url}/users`)).load().finish(120);

@@ -70,7 +70,7 @@ impl Editor<'_> {
 
     /// An event knows a stage by its name or its id, and both may have changed.
     fn hand_over_events(&self, heir: &str) -> Result<()> {
-        let is_ours = |stage: &str| is_own_name(stage, self.known);
+        let is_ours = |stage: &str| self.known.is_some_and(|known| is_own_name(stage, known));
         let League { events, stage_names, .. } = self.season.league;
         let mut stages =
             events.iter().flat_map(|event| &event.stages).chain(stage_names.iter().map(|given| &given.stage));
@@ -117,7 +117,7 @@ impl Editor<'_> {
         let has_it = |other: &TrackLaps| self.season.name_of(other).to_lowercase() == name.to_lowercase();
         if name.is_empty() {
             Err(TrackError::NoName.into())
-        } else if !has_it(self.known) && standings.tracks().iter().any(has_it) {
+        } else if !self.known.is_some_and(has_it) && standings.tracks().iter().any(has_it) {
             Err(LeagueError::Taken(name.into()).into())
         } else {
             Ok(())

@@ -38,7 +38,9 @@ pub enum Target {
 pub struct Editor<'a> {
     season: Season<'a>,
     folder: &'a Path,
-    known: &'a TrackLaps,
+    id: TrackId,
+    /// The track that the edit takes the place of.
+    known: Option<&'a TrackLaps>,
     /// Those that an edit is for, as their files have them.
     laps: Vec<&'a Lap>,
     /// The lap whose line is drawn.
@@ -81,14 +83,17 @@ impl<'a> Editor<'a> {
         let known = find(tracks, target).ok_or(LapsError::UnknownTrack)?;
         let example = example(known, target)?;
         let is_drive = !example.metadata.valid;
-        let mut laps: Vec<_> = known.laps().map(Lap::as_recorded).collect();
-        if is_drive {
+        let mut laps: Vec<_> = if is_drive {
             // Other drives may have taken the same road.
-            let lapless = tracks.iter().filter(|track| !has_valid_lap(track)).flat_map(TrackLaps::laps);
-            let is_free =
-                |lap: &&Lap| lap.metadata.gates.is_empty() || lap.metadata.session == example.metadata.session;
-            laps = lapless.filter(is_free).collect();
-        }
+            let all = season.standings.laps().map(Lap::as_recorded);
+            let is_own = |lap: &Lap| lap.metadata.session == example.metadata.session;
+            all.filter(|lap| is_trackless(lap) || is_own(lap)).collect()
+        } else {
+            known.laps().map(Lap::as_recorded).filter(|lap| !is_trackless(lap)).collect()
+        };
+        let id = known.id;
+        // The standings may list a drive with a track that it has nothing to do with.
+        let known = (!is_drive || !has_valid_lap(known)).then_some(known);
         laps.sort_by(|a, b| a.metadata.order().cmp(&b.metadata.order()));
 
         let mut track = Track { kind: Kind::Stage, ..Track::default() };
@@ -96,7 +101,7 @@ impl<'a> Editor<'a> {
             track = example.metadata.track();
             track.corners = saved_corners(&track, example, folder).map_or_else(|| example.corners(), Ok)?;
         }
-        track.name = season.name_of(known);
+        track.name = known.map(|known| season.name_of(known)).unwrap_or_default();
         let is_closed = track.kind == Kind::Circuit;
         let pieces = if is_closed { vec![example.clone()] } else { with_approaches(example, &laps) };
         let line = Line::of(&pieces, example, is_closed)?.ok_or(LapsError::CannotRetime(NO_POSITIONS))?;
@@ -108,7 +113,7 @@ impl<'a> Editor<'a> {
         };
         let lines: Option<Vec<_>> = track.gates.iter().enumerate().map(metres).collect();
         let lines = lines.ok_or(LapsError::CannotRetime(NO_POSITIONS))?;
-        Ok(Self { season, folder, known, laps, example, line, track, lines })
+        Ok(Self { season, folder, id, known, laps, example, line, track, lines })
     }
 
     /// The track as it is saved.
@@ -123,7 +128,7 @@ impl<'a> Editor<'a> {
         let stations = (0..=steps).filter_map(|step| way.at(way.length() * step as f32 / steps as f32));
         let tenths = |metres: f32| (metres * 10.0).round() / 10.0;
         Plan {
-            track: self.known.id,
+            track: self.id,
             lap: self.example.id(),
             name: self.track.name.clone(),
             is_stage: self.track.kind == Kind::Stage,
@@ -140,6 +145,12 @@ impl<'a> Editor<'a> {
     }
 }
 
+/// Whether a lap is a whole drive in which no track was found.
+fn is_trackless(lap: &Lap) -> bool {
+    let Lap { metadata, result, .. } = lap.as_recorded();
+    metadata.gates.is_empty() && !metadata.completed && result.number == 1 && metadata.has_steady_clock()
+}
+
 fn has_valid_lap(track: &TrackLaps) -> bool {
     track.laps().any(|lap| lap.metadata.valid)
 }
@@ -153,7 +164,10 @@ fn find(tracks: &[TrackLaps], target: Target) -> Option<&TrackLaps> {
 
 /// A valid lap of middling length on the newest gates, or else the longest drive.
 fn example(known: &TrackLaps, target: Target) -> Result<&Lap> {
-    let is_drive = !has_valid_lap(known);
+    let is_drive = match target {
+        Target::Session(id) if known.laps().filter(|lap| lap.metadata.session == id).all(is_trackless) => true,
+        _ => !has_valid_lap(known),
+    };
     let is_wanted = |lap: &&Lap| match target {
         Target::Planned(_, id) => lap.id() == id,
         Target::Session(id) if is_drive => lap.metadata.session == id,
