@@ -4,6 +4,7 @@ mod amend;
 mod common;
 pub mod compare;
 mod driver;
+pub mod editor;
 mod filter;
 mod gather;
 pub mod ideal;

@@ -75,7 +75,7 @@ pub fn known(folder: &Path) -> Vec<Known> {
 /// Writes an ordinary track file under a name that no other track has.
 pub fn save(track: &Track, folder: &Path) -> Result<PathBuf> {
     let write = || -> io::Result<PathBuf> {
-        let text = toml::to_string(track).map_err(io::Error::other)?;
+        let text = track.to_toml()?;
         let mut draft = disk::scratch_in(folder)?;
         draft.write_all(text.as_bytes())?;
         draft.as_file().sync_data()?;
