@@ -159,13 +159,18 @@ test("a finger drags a line, and the page stays where it is", async (t) => {
   await device.send("Emulation.setTouchEmulationEnabled", { enabled: true });
   await page.goto(`${url}/?view=editor&track=${valid(dir)[0].trackId}`);
   const start = page.getByRole("slider", { name: "Start line" });
+  // The tabs come with the connection, and move the map.
+  await page.getByText("● Live").waitFor();
+  await page.getByRole("button", { name: "Add logs" }).waitFor();
+  await start.hover({ trial: true });
   const { x, y, width, height } = await start.boundingBox();
   for (const [type, offset] of [["touchStart", 0], ["touchMove", 30], ["touchMove", 60]]) {
-    await device.send("Input.dispatchTouchEvent", { type, touchPoints: [{ x: x + width / 2 + offset / 4, y: y + height / 2 - offset }] });
+    await device.send("Input.dispatchTouchEvent", { type, touchPoints: [{ x: x + width / 2 + offset, y: y + height / 2 - offset }] });
   }
   await device.send("Input.dispatchTouchEvent", { type: "touchEnd", touchPoints: [] });
   await page.getByText(/^Valid laps/).waitFor();
-  assert.notEqual(await start.getAttribute("aria-valuenow"), "0");
+  // The finger ends 22 degrees back from the top of the circle, which is 38 of its 628 m.
+  assert.ok(Math.abs(Number(await start.getAttribute("aria-valuenow")) - 590) < 10);
   assert.equal(await page.evaluate(() => scrollY), 0);
 });
 
