@@ -169,7 +169,8 @@ test("a finger drags a line, and the page stays where it is", async (t) => {
   }
   await device.send("Input.dispatchTouchEvent", { type: "touchEnd", touchPoints: [] });
   await page.getByText(/^Valid laps/).waitFor();
-  assert.ok((await start.boundingBox()).x > x + 25);
+  // The finger ends 22 degrees back from the top of the circle, which is 38 of its 628 m.
+  assert.ok(Math.abs(Number(await start.getAttribute("aria-valuenow")) - 590) < 10);
   assert.equal(await page.evaluate(() => scrollY), 0);
 });
 
