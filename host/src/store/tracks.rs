@@ -148,7 +148,10 @@ impl GateSet {
             return true;
         }
 
-        if ours.sectors_by_distance != theirs.sectors_by_distance {
+        // A drive that met no gates shows nothing of being on any other's track.
+        let is_adrift = |lap: &Metadata| lap.gates.is_empty() && lap.track_name.is_empty() && !lap.recording.is_empty();
+        let are_strangers = (is_adrift(ours) && theirs.is_gated()) || (is_adrift(theirs) && ours.is_gated());
+        if are_strangers || ours.sectors_by_distance != theirs.sectors_by_distance {
             return false;
         }
         // Without gates, only the length tells two layouts of one venue apart.

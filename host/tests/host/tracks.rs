@@ -138,3 +138,15 @@ fn a_wrong_track_file_is_refused_with_its_cause() {
         work.write("wrong.toml", text).fails("record log.nmea --track wrong.toml", 1, cause);
     }
 }
+
+#[test]
+fn a_drive_without_a_track_is_not_filed_under_another() {
+    let work = Work::new();
+    for (latitude, laps) in [(47.0, 3.2), (30.0, 0.4)] {
+        let mut log = Log::new();
+        log.clock += 100.0 * latitude;
+        log.drive(&Circuit::new(1, 1.0, latitude), 0.0..laps, 25.0);
+        work.write("log", log.text).run("record log");
+    }
+    assert_eq!(lapgate::store::by_track(work.laps("Telemetry")).len(), 2);
+}

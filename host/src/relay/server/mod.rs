@@ -302,7 +302,7 @@ async fn serve(
         if relay.quietly(Hub::tick) {
             relay.has_news.notify_one();
         }
-        if tick % 20 == 0 {
+        if tick.is_multiple_of(20) {
             let relay = relay.clone();
             tokio::task::spawn_blocking(move || {
                 relay.guard.reload();
