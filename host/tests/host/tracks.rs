@@ -2,6 +2,7 @@
 
 use lapgate::Track;
 
+use crate::circuits::{Circuit, Log};
 use crate::support::*;
 
 fn gps_csv(fixes: &[Fix]) -> String {
