@@ -4,8 +4,9 @@ import assert from "node:assert/strict";
 import { mkdirSync, readdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
+import { drop, open } from "./app.js";
 import { browse } from "./browser.js";
-import { LAPGATE, folder, keys, lapgate, laps, serve, start, until } from "./support.js";
+import { folder, keys, lapgate, laps, serve } from "./support.js";
 
 /** A table of a car that goes round a circle every 30 s, from one second to another. */
 function circling(from, to, titles = "time,lat,lon", north = 48) {
@@ -15,13 +16,6 @@ function circling(from, to, titles = "time,lat,lon", north = 48) {
     lines.push([(tenth / 10).toFixed(1), (north + 0.001 * Math.sin(angle)).toFixed(7), (11 + 0.0015 * Math.cos(angle)).toFixed(7)].join());
   }
   return lines.join("\n") + "\n";
-}
-
-async function open(t, ...args) {
-  const temporary = folder(t);
-  const child = start(t, LAPGATE, ["open", "--no-browser", "--listen", "127.0.0.1:0", ...args], { env: { ...process.env, TMPDIR: temporary } });
-  const [link] = await until("the address", () => /http:\S+(?=\n)/.exec(child.out));
-  return Object.assign(child, { link, temporary });
 }
 
 const body = (files, more = {}) =>
@@ -52,11 +46,7 @@ test("dropped and chosen logs each tell what became of them", async (t) => {
     ["<b>notes.txt", "tyres were cold"],
     ["unknown.csv", circling(0, 130, "Uhr,Breite,Länge", 49)],
   ];
-  await page.evaluate((files) => {
-    const dataTransfer = new DataTransfer();
-    for (const [name, text] of files) dataTransfer.items.add(new File([text], name));
-    document.body.dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true, cancelable: true }));
-  }, files);
+  await drop(page, files);
   await page.getByText("Name the columns of 1 file. 1 file could not be added.").waitFor();
   const card = (name) => page.locator(".add-log", { hasText: name });
   assert.match(await card("part9").innerText(), /part9.csv \+ part10.csv[^]*Added[^]*30\.00/);

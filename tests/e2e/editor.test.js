@@ -4,6 +4,7 @@ import assert from "node:assert/strict";
 import { readFileSync, readdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
+import { driven, save } from "./app.js";
 import { browse } from "./browser.js";
 import { Game } from "./game.js";
 import { client, folder, keys, lapgate, laps, serve, until } from "./support.js";
@@ -25,18 +26,12 @@ function record(t, dir, way, metres, { day = 1, lat = 0.5 } = {}) {
   lapgate("record", log, "-o", dir);
 }
 
-const driven = (dir) => laps(dir).filter((lap) => !lap.ideal);
 const valid = (dir) => driven(dir).filter((lap) => lap.valid);
 const rows = (dir) => driven(dir).reduce((sum, lap) => sum + lap.count, 0);
 const trackFiles = (dir) => readdirSync(dir).filter((name) => name.endsWith(".toml"));
 const planOf = async (url, query, headers) => (await fetch(`${url}/data/editor?${query}`, { headers })).json();
 const post = (url, path, body, headers) => fetch(`${url}/data/${path}`, { method: "POST", body: JSON.stringify(body), headers });
 const editOf = ({ track, lap, name, lines, corners }) => ({ track, lap, name, lines, corners: corners.map(([name]) => name) });
-
-async function save(page) {
-  await page.getByRole("button", { name: /^Save/ }).click();
-  await page.getByText("Saved.").waitFor();
-}
 
 test("the start line is dragged, the sectors change, and the laps are timed again in place", async (t) => {
   const dir = folder(t);

@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { test } from "node:test";
 import { pathToFileURL } from "node:url";
 import { clock } from "../../host/web/common.js";
+import { driven, figure } from "./app.js";
 import { browse } from "./browser.js";
 import { folder, freePort, keys, lapgate, laps, serve } from "./support.js";
 
@@ -22,9 +23,6 @@ function drive(t, dir, { day, pace, driver }) {
   writeFileSync(log, rows.join("\n"));
   lapgate("record", log, "-o", dir, "--driver", driver);
 }
-
-const driven = (dir) => laps(dir).filter((lap) => !lap.ideal);
-const figure = (page, name) => page.locator(".figures > div:visible", { has: page.getByText(name, { exact: true }) }).locator(".figure");
 
 test("from an empty folder to a session that is ruled on, named, compared and sent on", async (t) => {
   const { dir, url } = await serve(t);
