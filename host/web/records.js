@@ -66,7 +66,8 @@ export async function showLaps() {
 }
 
 /** @param {Lap} lap */
-function notes({ counts, reason, rulings }) {
+function notes({ kind, counts, reason, rulings }) {
+  if (kind === "ideal") return [element("span", "dim", "The best sectors, as measured")];
   const ruled = rulings.map(({ ruling, seconds, reason }) => {
     const word = ruling === "penalty" ? `+${seconds} s` : ruling === "strike" ? "Struck" : "Allowed";
     return element("span", "yellow", reason ? `${word}: ${reason}` : word);

@@ -75,8 +75,9 @@ export function timeChart({ title, dots, labels, mostLabels, levels, reach }) {
  * @param {import("./common.js").Point[]} line
  * @param {[from: number, bend: number, to: number][]} stretches
  * @param {string[]} looks
+ * @param {string[]} marks What stands on each corner.
  */
-export function cornerMap(line, stretches, looks) {
+export function cornerMap(line, stretches, looks, marks) {
   const points = line.map(fit(line, MAP_WIDTH, MAP_HEIGHT));
   const svg = shape("svg", { class: "corner-map", viewBox: `0 0 ${MAP_WIDTH} ${MAP_HEIGHT}`, role: "img", "aria-label": "Map of the corners" });
   svg.append(...stretches.map(([from, , to], at) => shape("polyline", { class: looks[at] ?? "", points: points.slice(from, to + 1).join(" ") })));
@@ -84,7 +85,7 @@ export function cornerMap(line, stretches, looks) {
   svg.append(shape("rect", { x: startX - 5, y: startY - 5, width: 10, height: 10 }));
   stretches.forEach(([, bend], at) => {
     const [x = 0, y = 0] = points[bend] ?? [];
-    svg.append(shape("circle", { class: looks[at] ?? "", cx: x, cy: y, r: 10 }), shape("text", { x, y: y + 4, "text-anchor": "middle" }, String(at + 1)));
+    svg.append(shape("circle", { class: looks[at] ?? "", cx: x, cy: y, r: 10 }), shape("text", { x, y: y + 4, "text-anchor": "middle" }, marks[at] ?? ""));
   });
   return svg;
 }

@@ -80,7 +80,7 @@ export function headline({ summary, rolling }, gain, track) {
   const figures = [
     figure("Best", clock(best?.time), hasTrackBest ? "the track's best" : isImprovement ? "a personal best" : "", best ? rankColour(hasTrackBest ? "track" : "session") : ""),
     figure("Ideal", idealText(summary, gain), gain == null ? noGain : `${clock(gain)} s to gain${hasDrift ? ", without GPS drift" : ""}`),
-    figure("Rolling", clock(rolling?.time), rolling ? `from S${rolling.sector} of lap ${rolling.lap}, as measured` : ""),
+    figure("Rolling", clock(rolling?.time), rolling ? `from S${rolling.sector} of lap ${rolling.lap}, as measured` : "none beats the best lap"),
     figure("Median", clock(summary.median), `${summary.validLaps} valid of ${summary.laps}`),
     figure("Spread", clock(summary.spread), "of the middle half"),
   ];
@@ -165,15 +165,19 @@ export function cornerParts(tour) {
     if (loss < 0) return "blue";
     return loss >= COSTLY * worst ? "red" : "yellow";
   });
+  // A moved start line turns the corners' order, and their names keep their numbers.
+  const numbers = tour.corners.map(({ name }) => /^(?:Corner|Part) (\d+)$/.exec(name)?.[1]);
+  let letters = 0;
+  const marks = numbers.map((number) => number ?? String.fromCharCode("A".charCodeAt(0) + (letters++ % 26)));
   const rows = tour.corners.map(({ name, loss, uncertainty, spread }, at) => [
-    element("span", "dim", String(at + 1)),
+    element("span", "dim", marks[at] ?? ""),
     name,
     element("b", looks[at], signed(loss)),
     element("span", "dim", `± ${clock(uncertainty)}`),
     clock(spread),
   ]);
   const [basis = "", ...findings] = tour.words;
-  const map = tour.line.length > 0 ? cornerMap(tour.line, tour.stretches, looks) : "";
+  const map = tour.line.length > 0 ? cornerMap(tour.line, tour.stretches, looks, marks) : "";
   const key = legend([["red", "Costs the most"], ["yellow", "Costs time"], ["blue", "Quicker than in the best lap"], ["dim", "Within the uncertainty"]]);
   if (map) key.append(element("span", "", element("i", "square"), "Start"));
   const words = element("div", "", element("p", "dim about", `${basis}:`), element("ul", "", ...findings.map((finding) => element("li", "", finding))), map, key);

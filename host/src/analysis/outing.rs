@@ -142,7 +142,10 @@ impl<'a> Outing<'a> {
 
     /// What there is to gain on its best lap, without drift. With drift it reads laps, and takes a while.
     pub fn gain(&self, gains: &mut Gains) -> Option<f64> {
-        gains.of(self.session.laps.iter().map(|lap| lap.as_recorded())).map(Duration::secs_f64)
+        let gain = gains.of(self.session.laps.iter().map(|lap| lap.as_recorded()))?;
+        let best = Winners::among(self.session.laps.iter().copied()).bests.lap()?;
+        // It is the difference of the times as they are shown.
+        Some((crate::text::to_millis(best) - crate::text::to_millis(best - gain)).secs_f64())
     }
 
     /// It reads laps, and takes a while.
@@ -174,10 +177,9 @@ impl<'a> Outing<'a> {
                 sectors: (0..lap.result.sectors.len()).map(sector).collect(),
             }
         };
-        let rolling = Rolling::best(&self.session.laps).map(|rolling| RollingLine {
-            time: rolling.time.secs_f64(),
-            lap: rolling.lap.result.number,
-            sector: rolling.sector + 1,
+        let best = Winners::among(self.session.laps.iter().copied()).bests.lap();
+        let rolling = Rolling::best(&self.session.laps).filter(|rolling| Some(rolling.time) < best).map(|rolling| {
+            RollingLine { time: rolling.time.secs_f64(), lap: rolling.lap.result.number, sector: rolling.sector + 1 }
         });
         let earlier = Winners::among(self.drivers_laps().filter(|lap| lap.metadata.began() < self.session.began()));
         Report {

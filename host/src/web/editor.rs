@@ -38,12 +38,11 @@ struct Address {
     session: Option<String>,
 }
 
+/// It lies beside the fields of an [`Edit`], which `flatten` could not read where `serde_json` has arbitrary precision.
 #[derive(Deserialize)]
 struct Request {
     track: TrackId,
     lap: LapId,
-    #[serde(flatten)]
-    edit: Edit,
 }
 
 pub fn routes() -> Router<View> {
@@ -104,12 +103,14 @@ fn logger_file(editor: &Editor<'_>) -> Result<Response> {
 }
 
 fn try_out(view: &View, body: &[u8]) -> Result<Response> {
-    let Request { track, lap, edit } = serde_json::from_slice(body)?;
+    let Request { track, lap } = serde_json::from_slice(body)?;
+    let edit: Edit = serde_json::from_slice(body)?;
     with_editor(view, Target::Planned(track, lap), |editor| Ok(Json(editor?.try_out(&edit)?).into_response()))
 }
 
 fn save(view: &View, body: &[u8]) -> Result<Response> {
-    let Request { track, lap, edit } = serde_json::from_slice(body)?;
+    let Request { track, lap } = serde_json::from_slice(body)?;
+    let edit: Edit = serde_json::from_slice(body)?;
     let _turn = lock(&SAVING);
     with_editor(view, Target::Planned(track, lap), |editor| {
         Ok(Json(json!({ "track": editor?.save(&edit, || view.standings())? })).into_response())

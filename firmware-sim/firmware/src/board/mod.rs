@@ -57,6 +57,8 @@ mod uart {
     /// to stall needs half a second of rows on top: at 100 Hz, or at 10 Hz in what RAM the micro:bit has left.
     pub const QUEUE_BYTES: usize = match (cfg!(feature = "stalls"), cfg!(feature = "microbit")) {
         (false, _) => 2048,
+        // Too small on purpose, to show how rows are dropped.
+        (true, true) if cfg!(feature = "sensor") => 1536,
         (true, true) => 2816,
         (true, false) => 16 * 1024,
     };
