@@ -102,7 +102,9 @@ fn goes_on(last: &Metadata, next: &Metadata) -> bool {
 /// Times an unbroken run on a track, into a folder of its own. Each new lap has the id, the session and the rulings
 /// of the old one whose place it takes.
 pub(crate) fn time_again(run: &[Lap], track: &Track, scratch: &Path) -> Result<Vec<Lap>> {
-    let options = Options { output: scratch.into(), track: Some(track.clone()), quiet: true, ..Options::default() };
+    // Corners would only be saved in the scratch folder.
+    let gates = Track { corners: Vec::new(), ..track.clone() };
+    let options = Options { output: scratch.into(), track: Some(gates), quiet: true, ..Options::default() };
     let mut recording = Recording::new(options).not_live();
     replay(run, Some(track), &mut recording)?;
 

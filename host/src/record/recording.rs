@@ -1,14 +1,13 @@
 //! Any number of sources on their way into one folder.
 
+mod timed;
+
 use std::path::{Path, PathBuf};
 
-use lapgate_core::logger::OWN_LINE;
-use lapgate_core::{Duration, Instant};
+use lapgate_core::Duration;
 
 use super::copying::Copying;
-use super::sampling::Thinner;
 use super::sequel::{Sequel, Tail};
-use super::session::Writer;
 use super::spool::Spool;
 use super::survey::{self, Stretch, Survey};
 use super::surveying::{Surveying, as_learning};
@@ -16,7 +15,7 @@ use super::timing::Timing;
 use super::{Feed, Listener, News, Sampling, Session, laps};
 use crate::error::{LapsError, Locate, Location, Result};
 use crate::model::row::PlaceColumns;
-use crate::model::{EARLIEST_DATE, Subject, Timed, TimedOutput, Track, channel};
+use crate::model::{Subject, Track, channel};
 use crate::source::format::lap_rows::Player;
 use crate::source::{Context, Description, Item, Output, Source};
 use crate::store::{Lap, LapFolder, track_file};
@@ -156,6 +155,10 @@ impl Recording {
         let Sequel { tail, earlier_failure, .. } = sequel;
         self.tail = tail;
         if outcome.is_err() {
+            // A log that is refused at its second row has no drive in it to keep.
+            if matches!(&self.state, State::Surveying(surveying) if surveying.survey.is_bare()) {
+                self.state = State::Idle;
+            }
             return outcome.and(self.end());
         }
         earlier_failure.map_or(Ok(()), Err)
@@ -245,45 +248,6 @@ impl Recording {
             Some(track) => State::Timing(Box::new(self.timing(&description, Some(track))?)),
             None => State::Surveying(Box::new(self.surveying(description, None)?)),
         };
-        Ok(())
-    }
-
-    fn begin_timed(&mut self, subject: &Subject) -> Result<()> {
-        let is_on_globe = PlaceColumns::among(&subject.channels).globe.is_some();
-        let is_open = is_on_globe && matches!(self.state, State::Surveying(_) | State::Timing(_));
-        let goes_on = is_open && self.player.as_mut().is_some_and(|player| player.goes_on_with(&subject.channels));
-        let is_own_line = subject.track.gates.len() == 1 && subject.track.name.starts_with(OWN_LINE);
-        let is_untimed = is_on_globe && subject.track.gates.is_empty();
-        match self.state {
-            _ if goes_on && self.options.track.is_some() => Ok(()),
-            // The driving in which a logger found its line is timed on that line too.
-            State::Surveying(_) if goes_on && is_own_line => {
-                self.replay(vec![Stretch { first: 0, track: subject.track.clone() }])
-            }
-            _ => self.end().and(self.begin_subject(subject, self.options.track.is_some() || is_untimed)),
-        }
-    }
-
-    fn begin_subject(&mut self, subject: &Subject, is_played: bool) -> Result<()> {
-        if is_played {
-            self.player = Some(Player::new(&subject.channels));
-            let track_name = subject.track.name.clone();
-            return self.begin(Description {
-                channels: subject.channels.clone(),
-                track_name,
-                ..Description::default()
-            });
-        }
-        self.player = None;
-        self.epoch = None;
-        self.is_stored = false;
-        let sampling = &self.options.sampling;
-        let thinner =
-            (*sampling != Sampling::default()).then(|| Thinner::new(&subject.channels, sampling)).transpose()?;
-        let channels = thinner.as_ref().map_or(subject.channels.as_slice(), Thinner::channels).to_vec();
-        let folder = self.folder(Subject { channels, ..subject.clone() })?;
-        let writer = Writer::new(folder, self.options.listener.clone());
-        self.state = State::Copying(Box::new(Copying::new(writer, thinner)));
         Ok(())
     }
 
@@ -417,27 +381,5 @@ impl Output for Recording {
 
     fn idle(&mut self) -> Result<()> {
         self.session().map_or(Ok(()), Session::flush)
-    }
-}
-
-impl TimedOutput for Recording {
-    fn take_timed(&mut self, timed: Timed<'_>) -> Result<()> {
-        match (timed, &mut self.state) {
-            (Timed::Begin(subject), _) => self.begin_timed(subject),
-            (timed, State::Copying(copying)) => copying.take(timed),
-            (Timed::Row(line), _) => {
-                let Some(mut player) = self.player.take() else { return Ok(()) };
-                let played = player.row(&line.fixed, line.values, self);
-                self.player = Some(player);
-                played
-            }
-            (Timed::Running(lap) | Timed::Ended(lap), _) => {
-                let origin = self.player.as_mut().map_or(lap.recording, |player| player.began(lap.recording));
-                if lap.recording > EARLIEST_DATE {
-                    self.set_epoch(origin - Instant::default());
-                }
-                Ok(())
-            }
-        }
     }
 }

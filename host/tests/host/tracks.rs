@@ -151,3 +151,10 @@ fn a_drive_without_a_track_is_not_filed_under_another() {
     }
     assert_eq!(lapgate::store::by_track(work.laps("Telemetry")).len(), 2);
 }
+
+#[test]
+fn a_log_that_is_refused_at_its_second_row_leaves_no_lap() {
+    let work = Work::new();
+    work.write("log", "time,lat,lon\n0,47,14\n100,47.0001,14\n200,47.0002,14\n").fails("record log", 1, "has no unit");
+    assert_eq!(work.laps("Telemetry"), []);
+}

@@ -82,6 +82,11 @@ impl Survey {
         }
     }
 
+    /// Whether it has seen one reading at most.
+    pub fn is_bare(&self) -> bool {
+        self.readings <= 1
+    }
+
     pub fn hint(&mut self, mark: Hint) {
         if mark == Hint::Cut {
             self.path.cut();
