@@ -42,7 +42,11 @@ def measure(command: list[str | Path], clear: Path | None = None, runs: int = 5)
         if clear:
             shutil.rmtree(clear, ignore_errors=True)
         costs.append(run_once(command))
-    cpu, wall, memory = (sorted(values)[runs // 2] for values in zip(*((c.cpu, c.wall, c.mebibytes) for c in costs)))
+    return median(costs)
+
+
+def median(costs: list[Cost]) -> Cost:
+    cpu, wall, memory = (sorted(values)[len(costs) // 2] for values in zip(*((c.cpu, c.wall, c.mebibytes) for c in costs)))
     return Cost(cpu, wall, memory)
 
 

@@ -1,4 +1,4 @@
-"""Every command on a long race, many channels, many laps and long laps.
+"""Every command on a long race, many channels and long laps.
 
 usage: scale.py [--times 10] [CASE]...
 """
@@ -84,29 +84,6 @@ def channels(bench: Bench, scale: float) -> None:
     bench.exports("/out")
 
 
-def many_laps(bench: Bench, scale: float) -> None:
-    count = round(10_000 * scale)
-    print(f"a folder of {count:,} laps at 1 Hz")
-    bench.ring("log", 1, hertz=1, channels=4)
-    bench.run("record /log --track /track.toml -o /seed")
-    # Copies of one lap, since recording each would wait for the disk.
-    seed = bench.folder / "seed"
-    lap = next(lap for path in seed.glob("*.metadata") if (lap := json.loads(path.read_bytes()))["completed"] and not lap["ideal"])
-    rows, out = (seed / lap["csvFile"]).read_bytes(), bench.folder / "out"
-    out.mkdir()
-    for at in range(count):
-        name = f"{at:06} {lap['csvFile']}"
-        (out / name).write_bytes(rows)
-        copy = lap | {"csvFile": name, "lapIndex": at + 1, "timeStamp": lap["timeStamp"] + 100 * at}
-        (out / f"{name}.metadata").write_text(json.dumps(copy, indent=4))
-    bench.time("laps", "laps /out", runs=3)
-    bench.time("laps --json", "laps --json /out", runs=3)
-    bench.time("ideal", "ideal /out -o /ideal")
-    bench.exports("/out")
-    bench.time("record one more lap", "record /log --track /track.toml -o /out")
-    bench.time("compare", "compare /out -o /page.html")
-
-
 def long_laps(bench: Bench, scale: float) -> None:
     seconds = BLOCK_SECONDS * max(1, round(3 * scale))
     print(f"two laps of {seconds * SPEED / 1000:g} km at 50 Hz, 16 channels")
@@ -127,7 +104,6 @@ CASES: dict[str, Callable[[Bench, float], None]] = {
     "lap": one_lap,
     "race": race,
     "channels": channels,
-    "folder": many_laps,
     "long": long_laps,
 }
 

@@ -7,6 +7,7 @@ mod driver;
 pub mod editor;
 mod filter;
 mod gather;
+mod grid;
 pub mod ideal;
 #[cfg(feature = "relay")]
 pub(crate) mod intake;

@@ -1,12 +1,13 @@
 //! The lap table.
 
-use std::collections::HashSet;
+use std::collections::BTreeSet;
 use std::fmt;
 
 use jiff::Timestamp;
 use lapgate_core::Duration;
 
 use super::compare::{gain, has_drift};
+use super::grid::Grid;
 use super::{Rolling, SessionLaps, Standings, Winners};
 use crate::model::{Reason, Verdict};
 use crate::store::{Lap, TrackLaps};
@@ -56,15 +57,10 @@ fn write_track(f: &mut fmt::Formatter<'_>, track: &TrackLaps, recent: i64) -> fm
         }
         let sectors = laps.iter().map(|lap| lap.result.sectors.len()).max().unwrap_or(0);
         let sectors = if sectors > 1 { sectors } else { 0 };
-        write_aligned(f, &Table { overall: &overall, winners: Winners::among(laps), sectors, recent }.lines(laps))?;
+        let table = Table { overall: &overall, winners: Winners::among(laps), sectors, recent, grid: Grid::default() };
+        write!(f, "{}", table.of(laps))?;
     }
     Ok(())
-}
-
-pub(super) enum Line {
-    Heading(String),
-    /// Cells that are set to the right, and a note.
-    Cells(Vec<String>, String),
 }
 
 /// The laps of one set of gates.
@@ -76,105 +72,135 @@ struct Table<'a> {
     sectors: usize,
     /// Sessions that began before these Unix seconds get no corrected gain.
     recent: i64,
+    grid: Grid,
 }
 
 impl Table<'_> {
-    fn lines(&self, laps: &[Lap]) -> Vec<Line> {
+    fn of(mut self, laps: &[Lap]) -> Grid {
         let sessions = SessionLaps::among(laps);
-        let mut lines = Vec::new();
-        let mut shown = HashSet::new();
-        for session in &sessions {
-            lines.push(Line::Heading(format!("{}{}", if lines.is_empty() { "" } else { "\n" }, heading(session))));
-            lines.push(self.titles());
-            lines.extend(session.laps.iter().map(|lap| self.lap(lap, note(lap))));
-            let winners = Winners::among(session.laps.iter().copied());
-            shown.extend(winners.ideal());
-            if session.laps.len() > 1 {
-                lines.extend(Rolling::best(&session.laps).and_then(|rolling| self.rolling(&rolling, &winners)));
-                lines.extend(self.ideal(&session.laps, &winners, "of this session".into()));
-            }
-        }
-
-        let mut others = Vec::new();
+        let mut shown: BTreeSet<_> = sessions.iter().filter_map(|session| self.session(session)).collect();
         if sessions.len() > 1 {
             shown.extend(self.winners.ideal());
-            others.extend(self.ideal(
-                &laps.iter().collect::<Vec<_>>(),
-                &self.winners,
-                format!("of all {} sessions", sessions.len()),
-            ));
         }
-        let is_shown =
-            |lap: &Lap| shown.iter().any(|&time| (lap.result.time - time).micros().abs() < SAME_TIME.micros());
-        let on_file = laps.iter().filter(|lap| lap.result.is_ideal() && !is_shown(lap));
-        others.extend(on_file.map(|lap| self.lap(lap, ideal_label(lap))));
+        let is_shown = |lap: &Lap| {
+            let next = shown.range(lap.result.time - SAME_TIME..).next();
+            next.is_some_and(|&time| time - lap.result.time < SAME_TIME)
+        };
+        let on_file: Vec<_> = laps.iter().filter(|lap| lap.result.is_ideal() && !is_shown(lap)).collect();
+
+        let has_ideal = self.sectors > 0 && self.winners.ideal().is_some();
         if sessions.is_empty() {
-            lines.push(self.titles());
-        } else if sessions.len() > 1 && !others.is_empty() {
-            lines.push(Line::Heading(String::new()));
+            self.titles();
+        } else if sessions.len() > 1 && (has_ideal || !on_file.is_empty()) {
+            self.grid.end_line("");
         }
-        lines.extend(others);
-        lines
+        if sessions.len() > 1 {
+            let label = format!("of all {} sessions", sessions.len());
+            self.ideal(&laps.iter().collect::<Vec<_>>(), &Winners::among(laps), label);
+        }
+        on_file.into_iter().for_each(|lap| self.lap(lap, &ideal_label(lap)));
+        self.grid
     }
 
-    fn titles(&self) -> Line {
-        let sectors = (1..=self.sectors).map(|sector| format!("S{sector} "));
-        let cells = ["Lap", "Time ", "Gap"].map(String::from).into_iter().chain(sectors).chain(["Id".into()]);
-        Line::Cells(cells.collect(), String::new())
+    /// Gives the session's ideal time.
+    fn session(&mut self, session: &SessionLaps<'_>) -> Option<Duration> {
+        if !self.grid.is_empty() {
+            self.grid.end_line("");
+        }
+        self.grid.end_line(heading(session));
+        self.titles();
+        session.laps.iter().for_each(|lap| self.lap(lap, &note(lap)));
+        let winners = Winners::among(session.laps.iter().copied());
+        if session.laps.len() > 1 {
+            self.rolling(&session.laps, &winners);
+            self.ideal(&session.laps, &winners, "of this session".into());
+        }
+        winners.ideal()
     }
 
-    fn lap(&self, lap: &Lap, note: String) -> Line {
+    fn titles(&mut self) {
+        self.grid.cells(["Lap", "Time ", "Gap"]);
+        self.grid.cells((1..=self.sectors).map(|sector| format!("S{sector} ")));
+        self.grid.cell("Id");
+        self.grid.end_line("");
+    }
+
+    fn lap(&mut self, lap: &Lap, note: &str) {
         let result = &lap.result;
         let is_best = self.overall.is_best(lap);
-        let number = match result.verdict {
-            Verdict::Ideal => "ideal".into(),
-            Verdict::Outlap => "out".into(),
-            _ => result.number.to_string(),
-        };
+        match result.verdict {
+            Verdict::Ideal => self.grid.cell("ideal"),
+            Verdict::Outlap => self.grid.cell("out"),
+            _ => self.grid.cell(result.number),
+        }
+        self.grid.cell(format_args!("{}{}", result.time, star(is_best)));
         let has_gap = (result.is_valid() || (result.is_ideal() && !has_drift(lap))) && !is_best;
-        let gap = if has_gap { self.gap(result.time) } else { String::new() };
-        let sector = |sector| match result.verdict {
-            Verdict::Outlap => String::new(),
-            _ => sector_cell(result.sector(sector), self.winners.has_best_sector(lap, sector)),
-        };
-        let mut cells = vec![number, format!("{}{}", result.time, star(is_best)), gap];
-        cells.extend((0..self.sectors).map(sector));
-        cells.push(if result.is_attempt() { lap.id().short() } else { String::new() });
-        Line::Cells(cells, note)
+        self.grid.cell(if has_gap { self.gap(result.time) } else { Gap(None) });
+        for sector in 0..self.sectors {
+            match result.verdict {
+                Verdict::Outlap => self.grid.cell(""),
+                _ => self.sector(result.sector(sector), self.winners.has_best_sector(lap, sector)),
+            }
+        }
+        self.grid.cell(if result.is_attempt() { lap.id().short() } else { String::new() });
+        self.grid.end_line(note);
     }
 
     /// It has a line only where it beats the session's best lap.
-    fn rolling(&self, rolling: &Rolling<'_>, winners: &Winners<'_>) -> Option<Line> {
+    fn rolling(&mut self, laps: &[&Lap], winners: &Winners<'_>) {
+        let beats_best =
+            |rolling: &Rolling<'_>| winners.bests.lap().is_some_and(|best| rolling.time + SAME_TIME < best);
+        let Some(rolling) = Rolling::best(laps).filter(beats_best) else { return };
+        self.grid.cell("roll");
+        self.grid.cell(format_args!("{} ", rolling.time));
         // Under drift, the quickest of so many times is too lucky for its gap to be a gain.
-        let gap = if has_drift(rolling.lap) { String::new() } else { self.gap(rolling.time) };
-        let mut cells = vec!["roll".into(), format!("{} ", rolling.time), gap];
-        cells.extend(rolling.sectors.iter().map(|&time| sector_cell(Some(time), false)));
-        let label = format!("from S{} of lap {}, as measured", rolling.sector + 1, rolling.lap.result.number);
-        (rolling.time + SAME_TIME < winners.bests.lap()?).then_some(Line::Cells(cells, label))
+        self.grid.cell(if has_drift(rolling.lap) { Gap(None) } else { self.gap(rolling.time) });
+        rolling.sectors.iter().for_each(|&time| self.sector(Some(time), false));
+        let number = rolling.lap.result.number;
+        self.grid.end_line(format_args!("from S{} of lap {number}, as measured", rolling.sector + 1));
     }
 
     /// With one sector, the ideal lap is the best lap.
-    fn ideal(&self, laps: &[&Lap], winners: &Winners<'_>, mut label: String) -> Option<Line> {
-        let time = winners.ideal()?;
+    fn ideal(&mut self, laps: &[&Lap], winners: &Winners<'_>, mut label: String) {
+        let Some(time) = winners.ideal() else { return };
+        if self.sectors == 0 {
+            return;
+        }
         let mut gap = self.gap(time);
         if let Some(best) = winners.lap.filter(|best| has_drift(best)) {
             let is_recent = laps.iter().any(|lap| lap.metadata.began() >= self.recent);
             let gain = if is_recent { gain(laps.iter().copied()) } else { None };
-            gap = gain.map(|gain| self.gap(best.result.time - gain)).unwrap_or_default();
+            gap = gain.map_or(Gap(None), |gain| self.gap(best.result.time - gain));
             if is_recent && gain.is_none() {
                 label += "; the positions are too poor for a gap";
             } else if is_recent && gap != self.gap(time) {
                 label += "; the gap is without GPS drift";
             }
         }
-        let mut cells = vec!["ideal".into(), format!("{time} "), gap];
-        cells.extend((0..self.sectors).map(|sector| sector_cell(winners.bests.sector(sector), false)));
-        (self.sectors > 0).then_some(Line::Cells(cells, label))
+        self.grid.cell("ideal");
+        self.grid.cell(format_args!("{time} "));
+        self.grid.cell(gap);
+        (0..self.sectors).for_each(|sector| self.sector(winners.bests.sector(sector), false));
+        self.grid.end_line(label);
     }
 
-    fn gap(&self, time: Duration) -> String {
-        let gap = |best: Duration| format!("{:+.3}", shown_gap(time, best));
-        self.overall.bests.lap().map(gap).unwrap_or_default()
+    fn sector(&mut self, time: Option<Duration>, is_best: bool) {
+        let text = time.map_or_else(|| "-".into(), |time| time.to_string());
+        self.grid.cell(format_args!("{}{}", text.strip_prefix("0:").unwrap_or(&text), star(is_best)));
+    }
+
+    fn gap(&self, time: Duration) -> Gap {
+        Gap(self.overall.bests.lap().map(|best| shown_gap(time, best)))
+    }
+}
+
+/// Seconds behind the best lap, or an empty cell.
+#[derive(PartialEq)]
+struct Gap(Option<f64>);
+
+impl fmt::Display for Gap {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.map_or(Ok(()), |seconds| write!(f, "{seconds:+.3}"))
     }
 }
 
@@ -218,11 +244,6 @@ fn star(is_best: bool) -> char {
     if is_best { '*' } else { ' ' }
 }
 
-fn sector_cell(time: Option<Duration>, is_best: bool) -> String {
-    let text = time.map_or("-".into(), |time| time.to_string());
-    format!("{}{}", text.strip_prefix("0:").unwrap_or(&text), star(is_best))
-}
-
 pub(super) fn note(lap: &Lap) -> String {
     let verdict = &lap.result.verdict;
     let mut notes = Vec::new();
@@ -240,25 +261,4 @@ pub(super) fn note(lap: &Lap) -> String {
     notes.retain(|note| !note.is_empty());
     notes.dedup_by(|later, earlier| later == "struck" && later == earlier);
     notes.join(", ")
-}
-
-pub(super) fn write_aligned(f: &mut fmt::Formatter<'_>, lines: &[Line]) -> fmt::Result {
-    let mut widths = Vec::new();
-    for line in lines {
-        if let Line::Cells(cells, _) = line {
-            widths.resize(widths.len().max(cells.len()), 0);
-            widths.iter_mut().zip(cells).for_each(|(width, cell)| *width = cell.chars().count().max(*width));
-        }
-    }
-    for line in lines {
-        let text = match line {
-            Line::Heading(text) => text.clone(),
-            Line::Cells(cells, note) => {
-                let cells = cells.iter().zip(&widths).map(|(cell, width)| format!("{cell:>width$}  "));
-                cells.chain([note.clone()]).collect()
-            }
-        };
-        writeln!(f, "{}", text.trim_end())?;
-    }
-    Ok(())
 }

@@ -1,9 +1,10 @@
 //! Who is quickest. The lap table, the tower, the results, the ideal lap and the exports all ask here.
 
 use std::collections::{HashMap, HashSet};
+use std::io;
 
 use lapgate_core::{Bests, Duration};
-use serde::Serialize;
+use serde::{Serialize, Serializer};
 
 use super::{ideal, retirements};
 use crate::MAX_SECTORS;
@@ -30,8 +31,8 @@ impl Standings {
     /// A run that stopped short of its stage's finish is unfinished, and an ideal lap that is no longer true is left out.
     pub fn of(mut laps: Vec<Lap>) -> Self {
         retirements::retire(&mut laps);
-        let known = ideal::by_id(&laps);
-        let overtaken: HashSet<_> = laps.iter().filter(|lap| ideal::is_overtaken(lap, &known)).map(Lap::id).collect();
+        let origins = ideal::Origins::among(&laps);
+        let overtaken: HashSet<_> = laps.iter().filter(|lap| origins.have_overtaken(lap)).map(Lap::id).collect();
         laps.retain(|lap| !overtaken.contains(&lap.id()));
         Self { tracks: store::by_track(laps) }
     }
@@ -55,6 +56,12 @@ impl Standings {
             track_id,
             rulings: &lap.rulings,
         })
+    }
+
+    /// The listing as JSON, a lap at a time.
+    pub fn write_listing(&self, mut output: impl io::Write) -> io::Result<()> {
+        store::indenting(&mut output).collect_seq(self.listing())?;
+        output.write_all(b"\n")
     }
 
     /// Keeps the tracks that pass one test, and their laps that pass another.

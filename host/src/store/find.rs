@@ -1,14 +1,11 @@
 //! Finds the laps in a folder: each once, as it stands after the rulings.
 
-use std::collections::hash_map::Entry;
-use std::collections::{HashMap, HashSet};
-use std::hash::{DefaultHasher, Hash, Hasher};
-use std::io;
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
-use walkdir::WalkDir;
-
-use super::{Change, Lap, Rulings, name};
+use super::index::{Failure, Index, LEAST_LAPS};
+use super::listing::{Kind, Listed, Listing};
+use super::{Lap, Metadata, Rulings, has_extension, name};
 use crate::error::{LapsError, Locate, Location, Result};
 use crate::model::is_prefix;
 
@@ -17,16 +14,18 @@ use crate::model::is_prefix;
 /// In a folder, a file that cannot be read is reported and passed over, so that it hides no other lap.
 pub fn find(path: impl AsRef<Path>) -> Result<Vec<Lap>> {
     let path = path.as_ref();
-    if path.is_dir() { read(path, &files_below(path)?) } else { Ok(vec![Lap::open(path)?]) }
+    if path.is_dir() { read(Listing::below(path)?) } else { Ok(vec![Lap::open(path)?]) }
 }
 
 /// The same for several paths. A lap that lies in more than one is given once.
 pub fn find_all(paths: &[impl AsRef<Path>]) -> Result<Vec<Lap>> {
-    let mut laps = Vec::new();
-    for path in paths {
+    let Some((first, others)) = paths.split_first() else { return Ok(Vec::new()) };
+    let mut laps = find(first)?;
+    for path in others {
         laps.extend(find(path)?);
+        keep_each_once(&mut laps);
     }
-    Ok(each_once(laps))
+    Ok(laps)
 }
 
 /// The lap whose id begins with a text.
@@ -54,120 +53,143 @@ impl Watch {
 
     /// The folder's laps, unless they are as they were the last time. A missing folder has none.
     pub fn changed(&mut self) -> Result<Option<Vec<Lap>>> {
-        let files = if self.folder.exists() { files_below(&self.folder)? } else { Vec::new() };
-        let mut hasher = DefaultHasher::new();
-        for file in &files {
-            file.hash(&mut hasher);
-            if !has_extension(file, "csv") {
-                file.metadata().ok().map(|state| (state.len(), state.modified().ok())).hash(&mut hasher);
-            }
-        }
-        let now = Some(hasher.finish());
+        let listing = if self.folder.exists() { Listing::below(&self.folder)? } else { Listing::empty(&self.folder) };
+        let now = Some(listing.digest());
         if self.seen == now {
             return Ok(None);
         }
-        let laps = read(&self.folder, &files)?;
+        let laps = read(listing)?;
         self.seen = now;
         Ok(Some(laps))
     }
 }
 
-fn read(folder: &Path, files: &[PathBuf]) -> Result<Vec<Lap>> {
-    let present: HashSet<&Path> = files.iter().map(PathBuf::as_path).collect();
-    let report = |lap: Result<Lap>| lap.inspect_err(|error| log::warn!("passed over {error}")).ok();
-
-    let sidecars = files.iter().filter(|file| has_extension(file, "metadata"));
-    let mut laps: Vec<_> =
-        sidecars.filter_map(|file| report(Lap::from_metadata(file, |path| present.contains(path)))).collect();
-    let claimed: HashSet<&Path> = laps.iter().map(|lap| lap.path.as_path()).collect();
-    let bare = files.iter().filter(|file| !claimed.contains(file.as_path()) && has_lap_name(file));
-    let bare: Vec<_> = bare.filter_map(|file| report(Lap::from_rows(file))).collect();
-    laps.extend(bare);
-
+fn read(listing: Listing) -> Result<Vec<Lap>> {
+    let folder = &listing.folder;
     let mut rulings = Rulings::above(folder)?;
-    for file in files.iter().filter(|file| Rulings::is_file(file) && file.parent() != Some(folder)) {
-        rulings.read(file)?;
+    for file in listing.of_kind(Kind::Other).map(|file| folder.join(&file.path)) {
+        if Rulings::is_file(&file) && file.parent() != Some(folder) {
+            rulings.read(&file)?;
+        }
     }
-    let mut laps = each_once(laps.into_iter().map(|lap| rulings.apply(lap)).collect());
+    let found = Found::in_listing(&listing).with_bare_laps();
+    drop(listing);
+
+    let mut laps: Vec<_> = found.into_iter().map(|lap| rulings.apply(lap)).collect();
+    keep_each_once(&mut laps);
     sort(&mut laps);
     Ok(laps)
 }
 
-/// Of a lap's copies, the one with the most cells stands for all, with any driver and rulings that it lacks.
-fn each_once(all: Vec<Lap>) -> Vec<Lap> {
-    let mut places = HashMap::with_capacity(all.len());
-    let mut laps: Vec<Lap> = Vec::with_capacity(all.len());
-    for mut copy in all {
-        let kept = match places.entry(copy.id()) {
-            Entry::Occupied(place) => &mut laps[*place.get()],
-            Entry::Vacant(place) => {
-                place.insert(laps.len());
-                laps.push(copy);
-                continue;
+/// The laps that a listing's metadata files describe.
+struct Found<'a> {
+    listing: &'a Listing,
+    laps: Vec<Lap>,
+    /// For each file, whether it is the CSV of one of them.
+    is_claimed: Vec<bool>,
+}
+
+impl<'a> Found<'a> {
+    fn in_listing(listing: &'a Listing) -> Self {
+        let count = listing.of_kind(Kind::Metadata).count();
+        let none = || Self { listing, laps: Vec::with_capacity(count), is_claimed: vec![false; listing.files.len()] };
+        if count >= LEAST_LAPS {
+            match none().with_index() {
+                Ok(found) => return found,
+                Err(failure) => failure.pass_over(&listing.folder),
             }
-        };
-        let cells =
-            |lap: &Lap| (lap.path.exists(), lap.metadata.count.saturating_mul(lap.metadata.headers.len() as u64));
-        if cells(&copy) > cells(kept) {
-            std::mem::swap(kept, &mut copy);
         }
-        if kept.metadata.driver.is_empty() {
-            kept.metadata.driver = copy.metadata.driver;
+        let mut found = none();
+        for file in listing.of_kind(Kind::Metadata) {
+            found.add(file, Metadata::load(&listing.folder.join(&file.path)));
         }
-        if kept.rulings.is_empty() {
-            kept.result = kept.metadata.result().ruled(&copy.rulings);
-            kept.rulings = copy.rulings;
+        found
+    }
+
+    fn with_index(mut self) -> Result<Self, Failure> {
+        let listing = self.listing;
+        let mut index = Index::open(&listing.folder)?;
+        let update = index.read(listing, |file, metadata| self.add(file, metadata))?;
+        if let Err(failure) = index.write(&update, None) {
+            failure.pass_over(&listing.folder);
+        }
+        Ok(self)
+    }
+
+    fn add(&mut self, file: &Listed, metadata: Result<Metadata>) {
+        let folder = &self.listing.folder;
+        let Some(mut metadata) = reported(metadata.at(|| Location::File(folder.join(&file.path)))) else { return };
+        if let Some(last) = self.laps.last() {
+            metadata.share_with(&last.metadata);
+        }
+        let rows = Lap::rows_path(&file.path, &metadata, |path| self.listing.position(path).is_some());
+        if let Some(position) = self.listing.position(&rows) {
+            self.is_claimed[position] = true;
+        }
+        let mut path = folder.join(rows);
+        path.shrink_to_fit();
+        self.laps.push(Lap::at(path, metadata));
+    }
+
+    /// Adds the CSVs that have a lap's name and no metadata.
+    fn with_bare_laps(mut self) -> Vec<Lap> {
+        for (file, is_claimed) in self.listing.files.iter().zip(self.is_claimed) {
+            if !is_claimed && file.kind == Kind::Rows && has_lap_name(&file.path) {
+                self.laps.extend(reported(Lap::from_rows(&self.listing.folder.join(&file.path))));
+            }
+        }
+        self.laps
+    }
+}
+
+fn reported<T>(outcome: Result<T>) -> Option<T> {
+    outcome.inspect_err(|error| log::warn!("passed over {error}")).ok()
+}
+
+/// The first of a lap's copies keeps its place.
+fn keep_each_once(laps: &mut Vec<Lap>) {
+    let mut firsts = HashMap::with_capacity(laps.len());
+    let mut kept = 0;
+    for place in 0..laps.len() {
+        let first = *firsts.entry(laps[place].id()).or_insert(kept);
+        if first == kept {
+            laps.swap(kept, place);
+            kept += 1;
+        } else {
+            let (earlier, later) = laps.split_at_mut(place);
+            absorb(&mut earlier[first], &mut later[0]);
         }
     }
-    laps
+    laps.truncate(kept);
+}
+
+/// Of a lap's copies, the one with the most cells stands for all, with any driver and rulings that it lacks.
+fn absorb(kept: &mut Lap, copy: &mut Lap) {
+    let cells = |lap: &Lap| (lap.path.exists(), lap.metadata.count.saturating_mul(lap.metadata.headers.len() as u64));
+    if cells(copy) > cells(kept) {
+        std::mem::swap(kept, copy);
+    }
+    if kept.metadata.driver.is_empty() {
+        kept.metadata.driver.clone_from(&copy.metadata.driver);
+    }
+    if kept.rulings.is_empty() {
+        kept.result = kept.metadata.result().ruled(&copy.rulings);
+        kept.rulings.clone_from(&copy.rulings);
+    }
 }
 
 /// Puts laps in the order in which they were driven.
-pub fn sort(laps: &mut [Lap]) {
-    laps.sort_by(|a, b| a.metadata.order().cmp(&b.metadata.order()));
+fn sort(laps: &mut [Lap]) {
+    // A lap is large, so the first step sorts only keys.
+    laps.sort_by_cached_key(|lap| lap.metadata.time_stamp);
+    for of_one_second in laps.chunk_by_mut(|a, b| a.metadata.time_stamp == b.metadata.time_stamp) {
+        of_one_second.sort_by(|a, b| a.metadata.order().cmp(&b.metadata.order()));
+    }
 }
 
 /// Whether a file is one of a lap's two.
 pub fn is_lap_file(path: &Path) -> bool {
     has_extension(path, "metadata") || has_lap_name(path) || name::sidecar(path).exists()
-}
-
-/// The files in a folder and below, by name, without hidden ones. A change that is under way is finished first.
-pub fn files_below(folder: &Path) -> Result<Vec<PathBuf>> {
-    let (mut files, changes) = walk(folder).at(|| Location::File(folder.into()))?;
-    let mut has_changed = false;
-    for change in changes {
-        has_changed |= Change::await_or_finish(&change).at(|| Location::LapFolder(folder.into()))?;
-    }
-    if has_changed {
-        files = walk(folder).at(|| Location::File(folder.into()))?.0;
-    }
-    files.sort_unstable_by(|a, b| a.as_os_str().cmp(b.as_os_str()));
-    Ok(files)
-}
-
-/// The visible files, and the hidden folders of changes.
-fn walk(folder: &Path) -> io::Result<(Vec<PathBuf>, Vec<PathBuf>)> {
-    let mut files = Vec::new();
-    let mut changes = Vec::new();
-    let is_visible = |entry: &walkdir::DirEntry| {
-        let is_hidden = entry.depth() > 0 && entry.file_name().as_encoded_bytes().starts_with(b".");
-        if is_hidden && Change::is_stage(&entry.file_name().to_string_lossy()) {
-            changes.push(entry.path().into());
-        }
-        !is_hidden
-    };
-    for entry in WalkDir::new(folder).into_iter().filter_entry(is_visible) {
-        let entry = entry?;
-        if entry.file_type().is_file() || (entry.path_is_symlink() && entry.path().is_file()) {
-            files.push(entry.into_path());
-        }
-    }
-    Ok((files, changes))
-}
-
-pub fn has_extension(path: &Path, extension: &str) -> bool {
-    path.extension().is_some_and(|has| has.eq_ignore_ascii_case(extension))
 }
 
 fn has_lap_name(path: &Path) -> bool {

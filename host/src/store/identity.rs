@@ -124,7 +124,16 @@ impl Metadata {
     }
 
     pub(crate) fn span(&self) -> Span {
-        let end = self.origin() + Duration::from_secs_f64(self.total_time);
+        self.span_from(self.origin())
+    }
+
+    /// The span that it would have without a date.
+    pub(crate) fn span_in_recording(&self) -> Span {
+        self.span_from(Instant::default())
+    }
+
+    fn span_from(&self, origin: Instant) -> Span {
+        let end = origin + Duration::from_secs_f64(self.total_time);
         Span { start: end - self.duration(), end }
     }
 

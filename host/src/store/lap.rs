@@ -29,7 +29,8 @@ impl Lap {
         let path = path.as_ref();
         let sidecar = if has_extension(path, "metadata") { path.into() } else { name::sidecar(path) };
         let lap = if sidecar == path || sidecar.exists() {
-            Self::from_metadata(&sidecar, Path::exists)?
+            let metadata = Metadata::load(&sidecar).at(|| Location::File(sidecar.clone()))?;
+            Self::at(Self::rows_path(&sidecar, &metadata, Path::exists), metadata)
         } else {
             Self::from_rows(path)?
         };
@@ -94,25 +95,20 @@ impl Lap {
     }
 
     /// Before any rulings.
-    pub(crate) fn at(path: PathBuf, metadata: Metadata) -> Self {
-        let csv_file = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
-        Self {
-            path,
-            result: metadata.result(),
-            metadata: Metadata { csv_file, ..metadata },
-            rulings: Vec::new(),
-            recorded: None,
-        }
+    pub(crate) fn at(path: PathBuf, mut metadata: Metadata) -> Self {
+        path.file_name().unwrap_or_default().to_string_lossy().as_ref().clone_into(&mut metadata.csv_file);
+        Self { path, result: metadata.result(), metadata, rulings: Vec::new(), recorded: None }
     }
 
-    pub(super) fn from_metadata(sidecar: &Path, exists: impl Fn(&Path) -> bool) -> Result<Self> {
-        let metadata = Metadata::load(sidecar).at(|| Location::File(sidecar.into()))?;
-        // A renamed pair belongs together, and `csvFile` names a file beside the metadata or none at all.
-        let named = sidecar.with_file_name(metadata.csv_file.rsplit(['/', '\\', ':']).next().unwrap_or_default());
-        let is_spoken_for = |named: &Path| !has_extension(named, "csv") || exists(&name::sidecar(named));
+    /// A renamed pair belongs together, and `csvFile` names a file beside the metadata or none at all.
+    pub(super) fn rows_path(sidecar: &Path, metadata: &Metadata, exists: impl Fn(&Path) -> bool) -> PathBuf {
         let twin = sidecar.with_extension("");
-        let path = if !exists(&twin) && exists(&named) && !is_spoken_for(&named) { named } else { twin };
-        Ok(Self::at(path, metadata))
+        if exists(&twin) {
+            return twin;
+        }
+        let named = sidecar.with_file_name(metadata.csv_file.rsplit(['/', '\\', ':']).next().unwrap_or_default());
+        let is_free = has_extension(&named, "csv") && exists(&named) && !exists(&name::sidecar(&named));
+        if is_free { named } else { twin }
     }
 
     pub(super) fn from_rows(path: &Path) -> Result<Self> {

@@ -8,6 +8,7 @@ use lapgate_core::csv::{FIXED_CHANNELS, Fixed};
 use lapgate_core::lap::Fault;
 use lapgate_core::{Duration, Kind};
 use serde::{Deserialize, Serialize};
+use serde_json::ser::PrettyFormatter;
 
 use crate::error::{InputError, Limit, Result};
 use crate::model::row::metres;
@@ -290,6 +291,18 @@ impl Metadata {
         self.is_gated() || (self.clocked && self.track_kind == Kind::Circuit && !self.gates.is_empty())
     }
 
+    /// Keeps only one copy of the lists that two laps have alike.
+    pub(super) fn share_with(&mut self, other: &Self) {
+        fn share<T: PartialEq>(ours: &mut Arc<[T]>, theirs: &Arc<[T]>) {
+            if !Arc::ptr_eq(ours, theirs) && ours == theirs {
+                *ours = theirs.clone();
+            }
+        }
+        share(&mut self.headers, &other.headers);
+        share(&mut self.header_units, &other.header_units);
+        share(&mut self.gates, &other.gates);
+    }
+
     pub(crate) fn template(Subject { track, channels, driver }: &Subject) -> Self {
         let mut template = Self {
             track_name: track.name.clone(),
@@ -335,10 +348,13 @@ impl Metadata {
 /// JSON indented by four spaces, with a final line feed.
 pub fn indented_json(value: &impl Serialize) -> Vec<u8> {
     let mut json = Vec::new();
-    let formatter = serde_json::ser::PrettyFormatter::with_indent(b"    ");
-    value.serialize(&mut serde_json::Serializer::with_formatter(&mut json, formatter)).expect("metadata is plain data");
+    value.serialize(&mut indenting(&mut json)).expect("metadata is plain data");
     json.push(b'\n');
     json
+}
+
+pub fn indenting<W: std::io::Write>(output: W) -> serde_json::Serializer<W, PrettyFormatter<'static>> {
+    serde_json::Serializer::with_formatter(output, PrettyFormatter::with_indent(b"    "))
 }
 
 #[cfg(test)]

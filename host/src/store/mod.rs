@@ -3,16 +3,19 @@
 //! The lap files are the truth. Each lap is in a folder once, and appears there only when it is whole.
 
 mod change;
+mod contents;
 pub(crate) mod disk;
 mod draft;
 mod find;
 mod folder;
 mod heritage;
 mod identity;
+mod index;
 mod infer;
 mod kinship;
 mod lap;
 mod league;
+mod listing;
 mod merge;
 mod metadata;
 pub(crate) mod name;
@@ -31,13 +34,15 @@ mod windows;
 
 pub(crate) use self::change::Change;
 pub(crate) use self::draft::Draft;
+pub(crate) use self::find::is_lap_file;
 pub use self::find::{Watch, find, find_all, with_id};
-pub(crate) use self::find::{files_below, has_extension, is_lap_file};
 pub use self::folder::LapFolder;
 pub(crate) use self::heritage::inherit;
 pub(crate) use self::infer::Outline;
 pub use self::lap::Lap;
 pub use self::league::{Event, League, StageName};
+pub(crate) use self::listing::{files_below, has_extension};
+pub(crate) use self::metadata::indenting;
 pub use self::metadata::{Metadata, Seam, indented_json};
 pub(crate) use self::playhead::Playhead;
 pub(crate) use self::rulings::Rulings;

@@ -45,6 +45,11 @@ pub fn sidecar(csv: &Path) -> PathBuf {
     path.into()
 }
 
+/// The CSV's name for the metadata's.
+pub fn rows_of(sidecar: &str) -> Option<&str> {
+    sidecar.strip_suffix(SIDECAR)
+}
+
 pub fn parse(name: &str) -> Option<Parts> {
     [UTC, LOCAL].into_iter().find_map(|zone| parse_in(name, zone))
 }

@@ -1,8 +1,11 @@
 //! The laps that were in a folder before a recording began, and which of them hold the same drive as a new one.
 
 use std::collections::HashSet;
+use std::io;
 use std::path::{Path, PathBuf};
 
+use super::contents::Contents;
+use super::index::Query;
 use super::kinship::{self, Kinship};
 use super::{Lap, Metadata, name};
 use crate::model::SessionId;
@@ -12,6 +15,7 @@ const NAME_SLACK: i64 = 2;
 
 pub struct Neighbours {
     directory: PathBuf,
+    contents: Contents,
     /// The CSVs whose metadata has not been needed yet, with what their names say.
     unread: Vec<(String, Option<name::Parts>)>,
     read: Vec<Lap>,
@@ -22,15 +26,11 @@ pub struct Neighbours {
 }
 
 impl Neighbours {
-    pub fn new(directory: &Path, names: Vec<String>) -> Self {
-        let with_parts = |name: String| {
-            let parts = name::parse(&name);
-            (name, parts)
-        };
-        let unread = names.into_iter().map(with_parts).collect();
+    pub fn new(directory: &Path, contents: Contents) -> Self {
         Self {
             directory: directory.into(),
-            unread,
+            contents,
+            unread: Vec::new(),
             read: Vec::new(),
             strangers: HashSet::new(),
             copies: HashSet::new(),
@@ -50,28 +50,32 @@ impl Neighbours {
         self.copies.contains(&rival.path)
     }
 
-    pub fn ideal_laps(&mut self) -> Vec<Lap> {
+    /// The ideal laps of these sessions, and perhaps of others.
+    pub fn ideal_laps(&mut self, sessions: &[SessionId]) -> io::Result<Vec<Lap>> {
+        for &session in sessions {
+            self.ask(Query::IdealsOf(session))?;
+        }
         self.load(|name| name.word == "ideal");
-        self.read.iter().filter(|lap| lap.metadata.ideal).cloned().collect()
+        Ok(self.read.iter().filter(|lap| lap.metadata.ideal).cloned().collect())
     }
 
     /// The laps with a new one's id, and those of its drive that it overlaps.
     ///
     /// The names do not show where an undated drive may be, so all metadata is read for one only if `is_thorough`.
-    pub fn rivals(&mut self, lap: &Metadata, rows: &Path, is_thorough: bool) -> Vec<Lap> {
+    pub fn rivals(&mut self, lap: &Metadata, rows: &Path, is_thorough: bool) -> io::Result<Vec<Lap>> {
         let can_overlap = lap.has_steady_clock() && (lap.dated || is_thorough);
-        let began = lap.time_stamp - lap.lap_time as i64 - NAME_SLACK;
-        self.load(|name| {
-            let Some(time) = name.time else { return true };
-            let name_began = name.time_stamp - time.secs_f64() as i64 - NAME_SLACK;
-            let overlaps = !lap.dated || (name_began < lap.time_stamp && began < name.time_stamp);
-            time.clock_parts() == lap.duration().clock_parts() || (can_overlap && overlaps)
-        });
+        self.load_near(lap, can_overlap)?;
 
         // An older lapgate may have found no date in the same log, and then the names show nothing either.
         let is_undated = |old: &Lap| !old.metadata.dated && old.metadata.has_steady_clock();
         let may_gain_date = lap.dated && is_thorough && self.read.iter().any(is_undated);
+        if may_gain_date {
+            self.ask(Query::Undated(lap.span_in_recording()))?;
+        }
         // Nor do they for an export, which lays its outings end to end.
+        if lap.resampled {
+            self.ask(Query::All)?;
+        }
         if may_gain_date || lap.resampled {
             self.load(|_| true);
         }
@@ -112,7 +116,35 @@ impl Neighbours {
         if rivals.iter().any(|old| old.id() == lap.id && !self.is_copy(old)) {
             rivals.retain(|old| !self.is_copy(old));
         }
-        rivals
+        Ok(rivals)
+    }
+
+    /// Reads the laps that are as long as a new one, or lie at its time.
+    fn load_near(&mut self, lap: &Metadata, can_overlap: bool) -> io::Result<()> {
+        self.ask(Query::Id(lap.id))?;
+        self.ask(Query::ExportedOfTime(lap.duration()))?;
+        if lap.dated {
+            self.ask(Query::UndatedOfTime(lap.duration()))?;
+        }
+        if can_overlap {
+            self.ask(if lap.dated { Query::Dated(lap.span()) } else { Query::Undated(lap.span()) })?;
+        }
+        let began = lap.time_stamp - lap.lap_time as i64 - NAME_SLACK;
+        self.load(|name| {
+            let Some(time) = name.time else { return true };
+            let name_began = name.time_stamp - time.secs_f64() as i64 - NAME_SLACK;
+            let overlaps = !lap.dated || (name_began < lap.time_stamp && began < name.time_stamp);
+            time.clock_parts() == lap.duration().clock_parts() || (can_overlap && overlaps)
+        });
+        Ok(())
+    }
+
+    fn ask(&mut self, query: Query) -> io::Result<()> {
+        for name in self.contents.take_laps(query)? {
+            let parts = name::parse(&name);
+            self.unread.push((name, parts));
+        }
+        Ok(())
     }
 
     /// A lap that its owner has renamed could be any.

@@ -3,6 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use super::contents::Contents;
 use super::identity::Span;
 use super::kinship::supersedes;
 use super::merge::merge;
@@ -10,7 +11,7 @@ use super::naming::{Naming, remove_lap, same_bytes};
 use super::neighbours::Neighbours;
 use super::{Change, Draft, Lap, Metadata, Rulings, inherit};
 use crate::error::{Locate, Location, Result};
-use crate::model::{LapId, Ruling};
+use crate::model::{LapId, Ruling, SessionId};
 
 /// How a new lap meets an older one of the same drive.
 #[derive(Clone, Copy, Debug, Default)]
@@ -54,24 +55,20 @@ impl Shelf {
 
     fn open_here(directory: &Path) -> Result<Self> {
         fs::create_dir_all(directory)?;
-        let list = || -> std::io::Result<Vec<String>> {
-            fs::read_dir(directory)?.map(|entry| Ok(entry?.file_name().into_string().unwrap_or_default())).collect()
-        };
-        let mut names = list()?;
-        if names.iter().any(|name| Change::is_stage(name)) {
-            for stage in names.iter().filter(|name| Change::is_stage(name)) {
-                Change::recover(&directory.join(stage))?;
-            }
-            names = list()?;
+        let mut contents = Contents::of(directory)?;
+        let stages: Vec<_> = contents.others().filter(|name| Change::is_stage(name)).map(String::from).collect();
+        if !stages.is_empty() {
+            stages.iter().try_for_each(|stage| Change::recover(&directory.join(stage)))?;
+            drop(contents);
+            contents = Contents::of(directory)?;
         }
-        let journals: Vec<_> = names.extract_if(.., |name| Draft::is_journal(name)).collect();
-        names.retain(|name| name.ends_with(".csv"));
+        let journals: Vec<_> = contents.others().filter(|name| Draft::is_journal(name)).map(String::from).collect();
 
         let mut shelf = Self {
             directory: directory.into(),
             habits: Habits::default(),
             naming: Naming::new(directory),
-            neighbours: Neighbours::new(directory, names),
+            neighbours: Neighbours::new(directory, contents),
             rulings: Rulings::above(directory)?,
             replacement: None,
             has_told_of_copy: false,
@@ -125,9 +122,9 @@ impl Shelf {
         self.rulings.keep(&self.directory, lap, rulings)
     }
 
-    /// The ideal laps that were here at the start.
-    pub fn ideal_laps(&mut self) -> Vec<Lap> {
-        self.neighbours.ideal_laps()
+    /// The ideal laps that were here at the start and are of these sessions, and perhaps others.
+    pub fn ideal_laps(&mut self, sessions: &[SessionId]) -> Result<Vec<Lap>> {
+        self.neighbours.ideal_laps(sessions).at(|| self.location())
     }
 
     /// For an ideal lap, which can be made again from the laps that were driven.
@@ -141,7 +138,7 @@ impl Shelf {
         metadata.dropped_rows += metadata.count.saturating_sub(draft.count());
         metadata.count_rows(draft.count(), draft.span());
         metadata.identify();
-        let rivals = self.neighbours.rivals(metadata, &draft.rows_path(), self.habits.is_thorough);
+        let rivals = self.neighbours.rivals(metadata, &draft.rows_path(), self.habits.is_thorough)?;
         let mut rivals: Vec<_> = rivals.into_iter().map(|lap| self.rulings.apply(lap)).collect();
         if let Some(waiting) = &self.replacement {
             waiting.add_overlapped(metadata, &mut rivals);

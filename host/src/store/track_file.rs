@@ -7,6 +7,8 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
+use super::contents::Contents;
+use super::index::Query;
 use super::{Metadata, Replacement, disk, has_extension, name};
 use crate::error::{Locate, Location, Result};
 use crate::model::{Corner, Track};
@@ -27,10 +29,8 @@ pub fn saved(folder: &Path) -> Vec<(PathBuf, Track)> {
 }
 
 fn files(folder: &Path) -> Vec<PathBuf> {
-    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
-    let mut files: Vec<_> = entries.map(|entry| entry.path()).filter(|file| has_extension(file, "toml")).collect();
-    files.sort();
-    files
+    let names = Contents::others_in(folder).unwrap_or_default();
+    names.iter().map(|name| folder.join(name)).filter(|file| has_extension(file, "toml")).collect()
 }
 
 /// Refuses a folder with a track file that has a mistake in it. Other programs' TOML files have no gates.
@@ -52,15 +52,15 @@ fn age(file: &Path) -> Reverse<Option<SystemTime>> {
 
 /// The saved tracks, and those that timed the folder's laps, each with the file that tells of it. The newest come first.
 pub fn known(folder: &Path) -> Vec<Known> {
+    let laps = Contents::of(folder).and_then(|mut contents| contents.take_laps(Query::IdealOfEachTrack));
     if let Err(error) = check(folder) {
         log::warn!("a track file is left out: {error}");
     }
     let saved = saved(folder).into_iter().map(|(file, track)| Known { length: track.length, file, track });
     let mut known: Vec<_> = saved.collect();
     // Every recording with a finished lap leaves an ideal lap, so that these few files speak for all.
-    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
-    let is_ideal = |name: &str| name::parse(name).is_some_and(|parts| parts.word == "ideal") && name.ends_with(".csv");
-    for file in entries.filter(|entry| entry.file_name().to_str().is_some_and(is_ideal)).map(|entry| entry.path()) {
+    let is_ideal = |name: &&String| name::parse(name).is_some_and(|parts| parts.word == "ideal");
+    for file in laps.iter().flatten().rev().filter(is_ideal).map(|name| folder.join(name)) {
         let Ok(ideal) = Metadata::load(&name::sidecar(&file)) else { continue };
         let track = ideal.track();
         let is_new = |other: &Known| !other.track.has_gates_of(&track) || other.track.length != track.length;
@@ -76,6 +76,7 @@ pub fn known(folder: &Path) -> Vec<Known> {
 pub fn save(track: &Track, folder: &Path) -> Result<PathBuf> {
     let write = || -> io::Result<PathBuf> {
         let text = track.to_toml()?;
+        let _keeps_index = Contents::of(folder)?;
         let mut draft = disk::scratch_in(folder)?;
         draft.write_all(text.as_bytes())?;
         draft.as_file().sync_data()?;

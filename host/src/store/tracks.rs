@@ -1,6 +1,7 @@
 //! Sorts laps by the road that they were driven on, and within it by the gates that timed them.
 
 use std::cell::OnceCell;
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use lapgate_core::Kind;
@@ -109,29 +110,65 @@ impl<'a> Shape<'a> {
 
 /// Sorts laps into one group for each set of gates, in the order in which they first appear.
 pub fn by_gates(laps: impl IntoIterator<Item = Lap>) -> Vec<Vec<Lap>> {
-    let mut groups: Vec<(GateSet, Vec<(usize, Lap)>)> = Vec::new();
-    // Finished laps found the groups, since only they show all of a track's sectors.
-    let (finished, others): (Vec<_>, Vec<_>) =
-        laps.into_iter().enumerate().partition(|(_, lap)| lap.metadata.completed);
-    for (order, lap) in finished.into_iter().chain(others) {
-        match groups.iter_mut().rev().find(|(gates, _)| gates.admits(&lap)) {
-            Some((_, members)) => members.push((order, lap)),
-            None => groups.push((GateSet { lap: lap.clone(), seen: OnceCell::new() }, vec![(order, lap)])),
+    let mut laps: Vec<Lap> = laps.into_iter().collect();
+    let groups = group_numbers(&laps);
+    // The laps are sorted where they lie and then cut from the end, so that they are never in memory twice.
+    let mut sizes = vec![0; groups.iter().max().map_or(0, |last| last + 1)];
+    groups.iter().for_each(|&group| sizes[group] += 1);
+    sort_into_groups(&mut laps, &groups);
+    let mut sets = Vec::new();
+    for size in sizes.into_iter().rev() {
+        sets.push(if size == laps.len() { std::mem::take(&mut laps) } else { laps.split_off(laps.len() - size) });
+        laps.shrink_to_fit();
+    }
+    sets.reverse();
+    sets
+}
+
+/// Within a group, the laps keep their order.
+fn sort_into_groups(laps: &mut [Lap], groups: &[usize]) {
+    let mut order: Vec<_> = (0..laps.len()).collect();
+    order.sort_by_key(|&lap| groups[lap]);
+    let mut targets = vec![0; laps.len()];
+    order.into_iter().enumerate().for_each(|(target, lap)| targets[lap] = target);
+    for place in 0..laps.len() {
+        while targets[place] != place {
+            let target = targets[place];
+            laps.swap(place, target);
+            targets.swap(place, target);
         }
     }
-    groups.iter_mut().for_each(|(_, laps)| laps.sort_by_key(|(order, _)| *order));
-    groups.sort_by_key(|(_, laps)| laps[0].0);
-    groups.into_iter().map(|(_, laps)| laps.into_iter().map(|(_, lap)| lap).collect()).collect()
+}
+
+/// For each lap its set of gates, numbered in the order in which they first appear.
+fn group_numbers(laps: &[Lap]) -> Vec<usize> {
+    let mut sets: Vec<GateSet<'_>> = Vec::new();
+    let mut groups = vec![0; laps.len()];
+    // Finished laps found the sets, since only they show all of a track's sectors.
+    for is_finished in [true, false] {
+        for (lap, group) in laps.iter().zip(&mut groups).filter(|(lap, _)| lap.metadata.completed == is_finished) {
+            *group = sets.iter().rposition(|set| set.admits(lap)).unwrap_or(sets.len());
+            if *group == sets.len() {
+                sets.push(GateSet { lap, seen: OnceCell::new() });
+            }
+        }
+    }
+    let mut numbers = HashMap::new();
+    for group in &mut groups {
+        let next = numbers.len();
+        *group = *numbers.entry(*group).or_insert(next);
+    }
+    groups
 }
 
 /// A group's gates, as its first lap shows them.
-struct GateSet {
-    lap: Lap,
+struct GateSet<'a> {
+    lap: &'a Lap,
     /// From the rows of a lap whose metadata has no gates, once they are needed.
     seen: OnceCell<Arc<[Gate]>>,
 }
 
-impl GateSet {
+impl GateSet<'_> {
     fn admits(&self, lap: &Lap) -> bool {
         let (ours, theirs) = (&self.lap.metadata, &lap.metadata);
         if ours.has_exact_gates() && theirs.has_exact_gates() {
@@ -168,7 +205,7 @@ impl GateSet {
             ours.sectors_time.len() == theirs.sectors_time.len() || fits(ours, theirs) || fits(theirs, ours);
         let are_near = |ours: &[Gate], theirs: &[Gate]| ours.iter().zip(theirs).all(|(a, b)| a.is_near(b));
         if ours.track_name.is_empty() || theirs.track_name.is_empty() {
-            has_same_sectors && are_near(self.seen.get_or_init(|| gates_or_seen(&self.lap)), &gates_or_seen(lap))
+            has_same_sectors && are_near(self.seen.get_or_init(|| gates_or_seen(self.lap)), &gates_or_seen(lap))
         } else {
             has_same_sectors && ours.track_name == theirs.track_name && are_near(&ours.gates, &theirs.gates)
         }

@@ -17,6 +17,7 @@ mod formats;
 mod games;
 mod ibt;
 mod identity;
+mod index;
 mod lap_files;
 mod live;
 mod motec;

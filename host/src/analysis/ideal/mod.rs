@@ -1,16 +1,18 @@
 //! The ideal lap: the best time in each sector, with the rows of the lap that set it.
 
 mod join;
+mod origins;
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeSet, HashSet};
 use std::path::Path;
 
 use lapgate_core::Duration;
 
+pub(super) use self::origins::Origins;
 use super::Winners;
 use super::retirements::retire;
 use crate::error::{LapsError, Result};
-use crate::model::{LapId, SessionId};
+use crate::model::SessionId;
 use crate::record::{Recording, Session};
 use crate::store::{self, Lap, Metadata, Shelf};
 
@@ -46,32 +48,39 @@ pub(super) fn with_ideal_laps(mut laps: Vec<Lap>, directory: &Path) -> Result<Ve
 /// Writes the ideal lap of each set of gates at which one of these laps was finished.
 /// It takes the place of those that were made of some of the same sessions, and of no others.
 pub(crate) fn after_recording(laps: &[Lap], directory: &Path) -> Result<Vec<Lap>> {
-    let laps = &judged(laps);
-    let by_id = by_id(laps);
+    let laps = &judged(laps.to_vec());
+    let origins = Origins::among(laps);
     let is_superseded = |old_lap: &Lap, new: &Metadata| {
         let old = &old_lap.metadata;
         let is_part =
             !old.ideal_sessions.is_empty() && old.ideal_sessions.iter().all(|id| new.ideal_sessions.contains(id));
         is_part
-            && (old.gates != new.gates || new.duration() <= old.duration() + SAME_TIME || is_overtaken(old_lap, &by_id))
+            && (old.gates != new.gates
+                || new.duration() <= old.duration() + SAME_TIME
+                || origins.have_overtaken(old_lap))
     };
     let sets = store::by_gates(laps.iter().cloned());
-    sets.iter().filter(|laps| is_worthy(laps)).map(|laps| replace(laps, directory, is_superseded)).collect()
+    sets.iter().filter(|laps| is_worthy(laps)).map(|laps| replace(laps, directory, &[], is_superseded)).collect()
 }
 
 /// Writes the ideal lap of laps that the same gates timed.
 pub fn write(laps: &[Lap], directory: &Path) -> Result<Lap> {
-    replace(&judged(laps), directory, |_, _| false)
+    replace(&judged(laps.to_vec()), directory, &[], |_, _| false)
 }
 
 /// A wreck has no last sector to give.
-fn judged(laps: &[Lap]) -> Vec<Lap> {
-    let mut laps = laps.to_vec();
+fn judged(mut laps: Vec<Lap>) -> Vec<Lap> {
     retire(&mut laps);
     laps
 }
 
-fn replace(laps: &[Lap], directory: &Path, is_superseded: impl Fn(&Lap, &Metadata) -> bool) -> Result<Lap> {
+/// The ideal laps that may be superseded are those of the laps' own sessions and of the `others`.
+fn replace(
+    laps: &[Lap],
+    directory: &Path,
+    others: &[SessionId],
+    is_superseded: impl Fn(&Lap, &Metadata) -> bool,
+) -> Result<Lap> {
     let winners = Winners::among(laps);
     if winners.ideal().is_none() {
         return Err(LapsError::NoSectorTime(winners.sectors.iter().position(Option::is_none).unwrap_or(0) + 1).into());
@@ -89,7 +98,8 @@ fn replace(laps: &[Lap], directory: &Path, is_superseded: impl Fn(&Lap, &Metadat
     metadata.ideal_sessions = driven().map(|lap| lap.session).collect::<BTreeSet<_>>().into_iter().collect();
     metadata.identify();
 
-    for old in shelf.ideal_laps() {
+    let sessions = [&metadata.ideal_sessions, others].concat();
+    for old in shelf.ideal_laps(&sessions).inspect_err(|_| draft.discard())? {
         if old.id() != metadata.id && is_superseded(&old, &metadata) {
             shelf.remove(&old).inspect_err(|_| draft.discard())?;
         }
@@ -102,39 +112,10 @@ fn is_worthy(laps: &[Lap]) -> bool {
     laps.iter().any(|lap| lap.result.verdict.is_finished()) && Winners::among(laps).ideal().is_some()
 }
 
-pub(super) fn by_id(laps: &[Lap]) -> HashMap<LapId, &Lap> {
-    laps.iter().map(|lap| (lap.id(), lap)).collect()
-}
-
-/// Whether a lap is an ideal one with a sector that its origin no longer has: ruled on, timed again or deleted.
-pub(super) fn is_overtaken(ideal: &Lap, known: &HashMap<LapId, &Lap>) -> bool {
-    let Metadata { ideal_sector_lap: ids, ideal_sector_origin: names, ideal_sessions: sessions, .. } = &ideal.metadata;
-    let lies_beside = |session: &SessionId| {
-        known.values().any(|lap| {
-            lap.metadata.session == *session && !lap.result.is_ideal() && lap.directory() == ideal.directory()
-        })
-    };
-    let is_overtaken = |sector: usize| {
-        let by_name = || known.values().find(|lap| lap.name() == names[sector]);
-        match ids.get(sector).map_or_else(by_name, |id| known.get(id)) {
-            Some(origin) if origin.metadata.gates == ideal.metadata.gates => {
-                let times = origin.result.sector(sector).zip(ideal.result.sector(sector));
-                times.is_none_or(|(now, then)| (now - then).micros().abs() >= SAME_TIME.micros())
-            }
-            Some(origin) => !origin.rulings.is_empty() && !origin.result.is_valid(),
-            None => {
-                let is_gone = !ids.is_empty() && !ideal.directory().join(&names[sector]).exists();
-                is_gone && sessions.iter().all(lies_beside)
-            }
-        }
-    };
-    (0..names.len()).any(is_overtaken)
-}
-
 /// Makes the ideal laps in a folder anew, as far as these sessions have a part in them.
 pub(super) fn refresh(folder: &Path, sessions: &HashSet<SessionId>) -> Result<()> {
     let (ideals, driven): (Vec<_>, Vec<_>) =
-        judged(&store::find(folder)?).into_iter().partition(|lap| lap.metadata.ideal);
+        judged(store::find(folder)?).into_iter().partition(|lap| lap.metadata.ideal);
     let laps_of = |sessions: &[SessionId]| -> Vec<Lap> {
         driven.iter().filter(|lap| sessions.contains(&lap.metadata.session) && lap.path.exists()).cloned().collect()
     };
@@ -147,7 +128,7 @@ pub(super) fn refresh(folder: &Path, sessions: &HashSet<SessionId>) -> Result<()
         // One that was joined with laps from elsewhere stays for as long as it is true.
         let is_whole = own.iter().all(|id| laps.iter().any(|lap| lap.metadata.session == *id));
         let has_its_gates = laps.iter().any(|lap| lap.metadata.gates == old.metadata.gates);
-        if is_whole || !has_its_gates || is_overtaken(old, &by_id(&laps)) {
+        if is_whole || !has_its_gates || Origins::among(&laps).have_overtaken(old) {
             make_anew(old, laps)?;
         }
     }
@@ -164,7 +145,9 @@ fn make_anew(old: &Lap, laps: Vec<Lap>) -> Result<()> {
     let sets = store::by_gates(laps);
     let own = sets.iter().find(|laps| laps.iter().any(|lap| lap.metadata.gates == old.metadata.gates));
     match own.or(sets.first()).filter(|laps| is_worthy(laps)) {
-        Some(laps) => replace(laps, old.directory(), |there, _| there.id() == old.id()).map(drop),
+        Some(laps) => {
+            replace(laps, old.directory(), &[old.metadata.session], |there, _| there.id() == old.id()).map(drop)
+        }
         None => Shelf::open(old.directory())?.remove(old),
     }
 }

@@ -1,6 +1,7 @@
 //! The commands that read laps, or change how they stand.
 
 use std::collections::HashSet;
+use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
@@ -12,21 +13,21 @@ use lapgate::store::TrackLaps;
 use lapgate::{Lap, Track, export, store};
 
 use crate::messages::WrongCall;
-use crate::{args, print};
+use crate::{args, print, print_with};
 
 pub fn list(args: args::Laps) -> Result<()> {
     let all = Standings::of(store::find_all(&args.paths)?);
     let is_empty = all.tracks().is_empty();
     let standings = all.filtered(&Filter { driver: args.driver, track: args.track, days: args.date });
     if args.json {
-        return print(store::indented_json(&standings.listing().collect::<Vec<_>>()));
+        return print_with(|output| standings.write_listing(output));
     }
     if is_empty {
         log::info!("there are no laps here yet: lapgate record makes them");
     } else if standings.tracks().is_empty() {
         log::info!("no lap here has that driver, track and date");
     }
-    print(Sheet::from(standings).to_string())
+    print_with(|output| write!(output, "{}", Sheet::from(standings)))
 }
 
 pub fn rule(args: &args::Rule) -> Result<()> {

@@ -10,7 +10,7 @@ mod open;
 mod record;
 mod relay;
 
-use std::io::{self, Write};
+use std::io::{self, BufWriter, Write};
 use std::process::ExitCode;
 
 use anyhow::Result;
@@ -19,6 +19,8 @@ use lapgate::Track;
 use lapgate::model::Stop;
 
 use crate::args::{Cli, Command};
+
+const OUTPUT_BYTES: usize = 1 << 16;
 
 fn main() -> ExitCode {
     messages::start();
@@ -57,9 +59,14 @@ fn main() -> ExitCode {
     ExitCode::from(if messages::is_wrong_call(&error) { 2 } else { 1 })
 }
 
-/// A reader that has had enough, such as `head`, is no failure.
 fn print(bytes: impl AsRef<[u8]>) -> Result<()> {
-    match io::stdout().write_all(bytes.as_ref()).and_then(|()| io::stdout().flush()) {
+    print_with(|output| output.write_all(bytes.as_ref()))
+}
+
+/// A reader that has had enough, such as `head`, is no failure.
+fn print_with(write: impl FnOnce(&mut BufWriter<io::Stdout>) -> io::Result<()>) -> Result<()> {
+    let mut output = BufWriter::with_capacity(OUTPUT_BYTES, io::stdout());
+    match write(&mut output).and_then(|()| output.flush()) {
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error.into()),
         _ => Ok(()),
     }

@@ -1,0 +1,212 @@
+//! A cache of a large folder's metadata files, in SQLite. It may be deleted at any time.
+//!
+//! A reader takes a file's metadata from here only while the file's stamp is as it was. A recorder asks here which
+//! files to read, and only while the folder is as its seal says.
+
+mod packed;
+mod query;
+mod reading;
+mod vigil;
+
+use std::collections::{BTreeSet, HashMap};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
+use std::{fs, io};
+
+use rusqlite::{Connection, ErrorCode, OptionalExtension, TransactionBehavior, params};
+use xxhash_rust::xxh32::xxh32;
+
+use self::packed::Packed;
+use self::query::Keys;
+pub use self::query::Query;
+pub use self::vigil::Vigil;
+use super::listing::{Stamp, bytes};
+use super::{Metadata, disk};
+
+/// A folder with fewer laps is read quickly enough without an index.
+pub const LEAST_LAPS: usize = 500;
+/// In a folder of its own, SQLite's journal comes and goes without changing the lap folder's stamp.
+const FOLDER: &str = ".lapgate-index";
+const FILE: &str = "laps.sqlite";
+/// How long to wait for another program that is using the index.
+const PATIENCE: Duration = Duration::from_secs(2);
+
+/// Every release makes the index anew, since it may read the files in another way.
+const SCHEMA: &str = concat!(
+    "-- lapgate ",
+    env!("CARGO_PKG_VERSION"),
+    "
+    DROP TABLE IF EXISTS settings;
+    DROP TABLE IF EXISTS laps;
+    DROP TABLE IF EXISTS seal;
+    CREATE TABLE settings (digest INTEGER PRIMARY KEY, json TEXT);
+    CREATE TABLE laps (
+        path BLOB PRIMARY KEY, proof INTEGER, setting INTEGER, particulars BLOB,
+        class INTEGER, id TEXT, session TEXT, time INTEGER, ended INTEGER
+    ) WITHOUT ROWID;
+    CREATE INDEX by_id ON laps (id) WHERE id NOTNULL;
+    CREATE INDEX by_time ON laps (class, time) WHERE class NOTNULL;
+    CREATE INDEX by_end ON laps (class, ended, time) WHERE class NOTNULL;
+    CREATE INDEX ideals_by_session ON laps (session) WHERE session NOTNULL;
+    CREATE INDEX ideals_by_setting ON laps (setting) WHERE session NOTNULL;
+    CREATE TABLE seal (stamp INTEGER, others TEXT);
+    "
+);
+
+#[derive(Debug, thiserror::Error)]
+pub enum Failure {
+    #[error(transparent)]
+    Sqlite(#[from] rusqlite::Error),
+    #[error(transparent)]
+    Io(#[from] io::Error),
+    #[error(transparent)]
+    Json(#[from] serde_json::Error),
+}
+
+pub struct Index {
+    folder: PathBuf,
+    database: Connection,
+}
+
+/// What is to be written to an index.
+#[derive(Default)]
+pub struct Update {
+    /// The JSON of each setting, by its digest.
+    settings: HashMap<i64, String>,
+    laps: Vec<Entry>,
+    /// The paths of metadata files that are gone or cannot be read.
+    removed: Vec<Vec<u8>>,
+}
+
+struct Entry {
+    path: Vec<u8>,
+    proof: Option<i64>,
+    packed: Packed,
+    /// Only for a lap that lies in no subfolder.
+    keys: Option<Keys>,
+}
+
+/// Says that the index has every lap at the top of its folder, for as long as the folder has this stamp.
+pub struct Seal {
+    pub stamp: u64,
+    /// The names there that are no part of a lap in the index.
+    pub others: BTreeSet<String>,
+}
+
+impl Failure {
+    /// No failure of the index fails the work. A damaged one goes, and is made again the next time.
+    pub fn pass_over(self, folder: &Path) {
+        log::debug!("the index of {} is not used: {self}", folder.display());
+        let is_damage = match &self {
+            Self::Sqlite(error) => error.sqlite_error_code().is_none_or(|code| {
+                matches!(code, ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase | ErrorCode::Unknown)
+            }),
+            Self::Json(_) => true,
+            Self::Io(_) => false,
+        };
+        if is_damage {
+            let _ = fs::remove_dir_all(folder.join(FOLDER));
+        }
+    }
+}
+
+impl Index {
+    pub fn exists(folder: &Path) -> bool {
+        folder.join(FOLDER).join(FILE).is_file()
+    }
+
+    /// Makes an empty one if there is none.
+    pub fn open(folder: &Path) -> Result<Self, Failure> {
+        // SQLite would take a relative path that begins with `file:` for a URI.
+        let home = std::path::absolute(folder)?.join(FOLDER);
+        if !home.is_dir() {
+            fs::create_dir_all(&home)?;
+            disk::hide_if_ours(&home);
+        }
+        let mut database = Connection::open(home.join(FILE))?;
+        database.busy_timeout(PATIENCE)?;
+        let version = xxh32(SCHEMA.as_bytes(), 0).cast_signed();
+        let is_current = |database: &Connection| {
+            database.pragma_query_value(None, "user_version", |row| Ok(row.get::<_, i32>(0)? == version))
+        };
+        if !is_current(&database)? {
+            let transaction = database.transaction_with_behavior(TransactionBehavior::Immediate)?;
+            // Another program may have been quicker.
+            if !is_current(&transaction)? {
+                transaction.execute_batch(SCHEMA)?;
+                transaction.pragma_update(None, "user_version", version)?;
+            }
+            transaction.commit()?;
+        }
+        Ok(Self { folder: folder.into(), database })
+    }
+
+    /// The seal, unless a file has come or gone since it was set.
+    pub fn unbroken_seal(&self) -> Result<Option<Seal>, Failure> {
+        let stamp = Stamp::of(&self.folder.metadata()?, SystemTime::now()).digest;
+        let sql = "SELECT others FROM seal WHERE stamp = ?";
+        let others: Option<String> =
+            self.database.query_row(sql, [stamp.cast_signed()], |row| row.get(0)).optional()?;
+        let Some(others) = others else { return Ok(None) };
+        Ok(Some(Seal { stamp, others: serde_json::from_str(&others)? }))
+    }
+
+    /// All of it or nothing.
+    pub fn write(&mut self, update: &Update, seal: Option<&Seal>) -> Result<(), Failure> {
+        if update.laps.is_empty() && update.removed.is_empty() && seal.is_none() {
+            return Ok(());
+        }
+        let transaction = self.database.transaction_with_behavior(TransactionBehavior::Immediate)?;
+        for setting in &update.settings {
+            transaction.execute("REPLACE INTO settings VALUES (?, ?)", setting)?;
+        }
+        let mut insert = transaction.prepare("REPLACE INTO laps VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)")?;
+        for Entry { path, proof, packed, keys } in &update.laps {
+            let keys = keys.as_ref();
+            insert.execute(params![
+                path,
+                proof,
+                packed.setting,
+                packed.particulars,
+                keys.map(|keys| keys.class as u8),
+                keys.map(|keys| &keys.id),
+                keys.map(|keys| &keys.ideal_session),
+                keys.map(|keys| keys.time),
+                keys.map(|keys| keys.ended),
+            ])?;
+        }
+        drop(insert);
+        for path in &update.removed {
+            transaction.execute("DELETE FROM laps WHERE path = ?", [path])?;
+        }
+        if let Some(Seal { stamp, others }) = seal {
+            transaction.execute("DELETE FROM seal", [])?;
+            transaction
+                .execute("INSERT INTO seal VALUES (?, ?)", (stamp.cast_signed(), serde_json::to_string(others)?))?;
+        }
+        Ok(transaction.commit()?)
+    }
+}
+
+impl Update {
+    /// Reads a metadata file for the index. Its stamp must have been taken before, so that no later write is missed.
+    pub fn load(&mut self, folder: &Path, path: &Path, stamp: Option<Stamp>) -> crate::Result<Metadata> {
+        let mut metadata = Metadata::load(&folder.join(path)).inspect_err(|_| self.removed.push(bytes(path).into()))?;
+        let (packed, setting) = Packed::of(&mut metadata);
+        self.settings.insert(packed.setting, setting);
+        self.laps.push(Entry {
+            path: bytes(path).into(),
+            proof: stamp
+                .filter(|stamp| stamp.is_settled)
+                .map(|stamp| proof(stamp, packed.setting, &packed.particulars)),
+            packed,
+            keys: (path.parent() == Some(Path::new(""))).then(|| Keys::of(&metadata)),
+        });
+        Ok(metadata)
+    }
+}
+
+/// Ties an entry to its file's stamp, and shows that the entry itself is not damaged.
+fn proof(stamp: Stamp, setting: i64, particulars: &[u8]) -> i64 {
+    xxhash_rust::xxh64::xxh64(particulars, stamp.digest ^ setting.cast_unsigned()).cast_signed()
+}
