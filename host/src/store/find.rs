@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use super::index::{Failure, Index, LEAST_LAPS};
-use super::listing::{Kind, Listed, Listing};
+use super::listing::{Kind, Listed, Listing, bytes, sorted};
 use super::{Lap, Metadata, Rulings, has_extension, name};
 use crate::error::{LapsError, Locate, Location, Result};
 use crate::model::is_prefix;
@@ -67,7 +67,7 @@ impl Watch {
 fn read(listing: Listing) -> Result<Vec<Lap>> {
     let folder = &listing.folder;
     let mut rulings = Rulings::above(folder)?;
-    for file in listing.of_kind(Kind::Other).map(|file| folder.join(&file.path)) {
+    for file in sorted(listing.of_kind(Kind::Other)).iter().map(|file| folder.join(&file.path)) {
         if Rulings::is_file(&file) && file.parent() != Some(folder) {
             rulings.read(&file)?;
         }
@@ -76,8 +76,13 @@ fn read(listing: Listing) -> Result<Vec<Lap>> {
     drop(listing);
 
     let mut laps: Vec<_> = found.into_iter().map(|lap| rulings.apply(lap)).collect();
-    keep_each_once(&mut laps);
     sort(&mut laps);
+    let count = laps.len();
+    keep_each_once(&mut laps);
+    // The copy that stands for an undated lap may have been recorded at another time.
+    if laps.len() < count {
+        sort(&mut laps);
+    }
     Ok(laps)
 }
 
@@ -85,14 +90,14 @@ fn read(listing: Listing) -> Result<Vec<Lap>> {
 struct Found<'a> {
     listing: &'a Listing,
     laps: Vec<Lap>,
-    /// For each file, whether it is the CSV of one of them.
-    is_claimed: Vec<bool>,
+    /// The CSVs that belong to none of them.
+    unclaimed: HashMap<&'a [u8], &'a Listed>,
 }
 
 impl<'a> Found<'a> {
     fn in_listing(listing: &'a Listing) -> Self {
         let count = listing.of_kind(Kind::Metadata).count();
-        let none = || Self { listing, laps: Vec::with_capacity(count), is_claimed: vec![false; listing.files.len()] };
+        let none = || Self { listing, laps: Vec::with_capacity(count), unclaimed: listing.by_path(Kind::Rows) };
         if count >= LEAST_LAPS {
             match none().with_index() {
                 Ok(found) => return found,
@@ -100,7 +105,7 @@ impl<'a> Found<'a> {
             }
         }
         let mut found = none();
-        for file in listing.of_kind(Kind::Metadata) {
+        for file in sorted(listing.of_kind(Kind::Metadata)) {
             found.add(file, Metadata::load(&listing.folder.join(&file.path)));
         }
         found
@@ -122,19 +127,20 @@ impl<'a> Found<'a> {
         if let Some(last) = self.laps.last() {
             metadata.share_with(&last.metadata);
         }
-        let rows = Lap::rows_path(&file.path, &metadata, |path| self.listing.position(path).is_some());
-        if let Some(position) = self.listing.position(&rows) {
-            self.is_claimed[position] = true;
+        let twin = file.path.with_extension("");
+        let mut path = folder.join(&twin);
+        if self.unclaimed.remove(bytes(&twin)).is_none() {
+            path = Lap::rows_path(&folder.join(&file.path), &metadata);
+            self.unclaimed.remove(bytes(&twin.with_file_name(path.file_name().unwrap_or_default())));
         }
-        let mut path = folder.join(rows);
         path.shrink_to_fit();
         self.laps.push(Lap::at(path, metadata));
     }
 
     /// Adds the CSVs that have a lap's name and no metadata.
     fn with_bare_laps(mut self) -> Vec<Lap> {
-        for (file, is_claimed) in self.listing.files.iter().zip(self.is_claimed) {
-            if !is_claimed && file.kind == Kind::Rows && has_lap_name(&file.path) {
+        for file in sorted(self.unclaimed.into_values()) {
+            if has_lap_name(&file.path) {
                 self.laps.extend(reported(Lap::from_rows(&self.listing.folder.join(&file.path))));
             }
         }
@@ -165,8 +171,11 @@ fn keep_each_once(laps: &mut Vec<Lap>) {
 
 /// Of a lap's copies, the one with the most cells stands for all, with any driver and rulings that it lacks.
 fn absorb(kept: &mut Lap, copy: &mut Lap) {
-    let cells = |lap: &Lap| (lap.path.exists(), lap.metadata.count.saturating_mul(lap.metadata.headers.len() as u64));
-    if cells(copy) > cells(kept) {
+    let worth = |lap: &Lap| {
+        let cells = lap.metadata.count.saturating_mul(lap.metadata.headers.len() as u64);
+        (lap.path.exists(), cells, name::sidecar(&lap.path).exists())
+    };
+    if worth(copy) > worth(kept) {
         std::mem::swap(kept, copy);
     }
     if kept.metadata.driver.is_empty() {
@@ -180,10 +189,13 @@ fn absorb(kept: &mut Lap, copy: &mut Lap) {
 
 /// Puts laps in the order in which they were driven.
 fn sort(laps: &mut [Lap]) {
+    fn order(lap: &Lap) -> impl Ord {
+        (lap.metadata.order(), bytes(&lap.path))
+    }
     // A lap is large, so the first step sorts only keys.
     laps.sort_by_cached_key(|lap| lap.metadata.time_stamp);
     for of_one_second in laps.chunk_by_mut(|a, b| a.metadata.time_stamp == b.metadata.time_stamp) {
-        of_one_second.sort_by(|a, b| a.metadata.order().cmp(&b.metadata.order()));
+        of_one_second.sort_by(|a, b| order(a).cmp(&order(b)));
     }
 }
 

@@ -30,7 +30,7 @@ impl Lap {
         let sidecar = if has_extension(path, "metadata") { path.into() } else { name::sidecar(path) };
         let lap = if sidecar == path || sidecar.exists() {
             let metadata = Metadata::load(&sidecar).at(|| Location::File(sidecar.clone()))?;
-            Self::at(Self::rows_path(&sidecar, &metadata, Path::exists), metadata)
+            Self::at(Self::rows_path(&sidecar, &metadata), metadata)
         } else {
             Self::from_rows(path)?
         };
@@ -101,13 +101,13 @@ impl Lap {
     }
 
     /// A renamed pair belongs together, and `csvFile` names a file beside the metadata or none at all.
-    pub(super) fn rows_path(sidecar: &Path, metadata: &Metadata, exists: impl Fn(&Path) -> bool) -> PathBuf {
+    pub(super) fn rows_path(sidecar: &Path, metadata: &Metadata) -> PathBuf {
         let twin = sidecar.with_extension("");
-        if exists(&twin) {
+        if twin.exists() {
             return twin;
         }
         let named = sidecar.with_file_name(metadata.csv_file.rsplit(['/', '\\', ':']).next().unwrap_or_default());
-        let is_free = has_extension(&named, "csv") && exists(&named) && !exists(&name::sidecar(&named));
+        let is_free = has_extension(&named, "csv") && named.exists() && !name::sidecar(&named).exists();
         if is_free { named } else { twin }
     }
 

@@ -1,13 +1,13 @@
 //! The files in a folder, each with a stamp that changes when the file does.
 
-use std::cmp::Ordering;
+use std::collections::HashMap;
 use std::fs::{self, DirEntry};
 use std::hash::{Hash, Hasher};
 use std::io;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
-use xxhash_rust::xxh64::Xxh64;
+use xxhash_rust::xxh64::{Xxh64, xxh64};
 
 use super::Change;
 use crate::error::{Locate, Location, Result};
@@ -18,13 +18,12 @@ const COARSEST_CLOCK: Duration = Duration::from_secs(2);
 /// The visible files in a folder, by their paths from there.
 pub struct Listing {
     pub folder: PathBuf,
-    /// In the order of [`by_bytes`].
+    /// In no order.
     pub files: Vec<Listed>,
     /// Files and folders whose names begin with a dot.
     pub hidden: Vec<PathBuf>,
 }
 
-#[derive(Hash)]
 pub struct Listed {
     pub path: Box<Path>,
     pub kind: Kind,
@@ -32,7 +31,7 @@ pub struct Listed {
     pub stamp: Option<Stamp>,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Kind {
     Rows,
     Metadata,
@@ -89,13 +88,14 @@ impl Listing {
                 }
             }
         }
-        listing.files.sort_unstable_by(|a, b| by_bytes(&a.path, &b.path));
         Ok(listing)
     }
 
-    /// A file's place among the files.
-    pub fn position(&self, path: &Path) -> Option<usize> {
-        self.files.binary_search_by(|file| by_bytes(&file.path, path)).ok()
+    /// The files of one kind by the [`bytes`] of their paths.
+    pub fn by_path(&self, kind: Kind) -> HashMap<&[u8], &Listed> {
+        let mut files = HashMap::with_capacity(self.of_kind(kind).count());
+        files.extend(self.of_kind(kind).map(|file| (bytes(&file.path), file)));
+        files
     }
 
     pub fn of_kind(&self, kind: Kind) -> impl Iterator<Item = &Listed> {
@@ -104,9 +104,8 @@ impl Listing {
 
     /// Stands for the names and stamps of the visible files.
     pub fn digest(&self) -> u64 {
-        let mut hasher = Xxh64::default();
-        self.files.hash(&mut hasher);
-        hasher.finish()
+        let digest = |file: &Listed| xxh64(bytes(&file.path), file.stamp.map_or(0, |stamp| stamp.digest));
+        self.files.iter().map(digest).fold(0, u64::wrapping_add)
     }
 }
 
@@ -155,24 +154,19 @@ impl Stamp {
     }
 }
 
-/// Growing old is no change.
-impl Hash for Stamp {
-    fn hash<H: Hasher>(&self, hasher: &mut H) {
-        self.digest.hash(hasher);
-    }
-}
-
 pub fn bytes(path: &Path) -> &[u8] {
     path.as_os_str().as_encoded_bytes()
 }
 
-fn by_bytes(a: &Path, b: &Path) -> Ordering {
-    bytes(a).cmp(bytes(b))
+pub fn sorted<'a>(files: impl IntoIterator<Item = &'a Listed>) -> Vec<&'a Listed> {
+    let mut files: Vec<_> = files.into_iter().collect();
+    files.sort_unstable_by_key(|file| bytes(&file.path));
+    files
 }
 
 /// The files in a folder and below, by name, without hidden ones.
 pub fn files_below(folder: &Path) -> Result<Vec<PathBuf>> {
-    Ok(Listing::below(folder)?.files.iter().map(|file| folder.join(&file.path)).collect())
+    Ok(sorted(&Listing::below(folder)?.files).iter().map(|file| folder.join(&file.path)).collect())
 }
 
 pub fn has_extension(path: &Path, extension: &str) -> bool {

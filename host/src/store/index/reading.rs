@@ -8,10 +8,10 @@ use rusqlite::Row;
 use super::packed::{digest, unpack};
 use super::{Failure, Index, Update, proof};
 use crate::store::Metadata;
-use crate::store::listing::{Kind, Listed, Listing, bytes};
+use crate::store::listing::{Kind, Listed, Listing, sorted};
 
 impl Index {
-    /// Hands over each metadata file in the listing's order, and gives what the index then lacks.
+    /// Hands over each metadata file in no order, and gives what the index then lacks.
     pub fn read(
         &self,
         listing: &Listing,
@@ -19,22 +19,19 @@ impl Index {
     ) -> Result<Update, Failure> {
         let settings = self.settings()?;
         let mut update = Update::default();
-        let mut files = listing.of_kind(Kind::Metadata).peekable();
-        let mut scan = self.database.prepare("SELECT path, proof, setting, particulars FROM laps ORDER BY path")?;
+        let mut files = listing.by_path(Kind::Metadata);
+        let mut scan = self.database.prepare("SELECT path, proof, setting, particulars FROM laps")?;
         let mut rows = scan.query([])?;
         while let Some(row) = rows.next()? {
             let path = row.get_ref(0)?.as_blob().map_err(rusqlite::Error::from)?;
-            while let Some(new) = files.next_if(|file| bytes(&file.path) < path) {
-                visit(new, update.load(&self.folder, &new.path, new.stamp));
-            }
-            if let Some(file) = files.next_if(|file| bytes(&file.path) == path) {
+            if let Some(file) = files.remove(path) {
                 let cached = cached(row, file, &settings);
                 visit(file, cached.map_or_else(|| update.load(&self.folder, &file.path, file.stamp), Ok));
             } else if !self.has_file(path) {
                 update.removed.push(path.into());
             }
         }
-        for new in files {
+        for new in sorted(files.into_values()) {
             visit(new, update.load(&self.folder, &new.path, new.stamp));
         }
         Ok(update)

@@ -11,6 +11,7 @@ mod system {
     use std::mem::MaybeUninit;
     use std::os::fd::OwnedFd;
     use std::path::Path;
+    use std::sync::Mutex;
     use std::time::{Duration, SystemTime};
 
     use rustix::fs::inotify::{self, CreateFlags, ReadFlags, WatchFlags};
@@ -24,6 +25,9 @@ mod system {
     /// The folder's time is put back by up to these nanoseconds.
     const MOST_SET_BACK: u64 = 1000;
 
+    /// A folder's first watch makes Linux walk all its cached names, so the last one stays open until there is another.
+    static LAST: Mutex<Option<OwnedFd>> = Mutex::new(None);
+
     pub struct Vigil {
         folder: File,
         events: OwnedFd,
@@ -33,6 +37,7 @@ mod system {
         pub fn begin(folder: &Path) -> Option<Self> {
             let events = inotify::init(CreateFlags::CLOEXEC | CreateFlags::NONBLOCK).ok()?;
             inotify::add_watch(&events, folder, NAMES).ok()?;
+            *crate::lock(&LAST) = events.try_clone().ok();
             Some(Self { folder: File::open(folder).ok()?, events })
         }
 
