@@ -1,15 +1,16 @@
 //! Changes how a folder's laps stand: by a ruling, or by other gates. Its ideal laps follow.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
+use super::adoption::Adoption;
 use super::gather::{is_same_road, on_other_gates};
 use super::ideal;
 use crate::error::{LapsError, Locate, Location, Result};
 use crate::model::road::is_same_length;
 use crate::model::row::PlaceColumns;
-use crate::model::{Corner, Decision, SessionId, Track};
-use crate::store::{self, Change, Lap, Metadata, Rulings, TrackLaps, name, track_file};
+use crate::model::{Decision, SessionId, Track};
+use crate::store::{self, Change, Lap, League, Metadata, Rulings, Shelf, TrackLaps, name};
 use crate::text;
 
 /// No track's gates lie further apart than this many metres.
@@ -18,9 +19,15 @@ const ELSEWHERE: f32 = 100_000.0;
 /// Rules on a lap, and gives it as it then stands. The ideal laps in `folder` follow.
 pub fn rule(lap: &Lap, decision: Decision, reason: &str, folder: &Path) -> Result<Lap> {
     let ruled = Rulings::add(lap, decision, reason)?;
-    ideal::refresh(folder, &HashSet::from([lap.metadata.session]))?;
+    // The ruling stands by now, and whoever heard of a failure would give it a second time.
+    if let Err(error) = ideal::refresh(folder, &HashSet::from([lap.metadata.session])) {
+        log::warn!("the ruling stands, but its ideal lap could not be made anew: {error}");
+    }
     Ok(ruled)
 }
+
+/// What a league must change along with a track, if anything.
+pub(super) type Handover<'a> = Option<&'a dyn Fn(&mut League)>;
 
 /// What became of a folder that was timed again.
 pub struct Retimed {
@@ -32,14 +39,13 @@ pub struct Retimed {
 
 /// Times a folder's laps of one track on that track's new gates, in place.
 ///
-/// Each folder that holds some of them changes all at once, so a crash leaves its old laps or its new ones.
+/// Each folder that holds some of them changes all at once, so a crash leaves its old laps and track file or its new ones.
 pub fn retime(folder: &Path, track: &Track) -> Result<Retimed> {
-    retime_among(folder, store::find(folder)?, track)
+    retime_among(folder, store::find(folder)?, track, None)
 }
 
 /// The same for only some of the folder's laps.
-pub(super) fn retime_among(folder: &Path, laps: Vec<Lap>, track: &Track) -> Result<Retimed> {
-    let location = || Location::LapFolder(folder.into());
+pub(super) fn retime_among(folder: &Path, laps: Vec<Lap>, track: &Track, handover: Handover<'_>) -> Result<Retimed> {
     let driven = laps.into_iter().filter(|lap| !lap.metadata.ideal);
     let mut candidates = Vec::new();
     for known in store::by_track(driven) {
@@ -51,49 +57,61 @@ pub(super) fn retime_among(folder: &Path, laps: Vec<Lap>, track: &Track) -> Resu
         .ok_or_else(|| LapsError::NoneOnTrack(track.name.clone()))
         .at(|| Location::File(folder.into()))?;
     // The gates as the path has completed them and put them in order.
-    let mut whole = Track { corners: track.corners.clone(), ..first.example.metadata.track() };
-    let shape_corners = first.example.corners()?;
+    let whole = Track { corners: track.corners.clone(), ..first.example.metadata.track() };
+    let shape = first.example.corners()?;
 
-    let mut sessions = HashSet::<SessionId>::new();
-    let mut old_tracks: Vec<Track> = Vec::new();
-    let mut directories = BTreeSet::new();
-    for candidate in candidates {
-        if candidate.left_out > 0 {
-            let laps = text::counted(candidate.left_out, "lap");
-            log::warn!(
-                "left {laps} as they are, for lack of positions or because a game or another program timed them"
-            );
-        }
-        for Replacement { mut change, old, new } in candidate.folders {
-            report_spent_rulings(&old, &new);
-            sessions.extend(old.iter().map(|lap| lap.metadata.session));
-            directories.extend(old.iter().map(|lap| lap.directory().to_owned()));
-            old_tracks
-                .extend(old.chunk_by(|a, b| a.metadata.gates == b.metadata.gates).map(|laps| laps[0].metadata.track()));
-            new.iter().try_for_each(|lap| change.add(&lap.path).map(drop)).at(location)?;
-            change.commit(&old, new.into_iter().map(|lap| lap.metadata).collect()).at(location)?;
-        }
+    let left_out: u64 = candidates.iter().map(|candidate| candidate.left_out).sum();
+    if left_out > 0 {
+        let laps = text::counted(left_out, "lap");
+        log::warn!("left {laps} as they are, for lack of positions or because a game or another program timed them");
     }
-    let track_file = adopt_track(folder, &mut whole, &old_tracks, shape_corners)?;
-    adopt_below(folder, &directories, &whole, &old_tracks)?;
+    let mut replacements: Vec<_> = candidates.into_iter().flat_map(|candidate| candidate.folders).collect();
+    let mut sessions = HashSet::new();
+    let mut old_tracks = Vec::new();
+    for Replacement { old, new, .. } in &replacements {
+        report_spent_rulings(old, new);
+        sessions.extend(old.iter().map(|lap| lap.metadata.session));
+        let on_same_gates = old.chunk_by(|a, b| a.metadata.gates == b.metadata.gates);
+        old_tracks.extend(on_same_gates.map(|laps| laps[0].metadata.track()));
+    }
+
+    // The top comes first: only laps that still have the old gates tell another try which track file is the old one.
+    let mut adoption = Adoption { track: whole, old_tracks, shape };
+    let top = match replacements.iter().position(|replacement| replacement.home == folder) {
+        Some(place) => replacements.remove(place),
+        None => Replacement::begin(folder)?,
+    };
+    let track_file = top.commit_as_top(&mut adoption, &[], handover)?;
+    for mut replacement in replacements {
+        adoption.beside(&replacement.old, folder, &mut replacement.change)?;
+        replacement.commit()?;
+    }
     ideal::refresh(folder, &sessions)?;
     let laps = store::find(folder)?.into_iter().filter(|lap| sessions.contains(&lap.metadata.session)).collect();
     Ok(Retimed { laps, track_file })
 }
 
-/// Gives laps the name of a track whose gates they have already, and saves that track. No time changes.
-pub(super) fn rename(folder: &Path, laps: &[&Lap], track: &Track) -> Result<()> {
+/// Gives laps the name of a track whose gates they have already, and saves that track, all at once. No time changes.
+pub(super) fn rename(folder: &Path, laps: &[&Lap], track: &Track, handover: Handover<'_>) -> Result<()> {
+    let mut top = Replacement::begin(folder)?;
     for lap in laps.iter().filter(|lap| lap.metadata.track_name != track.name) {
         let file = name::sidecar(&lap.path);
-        let write = || -> Result<()> {
+        let mut write = || -> Result<()> {
             let named = Metadata { track_name: track.name.clone(), ..Metadata::load(&file)? };
-            Ok(store::Replacement::begin(&file)?.commit_with(&named.to_json())?)
+            Ok(top.change.write(&file, &named.to_json())?)
         };
         write().at(|| Location::Output(file.clone()))?;
     }
-    let old = std::slice::from_ref(track);
-    adopt_track(folder, &mut track.clone(), old, Vec::new())?;
-    adopt_below(folder, &laps.iter().map(|lap| lap.directory().to_owned()).collect(), track, old)
+    let mut adoption = Adoption { track: track.clone(), old_tracks: vec![track.clone()], shape: Vec::new() };
+    top.commit_as_top(&mut adoption, laps, handover)?;
+
+    // A save that was cut off may have moved the gates, but not those of the ideal laps.
+    let own: HashSet<_> = laps.iter().map(|lap| lap.metadata.session).collect();
+    let mut behind = store::find(folder)?;
+    behind.retain(|lap| lap.metadata.ideal && *lap.metadata.gates != *track.gates);
+    let sessions = behind.iter().flat_map(|ideal| &ideal.metadata.ideal_sessions);
+    let sessions: HashSet<_> = sessions.copied().filter(|session| own.contains(session)).collect();
+    if sessions.is_empty() { Ok(()) } else { ideal::refresh(folder, &sessions) }
 }
 
 /// Times laps on a track, below `scratch`, and gives the new ones. The sessions that stay as they are leave `old`.
@@ -129,10 +147,39 @@ struct Candidate {
     left_out: u64,
 }
 
+/// What changes in one folder and below it.
 struct Replacement {
+    home: PathBuf,
     change: Change,
     old: Vec<Lap>,
     new: Vec<Lap>,
+}
+
+impl Replacement {
+    fn begin(home: &Path) -> Result<Self> {
+        // This clears what an earlier try left.
+        Shelf::open(home)?;
+        let change = Change::begin(home).at(|| Location::LapFolder(home.into()))?;
+        Ok(Self { home: home.into(), change, old: Vec::new(), new: Vec::new() })
+    }
+
+    fn commit(self) -> Result<()> {
+        let Self { home, mut change, old, new } = self;
+        let commit = || {
+            new.iter().try_for_each(|lap| change.add(&lap.path).map(drop))?;
+            change.commit(&old, new.into_iter().map(|lap| lap.metadata).collect())
+        };
+        commit().map(drop).at(|| Location::LapFolder(home))
+    }
+
+    /// For the folder that was named, whose track file and events change too. Gives the track file.
+    fn commit_as_top(mut self, adoption: &mut Adoption, laps: &[&Lap], handover: Handover<'_>) -> Result<PathBuf> {
+        let track_file = adoption.at_top(&self.home, &mut self.change)?;
+        adoption.beside(laps.iter().copied().chain(&self.old), &self.home, &mut self.change)?;
+        let _turn = handover.map(|edit| League::update_with(&self.home, &mut self.change, edit)).transpose()?;
+        self.commit()?;
+        Ok(track_file)
+    }
 }
 
 impl Candidate {
@@ -149,9 +196,9 @@ impl Candidate {
         }
         let mut folders = Vec::new();
         for (directory, mut old) in by_folder {
-            let change = Change::begin(directory).at(|| Location::LapFolder(directory.into()))?;
-            let new = successors(&mut old, track, change.stage())?;
-            folders.push(Replacement { change, old, new });
+            let begun = Replacement::begin(directory)?;
+            let new = successors(&mut old, track, begun.change.stage())?;
+            folders.push(Replacement { old, new, ..begun });
         }
 
         let all_new: Vec<_> = folders.iter().flat_map(|folder| folder.new.iter().cloned()).collect();
@@ -190,48 +237,4 @@ fn choose(candidates: &mut Vec<Candidate>, track: &Track) {
             candidates.retain(test);
         }
     }
-}
-
-fn is_among(saved: &Track, old: &[Track]) -> bool {
-    old.iter().any(|old| old.has_gates_of(saved) && old.length == saved.length)
-}
-
-/// A track file beside the laps speaks before the folder's, so it must not stay behind.
-fn adopt_below(folder: &Path, directories: &BTreeSet<PathBuf>, new: &Track, old: &[Track]) -> Result<()> {
-    for directory in directories.iter().filter(|directory| *directory != folder) {
-        if track_file::saved(directory).iter().any(|(_, saved)| is_among(saved, old)) {
-            adopt_track(directory, &mut new.clone(), old, Vec::new())?;
-        }
-    }
-    Ok(())
-}
-
-/// Makes sure that the next recording finds the new gates in the folder, and not the old.
-/// A track without corners keeps those of the old file, or else gets those of its `shape`.
-fn adopt_track(folder: &Path, new: &mut Track, old: &[Track], shape: Vec<Corner>) -> Result<PathBuf> {
-    let mut kept = None;
-    let mut corners = shape;
-    for (file, saved) in track_file::saved(folder) {
-        let has_gate = |gate| new.gates.iter().any(|known| known.is_like(gate));
-        let has_new_gates = saved.gates.len() == new.gates.len()
-            && saved.gates[0].is_like(&new.gates[0])
-            && saved.gates.iter().all(has_gate);
-        let is_other_layout = saved.length.zip(new.length).is_some_and(|(a, b)| !is_same_length(a, b));
-        if has_new_gates && saved.name == new.name && (new.corners.is_empty() || new.corners == saved.corners) {
-            kept = Some((file, saved));
-        } else if (has_new_gates && !is_other_layout) || is_among(&saved, old) {
-            log::info!("the old track is in {}", track_file::retire(&file)?.display());
-            if !saved.corners.is_empty() {
-                corners = saved.corners;
-            }
-        }
-    }
-    if new.corners.is_empty() {
-        new.corners = corners;
-    }
-    let Some((file, saved)) = kept else { return track_file::save(new, folder) };
-    if saved.corners.is_empty() && !new.corners.is_empty() {
-        track_file::add_corners(&file, &new.corners)?;
-    }
-    Ok(file)
 }

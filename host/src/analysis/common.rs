@@ -90,7 +90,7 @@ fn counterpart(lap: &Lap, window: &[Lap], track: &Track, scratch: &Path) -> Resu
 }
 
 fn result_on(track: &Track, lap: &Lap, window: &[Lap]) -> Result<Option<LapResult>> {
-    let scratch = tempfile::tempdir()?;
+    let scratch = crate::store::Scratch::new()?;
     Ok(counterpart(lap, window, track, scratch.path())?.map(|new| new.metadata.result()))
 }
 

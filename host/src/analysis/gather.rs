@@ -3,25 +3,24 @@
 use std::path::Path;
 
 use lapgate_core::Kind;
-use tempfile::TempDir;
 
 use crate::error::{LapsError, Result};
 use crate::model::Track;
 use crate::record::{time_again, unbroken_runs};
-use crate::store::{self, Lap, TrackLaps};
+use crate::store::{self, Lap, Scratch, TrackLaps};
 use crate::text;
 
 /// Laps by their gates. Those that were timed again are temporary files, which last as long as this does.
 pub struct Gathered {
     /// The laps of each set of gates.
     pub tracks: Vec<Vec<Lap>>,
-    scratch: TempDir,
+    scratch: Scratch,
 }
 
 /// The first path says which tracks there are. Laps from the others join them, timed again where their gates differ.
 /// A path with nothing to add is refused by name.
 pub fn gather(paths: &[impl AsRef<Path>]) -> Result<Gathered> {
-    let mut gathered = Gathered { tracks: Vec::new(), scratch: tempfile::tempdir()? };
+    let mut gathered = Gathered { tracks: Vec::new(), scratch: Scratch::new()? };
     for path in paths {
         let groups = store::by_gates(store::find(path)?.into_iter().filter(|lap| !lap.metadata.ideal && has_rows(lap)));
         if gathered.tracks.is_empty() {

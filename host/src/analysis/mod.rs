@@ -1,5 +1,6 @@
 //! What is made of a folder's laps: standings, the ideal lap, comparisons, and changes to how the laps stand.
 
+mod adoption;
 mod amend;
 mod common;
 pub mod compare;

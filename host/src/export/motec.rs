@@ -57,8 +57,8 @@ pub fn motec(laps: &[Lap], path: &Path) -> Result<()> {
 
     let marker_path = path.with_extension("ldx");
     LOG.check(path)?;
-    MARKERS.check(&marker_path)?;
-    LOG.write(path, |file| {
+    let marker_file = MARKERS.prepare(&marker_path, |file| Ok(file.write_all(markers(laps, &ends).as_bytes())?))?;
+    let log = LOG.prepare(path, |file| {
         file.write_all(&head(laps, &channels, rate, count as usize))?;
         let mut samples = Samples {
             file,
@@ -76,7 +76,7 @@ pub fn motec(laps: &[Lap], path: &Path) -> Result<()> {
         }
         samples.flush()
     })?;
-    MARKERS.write(&marker_path, |file| Ok(file.write_all(markers(laps, &ends).as_bytes())?))
+    log.commit_with(marker_file)
 }
 
 /// The file holds one channel after another, so each channel's samples gather apart.

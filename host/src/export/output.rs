@@ -5,7 +5,7 @@ use std::io::{self, Read, Write};
 use std::path::Path;
 
 use crate::error::{LapsError, Locate, Location, Result};
-use crate::store;
+use crate::store::{self, Replacement};
 
 /// A file's mark lies within this many bytes of its beginning.
 const HEAD_BYTES: u64 = 4096;
@@ -48,17 +48,53 @@ impl Kind {
     }
 
     pub fn write(&self, path: &Path, fill: impl FnOnce(&mut File) -> Result<()>) -> Result<()> {
+        self.prepare(path, fill)?.commit()
+    }
+
+    /// Writes the file, which has yet to take its place.
+    pub fn prepare<'a>(&self, path: &'a Path, fill: impl FnOnce(&mut File) -> Result<()>) -> Result<Prepared<'a>> {
         self.check(path)?;
-        write_whole(path, fill).at(|| Location::Output(path.into()))
+        let prepare = || -> Result<Option<Replacement>> {
+            // A device or a pipe cannot be replaced.
+            if path.exists() && !path.is_file() {
+                fill(&mut File::create(path)?)?;
+                return Ok(None);
+            }
+            let mut replacement = Replacement::begin(path)?;
+            fill(replacement.file())?;
+            Ok(Some(replacement))
+        };
+        Ok(Prepared { path, replacement: prepare().at(|| Location::Output(path.into()))? })
     }
 }
 
-fn write_whole(path: &Path, fill: impl FnOnce(&mut File) -> Result<()>) -> Result<()> {
-    // A device or a pipe cannot be replaced.
-    if path.exists() && !path.is_file() {
-        return fill(&mut File::create(path)?);
+pub struct Prepared<'a> {
+    path: &'a Path,
+    replacement: Option<Replacement>,
+}
+
+impl Prepared<'_> {
+    fn commit(self) -> Result<()> {
+        self.replacement.map_or(Ok(()), Replacement::commit).at(|| Location::Output(self.path.into()))
     }
-    let mut draft = crate::store::Replacement::begin(path)?;
-    fill(draft.file())?;
-    Ok(draft.commit()?)
+
+    /// With a second file that describes this one. A kill may leave this one alone, but never with another's companion.
+    #[cfg(feature = "export")]
+    pub fn commit_with(mut self, mut companion: Prepared<'_>) -> Result<()> {
+        // The long wait for the disk comes first, while a signal still ends the export at once.
+        self.sync()?;
+        companion.sync()?;
+        let _undisturbed = store::scratch::put_off_exit();
+        if companion.replacement.is_some() {
+            store::disk::remove(companion.path).at(|| Location::Output(companion.path.into()))?;
+        }
+        self.commit()?;
+        companion.commit()
+    }
+
+    #[cfg(feature = "export")]
+    fn sync(&mut self) -> Result<()> {
+        let synced = self.replacement.as_mut().map_or(Ok(()), |replacement| replacement.file().sync_data());
+        synced.at(|| Location::Output(self.path.into()))
+    }
 }

@@ -18,7 +18,7 @@ use crate::model::row::PlaceColumns;
 use crate::model::{Subject, Track, channel};
 use crate::source::format::lap_rows::Player;
 use crate::source::{Context, Description, Item, Output, Source};
-use crate::store::{Lap, LapFolder, track_file};
+use crate::store::{Lap, LapFolder, disk, track_file};
 
 /// How sources are recorded.
 #[derive(Clone, Default)]
@@ -220,7 +220,7 @@ impl Recording {
         if runs.is_empty() {
             return Err(LapsError::NoneDriven.into());
         }
-        let scratch = tempfile::tempdir()?;
+        let scratch = crate::store::Scratch::new()?;
         let mut timed = Vec::new();
         for (number, run) in runs.into_iter().enumerate() {
             match &self.options.track {
@@ -253,7 +253,7 @@ impl Recording {
 
     fn surveying(&self, description: Description, left: Option<Track>) -> Result<Surveying> {
         let output = &self.options.output;
-        std::fs::create_dir_all(output).at(|| Location::LapFolder(output.clone()))?;
+        disk::create_folder(output).at(|| Location::LapFolder(output.clone()))?;
         let listener = self.options.listener.clone().map(as_learning);
         Ok(Surveying {
             survey: Survey::new(output, self.options.track.clone(), &description, self.is_timed_live()),
@@ -321,7 +321,7 @@ impl Recording {
             timing.surveyed = Some(description);
         }
         if self.is_timed_live() {
-            replayed = replayed.and_then(|()| timing.session.flush());
+            replayed = replayed.and_then(|()| timing.session.flush()).and_then(|()| timing.session.folder().secure());
         }
         if let (Some(mut meanwhile), Ok(())) = (meanwhile, &replayed) {
             meanwhile.session.folder().discard_running_lap();

@@ -70,7 +70,8 @@ impl Session {
             self.poor_fixes += 1;
         }
         self.check_speed(TELLING_METRES);
-        recorded
+        // Readings may keep coming that give no rows.
+        recorded.and_then(|()| self.writer.folder.flush_if_due())
     }
 
     /// Takes a signal at its own time, which may be past.

@@ -1,4 +1,4 @@
-//! Puts some laps in the place of others, all at once or not at all.
+//! Puts some laps in the place of others, with the files that go with them, all at once or not at all.
 //!
 //! The new rows gather in a hidden folder, the stage. The change takes effect when its plan appears there: from then
 //! on, whoever next opens or reads the lap folder finishes it. Without a plan, the next recorder clears the stage.
@@ -10,11 +10,11 @@ use std::path::{Component, Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::disk::{self, sync_directory};
-use super::draft::{PREFIX, is_newborn};
+use super::disk::{self, folder_of, sync_directory};
+use super::draft::PREFIX;
 use super::heritage::settle_claims;
 use super::naming::{Naming, remove_lap, write_synced};
-use super::{Lap, Metadata, Turn, name, turn};
+use super::{Lap, Metadata, Replacement, Turn, name, turn};
 
 const EXTENSION: &str = ".change";
 /// Whoever works in a stage holds this file's lock.
@@ -30,6 +30,16 @@ struct Plan {
     removed: Vec<PathBuf>,
     /// The rows of each are in the stage, under its number.
     added: Vec<Addition>,
+    #[serde(default)]
+    files: Files,
+}
+
+/// What happens to files other than laps' rows, from the stage's folder.
+#[derive(Default, Serialize, Deserialize)]
+struct Files {
+    moved: Vec<(PathBuf, PathBuf)>,
+    /// The contents of each are in the stage, under its number.
+    written: Vec<PathBuf>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -42,6 +52,7 @@ struct Addition {
 pub struct Change {
     stage: PathBuf,
     added: usize,
+    files: Files,
     turn: Option<Turn>,
 }
 
@@ -51,7 +62,7 @@ impl Change {
         fs::create_dir(&stage)?;
         disk::hide_if_ours(&stage);
         let turn = Turn::take(&stage.join(LOCK))?;
-        Ok(Self { stage, added: 0, turn: Some(turn) })
+        Ok(Self { stage, added: 0, files: Files::default(), turn: Some(turn) })
     }
 
     /// A place for any work that goes with the change.
@@ -68,14 +79,42 @@ impl Change {
         Ok(path)
     }
 
+    /// Gives a small file in or below the folder these contents.
+    pub fn write(&mut self, path: &Path, contents: &[u8]) -> io::Result<()> {
+        write_synced(&contents_of(&self.stage, self.files.written.len()), contents)?;
+        self.files.written.push(self.within(path));
+        Ok(())
+    }
+
+    /// Moves a file to a free name, before any is written.
+    pub fn rename(&mut self, from: &Path, to: &Path) {
+        self.files.moved.push((self.within(from), self.within(to)));
+    }
+
+    /// Whether a file will be there once the change is made.
+    pub fn leaves(&self, path: &Path) -> bool {
+        let own = self.within(path);
+        let Files { moved, written } = &self.files;
+        let is_made = written.contains(&own) || moved.iter().any(|(_, to)| *to == own);
+        is_made || (path.exists() && moved.iter().all(|(from, _)| *from != own))
+    }
+
+    fn within(&self, path: &Path) -> PathBuf {
+        path.strip_prefix(folder_of(&self.stage)).unwrap_or(path).to_owned()
+    }
+
     /// `added` describes the rows that were added, in their order. Gives the new laps.
-    pub fn commit(self, removed: &[Lap], mut added: Vec<Metadata>) -> io::Result<Vec<Lap>> {
+    pub fn commit(mut self, removed: &[Lap], mut added: Vec<Metadata>) -> io::Result<Vec<Lap>> {
         settle_claims(&mut added);
-        let within = |lap: &Lap| lap.path.strip_prefix(folder_of(&self.stage)).unwrap_or(&lap.path).to_owned();
+        let files = std::mem::take(&mut self.files);
+        let within = |lap: &Lap| self.within(&lap.path);
         let forebears: HashMap<_, _> = removed.iter().map(|lap| (lap.id(), within(lap))).collect();
         let addition = |metadata: Metadata| Addition { forebear: forebears.get(&metadata.id).cloned(), metadata };
-        let plan =
-            Plan { removed: removed.iter().map(within).collect(), added: added.into_iter().map(addition).collect() };
+        let plan = Plan {
+            removed: removed.iter().map(within).collect(),
+            added: added.into_iter().map(addition).collect(),
+            files,
+        };
         let draft = self.stage.join("plan");
         write_synced(&draft, &serde_json::to_vec(&plan)?)?;
         sync_directory(&self.stage)?;
@@ -113,7 +152,7 @@ impl Change {
         let is_abandoned = || match File::open(stage.join(LOCK)) {
             Ok(lock) if !turn::take_if_abandoned(&lock, &[stage]) => false,
             _ => {
-                stage.metadata().is_ok_and(|state| !is_newborn(&state))
+                stage.metadata().is_ok_and(|state| !turn::is_newborn(&state))
                     || stage.read_dir().is_ok_and(|all| all.count() > 1)
             }
         };
@@ -138,10 +177,6 @@ fn clear(stage: &Path) {
     let _ = disk::patiently(|| fs::remove_dir_all(stage));
 }
 
-fn folder_of(stage: &Path) -> &Path {
-    stage.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
-}
-
 /// A plan is a file like any other, and may not reach outside its folder.
 fn leads_down(path: &Path) -> bool {
     path.components().all(|part| matches!(part, Component::Normal(_)))
@@ -149,6 +184,10 @@ fn leads_down(path: &Path) -> bool {
 
 fn rows_of(stage: &Path, number: usize) -> PathBuf {
     stage.join(format!("{number}.rows"))
+}
+
+fn contents_of(stage: &Path, number: usize) -> PathBuf {
+    stage.join(format!("{number}.file"))
 }
 
 fn plan_in(stage: &Path) -> Option<PathBuf> {
@@ -161,8 +200,8 @@ fn carry_out(stage: &Path, plan: Plan) -> io::Result<Vec<Lap>> {
         let removed: Vec<_> =
             plan.removed.iter().filter(|csv| leads_down(csv)).map(|csv| directory.join(csv)).collect();
         removed.iter().try_for_each(|csv| remove_lap(csv))?;
-        let folders: HashSet<_> = removed.iter().map(|csv| folder_of(csv)).collect();
-        folders.into_iter().try_for_each(sync_directory)?;
+        sync_folders_of(&removed)?;
+        plan.files.move_aside(directory)?;
         disk::rename(&stage.join(REMOVING), &stage.join(PLACING))?;
         sync_directory(stage)?;
     }
@@ -176,6 +215,44 @@ fn carry_out(stage: &Path, plan: Plan) -> io::Result<Vec<Lap>> {
         let path = naming.place_as(name, &rows_of(stage, number), &mut metadata)?;
         laps.push(Lap::at(path, metadata));
     }
+    plan.files.place(stage)?;
     disk::remove(&stage.join(PLACING))?;
     Ok(laps)
+}
+
+fn sync_folders_of(files: &[PathBuf]) -> io::Result<()> {
+    let folders: HashSet<_> = files.iter().map(|file| folder_of(file)).collect();
+    folders.into_iter().try_for_each(sync_directory)
+}
+
+impl Files {
+    fn move_aside(&self, directory: &Path) -> io::Result<()> {
+        for (from, to) in self.moved.iter().filter(|(from, to)| leads_down(from) && leads_down(to)) {
+            let from = directory.join(from);
+            if from.exists() {
+                disk::rename(&from, &directory.join(to))?;
+            }
+            sync_directory(folder_of(&from))?;
+        }
+        Ok(())
+    }
+
+    fn place(&self, stage: &Path) -> io::Result<()> {
+        let mut placed = Vec::new();
+        for (number, path) in self.written.iter().enumerate().filter(|(_, path)| leads_down(path)) {
+            let contents = contents_of(stage, number);
+            let path = folder_of(stage).join(path);
+            match disk::rename(&contents, &path) {
+                // An earlier try has placed it, or its folder has been taken away since.
+                Err(error) if error.kind() == io::ErrorKind::NotFound => {}
+                Err(error) if error.kind() == io::ErrorKind::CrossesDevices => {
+                    Replacement::begin(&path)?.commit_with(&fs::read(contents)?)?;
+                }
+                outcome => outcome?,
+            }
+            placed.push(path);
+        }
+        placed.retain(|path| path.exists());
+        sync_folders_of(&placed)
+    }
 }

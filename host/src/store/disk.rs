@@ -6,7 +6,7 @@ use std::path::Path;
 use std::thread;
 use std::time::{Duration, Instant};
 
-use tempfile::{NamedTempFile, TempPath};
+use tempfile::TempPath;
 
 use super::draft::PREFIX;
 use super::turn::Marker;
@@ -102,11 +102,21 @@ pub fn sync_directory(directory: &Path) -> io::Result<()> {
     }
 }
 
-/// A hidden file in a folder, which is removed when it is dropped.
-pub fn scratch_in(folder: &Path) -> io::Result<NamedTempFile> {
-    let file = tempfile::Builder::new().prefix(PREFIX).make_in(folder, |path| File::create_new(path))?;
-    hide_if_ours(file.path());
-    Ok(file)
+/// Makes a folder and any above it, so that they last.
+pub fn create_folder(folder: &Path) -> io::Result<()> {
+    let is_missing = |path: &&Path| !path.as_os_str().is_empty() && !path.exists();
+    let missing: Vec<_> = folder.ancestors().take_while(is_missing).collect();
+    fs::create_dir_all(folder)?;
+    missing.into_iter().try_for_each(|made| match sync_directory(folder_of(made)) {
+        // One may be allowed to write into a folder, but not to open it.
+        Err(error) if error.kind() == ErrorKind::PermissionDenied => Ok(()),
+        outcome => outcome,
+    })
+}
+
+/// The folder that a path lies in.
+pub fn folder_of(path: &Path) -> &Path {
+    path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }
 
 /// A leading dot hides nothing on Windows. A drive that cannot hide a file shows it, which harms no lap.

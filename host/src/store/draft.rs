@@ -3,14 +3,14 @@
 //! `.lapgate-ID.rows` is the CSV. `.lapgate-ID.journal` has a line of metadata for each change in how the lap stands,
 //! and its lock tells other recorders that the draft is alive.
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 use lapgate_core::csv::{self, Fixed};
 
-use super::disk::{hide_if_ours, remove};
+use super::disk::{create_folder, folder_of, hide_if_ours, remove, sync_directory};
+use super::syncer::Unsynced;
 use super::{Metadata, turn};
 use crate::model::row::FIXED;
 use crate::model::{Channel, Row};
@@ -18,8 +18,6 @@ use crate::model::{Channel, Row};
 /// All of lapgate's hidden files begin with this.
 pub const PREFIX: &str = ".lapgate-";
 const BUFFER_BYTES: usize = 1 << 16;
-/// A file that was made less than this long ago may be about to be locked.
-const INFANCY: Duration = Duration::from_secs(60);
 
 pub struct Draft {
     stem: PathBuf,
@@ -32,6 +30,8 @@ pub struct Draft {
     count: u64,
     /// The fixed columns of the first and last rows, written or not.
     span: Option<(Fixed, Fixed)>,
+    /// Whether the rows are nowhere else, so that all that is written must soon be synced.
+    is_live: bool,
 }
 
 impl Draft {
@@ -44,6 +44,27 @@ impl Draft {
         Self::create_at(stem, b"", header.as_slice())
     }
 
+    /// For a live source, a power cut costs the draft no more than its last second.
+    pub fn live_if(mut self, is_live: bool) -> Self {
+        self.is_live = is_live;
+        if is_live {
+            Unsynced::Directory(folder_of(&self.stem).into()).sync_soon();
+        }
+        self.has_written(self.journal_path());
+        self.has_written(self.rows_path());
+        self
+    }
+
+    pub fn is_live(&self) -> bool {
+        self.is_live
+    }
+
+    fn has_written(&self, file: PathBuf) {
+        if self.is_live {
+            Unsynced::File(file).sync_soon();
+        }
+    }
+
     /// Makes the folder too, where it has been moved away.
     fn create_at(stem: PathBuf, notes: &[u8], mut text: impl Read) -> io::Result<Self> {
         let create = |extension| {
@@ -51,7 +72,7 @@ impl Draft {
             File::options().read(true).write(true).create_new(true).open(&path).inspect(|_| hide_if_ours(&path))
         };
         let mut open = || {
-            stem.parent().map_or(Ok(()), fs::create_dir_all)?;
+            create_folder(folder_of(&stem))?;
             let mut journal = create("journal")?;
             turn::show_alive(&journal);
             // Only now is the journal not empty, so nobody can take it for abandoned before it is locked.
@@ -64,7 +85,7 @@ impl Draft {
     }
 
     fn of(stem: PathBuf, journal: File, rows: File, length: u64) -> Self {
-        Self { stem, journal, rows, length, buffer: Vec::new(), buffered_rows: 0, count: 0, span: None }
+        Self { stem, journal, rows, length, buffer: Vec::new(), buffered_rows: 0, count: 0, span: None, is_live: false }
     }
 
     pub fn is_journal(name: &str) -> bool {
@@ -78,7 +99,7 @@ impl Draft {
         let Ok(journal) = open(path) else { return Ok(None) };
         let state = journal.metadata()?;
         let rows_path = stem.with_extension("rows");
-        if (state.len() == 0 && is_newborn(&state)) || !turn::take_if_abandoned(&journal, &[path, &rows_path]) {
+        if (state.len() == 0 && turn::is_newborn(&state)) || !turn::take_if_abandoned(&journal, &[path, &rows_path]) {
             return Ok(None);
         }
         let mut noted: Option<Metadata> = None;
@@ -95,7 +116,7 @@ impl Draft {
         };
 
         let mut draft = Self::of(stem, journal, rows, 0);
-        draft.measure(metadata.headers.len().saturating_sub(FIXED))?;
+        draft.measure(&metadata)?;
         if draft.count == 0 && !metadata.completed {
             draft.discard();
             return Ok(None);
@@ -103,11 +124,20 @@ impl Draft {
         Ok(Some((draft, metadata)))
     }
 
-    fn measure(&mut self, channels: usize) -> io::Result<()> {
+    fn measure(&mut self, metadata: &Metadata) -> io::Result<()> {
+        let channels = metadata.headers.len().saturating_sub(FIXED);
         let mut rows = BufReader::new(self.rows.try_clone()?);
         let mut line = Vec::new();
         let mut row = Row::default();
-        self.length = (rows.skip_until(b'\n')? + rows.skip_until(b'\n')?) as u64;
+        let mut header = Vec::new();
+        rows.read_until(b'\n', &mut header)?;
+        let has_units = rows.read_until(b'\n', &mut header)? > 0 && header.ends_with(b"\n");
+        // A power cut may leave zeros, or nothing, where the header was.
+        if !has_units || header.contains(&0) {
+            self.buffer = format!("{}\n{}\n", metadata.headers.join(","), metadata.header_units.join(",")).into();
+            return self.cut();
+        }
+        self.length = header.len() as u64;
         while rows.read_until(b'\n', &mut line)? > 0 && row.read(&line, channels) {
             self.reach(&row.fixed);
             self.length += line.len() as u64;
@@ -136,13 +166,17 @@ impl Draft {
 
     /// Writes the buffered rows. If that fails they wait for the next try, and the file stays whole.
     pub fn flush(&mut self) -> io::Result<()> {
-        if !self.stem.with_extension("journal").try_exists()? {
+        if !self.journal_path().try_exists()? {
             self.return_home()?;
+        }
+        if self.buffer.is_empty() {
+            return Ok(());
         }
         self.rows.write_all(&self.buffer).or_else(|error| self.cut().and(Err(error)))?;
         self.length += self.buffer.len() as u64;
         self.count += std::mem::take(&mut self.buffered_rows);
         self.buffer.clear();
+        self.has_written(self.rows_path());
         Ok(())
     }
 
@@ -153,6 +187,7 @@ impl Draft {
         self.journal.read_to_end(&mut notes)?;
         self.rows.rewind()?;
         let home = Self::create_at(self.stem.clone(), &notes, (&self.rows).take(self.length))?;
+        home.sync_files()?;
         self.rows = home.rows;
         // Without its notes, the draft that was carried off is never recovered as a second lap.
         std::mem::replace(&mut self.journal, home.journal).set_len(0)
@@ -165,12 +200,26 @@ impl Draft {
 
     pub fn note(&mut self, metadata: &Metadata) -> io::Result<()> {
         // The leading line feed parts this note from one that was torn.
-        self.journal.write_all(format!("\n{}\n", serde_json::to_string(metadata)?).as_bytes())
+        self.journal.write_all(format!("\n{}\n", serde_json::to_string(metadata)?).as_bytes())?;
+        self.has_written(self.journal_path());
+        Ok(())
     }
 
     pub fn sync(&mut self) -> io::Result<()> {
         self.flush()?;
         self.rows.sync_data()
+    }
+
+    /// Makes a live draft one that is recovered after a power cut, before another with the same rows is discarded.
+    pub fn secure(&mut self) -> io::Result<()> {
+        self.flush()?;
+        if self.is_live { self.sync_files() } else { Ok(()) }
+    }
+
+    fn sync_files(&self) -> io::Result<()> {
+        self.rows.sync_data()?;
+        self.journal.sync_data()?;
+        sync_directory(folder_of(&self.stem))
     }
 
     /// Reads the rows back.
@@ -191,6 +240,10 @@ impl Draft {
         self.stem.with_extension("rows")
     }
 
+    fn journal_path(&self) -> PathBuf {
+        self.stem.with_extension("journal")
+    }
+
     pub fn count(&self) -> u64 {
         self.count
     }
@@ -208,8 +261,4 @@ impl Draft {
 /// The journal goes last, so that a failure here leaves what the next recorder will clear.
 fn remove_all(stem: &Path) {
     let _ = ["rows", "meta", "journal"].into_iter().try_for_each(|extension| remove(&stem.with_extension(extension)));
-}
-
-pub fn is_newborn(state: &fs::Metadata) -> bool {
-    state.modified().is_ok_and(|modified| modified.elapsed().is_ok_and(|age| age < INFANCY))
 }

@@ -149,6 +149,16 @@ impl LapFolder {
         flushed.and(self.save())
     }
 
+    #[inline]
+    pub(crate) fn flush_if_due(&mut self) -> Result<()> {
+        if self.flushed.is_some_and(|flushed| flushed.elapsed() >= FLUSH_INTERVAL) { self.flush() } else { Ok(()) }
+    }
+
+    /// Waits until a power cut would cost nothing.
+    pub(crate) fn secure(&mut self) -> Result<()> {
+        self.draft.iter_mut().chain(self.outlap.draft()).try_for_each(Draft::secure).at(|| self.shelf.location())
+    }
+
     /// Saves the last outlap and gives all the laps. End the running lap first.
     pub fn close(mut self) -> Result<Vec<Lap>> {
         self.queue_outlap();
@@ -179,10 +189,7 @@ impl LapFolder {
     #[inline]
     fn row(&mut self, line: &Line<'_>) -> Result<()> {
         self.draft().and_then(|draft| draft.push(&line.fixed, line.text)).at(|| self.shelf.location())?;
-        if self.flushed.is_some_and(|flushed| flushed.elapsed() >= FLUSH_INTERVAL) {
-            self.flush()?;
-        }
-        Ok(())
+        self.flush_if_due()
     }
 
     fn running(&mut self, lap: &Report) -> Result<()> {
@@ -235,9 +242,10 @@ impl LapFolder {
     }
 
     fn draft(&mut self) -> io::Result<&mut Draft> {
+        let is_live = self.is_live();
         match &mut self.draft {
             Some(draft) => Ok(draft),
-            none => Ok(none.insert(Draft::create(self.shelf.directory(), &self.subject.channels)?)),
+            none => Ok(none.insert(Draft::create(self.shelf.directory(), &self.subject.channels)?.live_if(is_live))),
         }
     }
 

@@ -53,7 +53,7 @@ impl Lap {
 
     /// The folder that it lies in.
     pub fn directory(&self) -> &Path {
-        self.path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
+        super::disk::folder_of(&self.path)
     }
 
     /// Its metadata as it stands after the rulings.

@@ -1,16 +1,16 @@
 //! `events.json`: a folder's events, its points and the names that its organiser has given to stages.
 
-use std::fs;
 use std::path::Path;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Replacement, Turn, indented_json};
+use super::{Change, Replacement, Turn, disk, indented_json};
 use crate::error::{LeagueError, Locate, Location, Result};
 use crate::text;
 
 const FILE: &str = "events.json";
+const LOCK: &str = ".lapgate-events.lock";
 const VERSION: u32 = 1;
 /// A game's run is dated when it is saved, which is once its clock has stayed frozen for up to this long.
 const SAVING_SECONDS: i64 = 2;
@@ -79,15 +79,22 @@ impl League {
 
     /// Changes the file all at once, and after any other change that is under way.
     pub(crate) fn update(folder: &Path, change: impl FnOnce(&mut Self) -> Result<()>) -> Result<Self> {
-        let failure = || Location::Output(folder.join(FILE));
-        fs::create_dir_all(folder).at(failure)?;
-        let _turn = Turn::take(&folder.join(".lapgate-events.lock")).at(failure)?;
+        let _turn = take_turn(folder)?;
         let mut league = Self::load(folder)?;
         change(&mut league)?;
         Replacement::begin(&folder.join(FILE))
             .and_then(|file| file.commit_with(&indented_json(&league)))
-            .at(failure)?;
+            .at(|| Location::Output(folder.join(FILE)))?;
         Ok(league)
+    }
+
+    /// The same as part of a change to the folder's laps, which must be committed while the turn lasts.
+    pub(crate) fn update_with(folder: &Path, change: &mut Change, edit: impl FnOnce(&mut Self)) -> Result<Turn> {
+        let turn = take_turn(folder)?;
+        let mut league = Self::load(folder)?;
+        edit(&mut league);
+        change.write(&folder.join(FILE), &indented_json(&league)).at(|| Location::Output(folder.join(FILE)))?;
+        Ok(turn)
     }
 
     pub(crate) fn is_file(path: &Path) -> bool {
@@ -110,6 +117,10 @@ impl League {
         let now = Timestamp::now();
         self.events.iter().filter(|event| event.opens <= now).max_by_key(|event| event.opens)
     }
+}
+
+fn take_turn(folder: &Path) -> Result<Turn> {
+    disk::create_folder(folder).and_then(|()| Turn::take(&folder.join(LOCK))).at(|| Location::Output(folder.join(FILE)))
 }
 
 impl Event {

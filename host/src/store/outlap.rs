@@ -17,6 +17,10 @@ impl Outlap {
         self.0.as_ref().map(|(_, metadata)| metadata)
     }
 
+    pub fn draft(&mut self) -> Option<&mut Draft> {
+        self.0.as_mut().map(|(draft, _)| draft)
+    }
+
     pub fn close(&mut self) -> Option<(Draft, Metadata)> {
         self.0.take()
     }
@@ -32,7 +36,7 @@ impl Outlap {
             Some(open) => open,
             none => {
                 let empty = Metadata { lap_time: 0.0, distance: 0.0, count: 0, ..part.clone() };
-                none.insert((Draft::create(directory, channels)?, empty))
+                none.insert((Draft::create(directory, channels)?.live_if(draft.is_live()), empty))
             }
         };
         let time = whole.duration();
@@ -56,6 +60,7 @@ impl Outlap {
             ..part
         };
         outlap.flush().and(outlap.note(whole))?;
+        outlap.secure()?;
         draft.discard();
         Ok(())
     }

@@ -117,16 +117,32 @@ impl Rulings {
     }
 }
 
+/// After an error the line is not there, so that another try does not rule twice.
 fn append(directory: &Path, line: &str) -> io::Result<()> {
-    let mut file = File::options().read(true).append(true).create(true).open(directory.join(FILE))?;
+    let path = directory.join(FILE);
+    let mut file = File::options().read(true).append(true).create(true).open(&path)?;
+    let length = file.metadata()?.len();
     // A line that a crash tore, or that an editor left open, must not swallow this one.
     let mut last = [b'\n'];
-    if file.metadata()?.len() > 0 {
+    if length > 0 {
         file.seek(SeekFrom::End(-1))?;
         file.read_exact(&mut last)?;
     }
     let lead = if last == [b'\n'] { "" } else { "\n" };
-    file.write_all(format!("{lead}{line}\n").as_bytes())?;
-    file.sync_data()?;
-    sync_directory(directory)
+    let text = format!("{lead}{line}\n");
+    let mut write = || {
+        file.write_all(text.as_bytes())?;
+        file.sync_data()?;
+        sync_directory(directory)
+    };
+    write().inspect_err(|_| drop(take_back(&path, length, &text)))
+}
+
+/// Cuts a file back to its `length`, unless somebody else has added to it too.
+fn take_back(path: &Path, length: u64, text: &str) -> io::Result<()> {
+    let mut file = File::options().read(true).write(true).open(path)?;
+    let mut added = Vec::new();
+    file.seek(SeekFrom::Start(length))?;
+    file.read_to_end(&mut added)?;
+    if text.as_bytes().starts_with(&added) { file.set_len(length) } else { Ok(()) }
 }

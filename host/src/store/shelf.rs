@@ -53,7 +53,7 @@ impl Shelf {
     }
 
     fn open_here(directory: &Path) -> Result<Self> {
-        fs::create_dir_all(directory)?;
+        super::disk::create_folder(directory)?;
         let list = || -> std::io::Result<Vec<String>> {
             fs::read_dir(directory)?.map(|entry| Ok(entry?.file_name().into_string().unwrap_or_default())).collect()
         };

@@ -7,7 +7,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use super::{Metadata, Replacement, disk, has_extension, name};
+use super::{Change, Metadata, disk, has_extension, name, scratch};
 use crate::error::{Locate, Location, Result};
 use crate::model::{Corner, Track};
 use crate::text;
@@ -76,7 +76,7 @@ pub fn known(folder: &Path) -> Vec<Known> {
 pub fn save(track: &Track, folder: &Path) -> Result<PathBuf> {
     let write = || -> io::Result<PathBuf> {
         let text = track.to_toml()?;
-        let mut draft = disk::scratch_in(folder)?;
+        let mut draft = scratch::file_in(folder)?;
         draft.write_all(text.as_bytes())?;
         draft.as_file().sync_data()?;
         for file in names(&text::file_name(&track.name), "toml", folder) {
@@ -93,6 +93,14 @@ pub fn save(track: &Track, folder: &Path) -> Result<PathBuf> {
     write().at(|| Location::LapFolder(folder.into()))
 }
 
+/// The same as part of a change.
+pub fn save_with(track: &Track, folder: &Path, change: &mut Change) -> Result<PathBuf> {
+    let file =
+        names(&text::file_name(&track.name), "toml", folder).find(|name| !change.leaves(name)).unwrap_or_default();
+    track.to_toml().and_then(|text| change.write(&file, text.as_bytes())).at(|| Location::LapFolder(folder.into()))?;
+    Ok(file)
+}
+
 /// Saves a track from elsewhere if it has corners that the folder lacks, so that comparisons find them.
 pub fn keep_corners(track: &Track, folder: &Path) -> Result<()> {
     if !track.corners.is_empty() && saved(folder).iter().all(|(_, saved)| saved.corners != track.corners) {
@@ -102,23 +110,23 @@ pub fn keep_corners(track: &Track, folder: &Path) -> Result<()> {
 }
 
 /// Adds corners to a track file that has none, and leaves the rest as its owner wrote it.
-pub fn add_corners(file: &Path, corners: &[Corner]) -> Result<()> {
-    let add = || {
+pub fn add_corners(file: &Path, corners: &[Corner], change: &mut Change) -> Result<()> {
+    let mut add = || {
         let tables = toml::to_string(&BTreeMap::from([("corners", corners)])).map_err(io::Error::other)?;
         let text = format!("{}\n{tables}", text::read_small(file)?);
         Track::parse(&text)?;
-        Ok::<_, crate::Error>(Replacement::begin(file)?.commit_with(text.as_bytes())?)
+        Ok::<_, crate::Error>(change.write(file, text.as_bytes())?)
     };
     add().at(|| Location::Output(file.into()))
 }
 
 /// Keeps a track file that no longer times any lap under a name that no recording looks at.
-pub fn retire(file: &Path) -> Result<PathBuf> {
+pub fn retire(file: &Path, change: &mut Change) -> PathBuf {
     let stem = file.file_stem().unwrap_or_default().to_string_lossy();
     let folder = file.parent().unwrap_or(Path::new(""));
-    let retired = names(&stem, "toml.old", folder).find(|name| !name.exists()).unwrap_or_default();
-    disk::rename(file, &retired).at(|| Location::Output(retired.clone()))?;
-    Ok(retired)
+    let retired = names(&stem, "toml.old", folder).find(|name| !change.leaves(name)).unwrap_or_default();
+    change.rename(file, &retired);
+    retired
 }
 
 fn names(stem: &str, extension: &str, folder: &Path) -> impl Iterator<Item = PathBuf> {

@@ -11,6 +11,8 @@ use super::disk;
 
 /// Without locks, work that nobody has touched for this long is taken for abandoned.
 const NEGLECT: Duration = Duration::from_secs(3600);
+/// A file that was made less than this long ago may be about to be locked.
+const INFANCY: Duration = Duration::from_secs(60);
 const HEARTBEAT: Duration = Duration::from_secs(1);
 /// A marker that stays as it is for this long has lost its holder. FAT's times move in steps of two seconds.
 const LIFELESS: Duration = Duration::from_secs(15);
@@ -53,6 +55,10 @@ pub fn take_if_abandoned(lock: &File, work: &[&Path]) -> bool {
         Err(TryLockError::WouldBlock) => false,
         Err(TryLockError::Error(_)) => work.iter().filter_map(|path| modified(path)).all(is_neglected),
     }
+}
+
+pub fn is_newborn(state: &std::fs::Metadata) -> bool {
+    state.modified().is_ok_and(|modified| modified.elapsed().is_ok_and(|age| age < INFANCY))
 }
 
 fn modified(path: &Path) -> Option<SystemTime> {

@@ -14,7 +14,6 @@ use axum::{Json, Router};
 use futures_util::{StreamExt, stream};
 use serde::Deserialize;
 use serde_json::{Value, json};
-use tempfile::TempDir;
 use tokio::io::AsyncWriteExt;
 use tokio::sync::mpsc;
 
@@ -23,6 +22,7 @@ use crate::record::Options;
 use crate::record::delivery::{self, Delivered};
 use crate::relay::View;
 use crate::source::Context;
+use crate::store::Scratch;
 use crate::{MAX_TEXT, text};
 
 /// The scripts, by their names in `host/web`.
@@ -98,7 +98,7 @@ async fn add(State(view): State<View>, headers: HeaderMap, body: Body) -> Result
         ..Options::default()
     };
 
-    let folder = tempfile::Builder::new().prefix("lapgate-upload-").tempdir()?;
+    let folder = tokio::task::spawn_blocking(Scratch::new).await.map_err(io::Error::other)??;
     let files = delivery::place(manifest.files.iter().map(|file| file.name.clone()), folder.path());
     for (file, announced) in files.iter().zip(&manifest.files) {
         upload.save(file, announced.size).await?;
@@ -112,7 +112,7 @@ async fn add(State(view): State<View>, headers: HeaderMap, body: Body) -> Result
 }
 
 /// Goes on if the page is closed, so a send may fail.
-async fn record(files: Vec<Delivered>, folder: TempDir, options: Options, news: mpsc::UnboundedSender<Value>) {
+async fn record(files: Vec<Delivered>, folder: Scratch, options: Options, news: mpsc::UnboundedSender<Value>) {
     let stop = options.context.stop.clone();
     let root = folder.path().to_owned();
     let steps = news.clone();

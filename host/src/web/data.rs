@@ -113,7 +113,7 @@ fn download(season: Season<'_>, query: &Pairs) -> Result<Response> {
 }
 
 fn comparison(Season { standings, .. }: Season<'_>, query: &Pairs) -> Result<Response> {
-    let scratch = tempfile::tempdir()?;
+    let scratch = crate::store::Scratch::new()?;
     let laps = chosen(standings, query)?;
     let timed: Vec<_> = laps.iter().map(|lap| standings.with_rows(lap, scratch.path())).collect::<Result<_>>()?;
     let comparison = Comparison::at_home(&timed, &laps.iter().map(Lap::directory).collect::<Vec<_>>())?;

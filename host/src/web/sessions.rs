@@ -121,7 +121,7 @@ fn export(season: Season<'_>, query: &Pairs, extension: &str) -> Result<Response
     let outing = chosen(season, query)?;
     let mut laps = outing.recorded();
     laps.retain(|lap| lap.path.exists());
-    let scratch = tempfile::tempdir()?;
+    let scratch = crate::store::Scratch::new()?;
     let path = scratch.path().join("session").with_extension(extension);
     match extension {
         "parquet" => crate::export::parquet(&laps, &path)?,

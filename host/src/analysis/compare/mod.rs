@@ -106,7 +106,7 @@ impl Comparison {
         if !(2..=MAX_LAPS).contains(&laps.len()) || folders.is_empty() {
             return Err(LapsError::ComparisonSize(laps.len()).into());
         }
-        let scratch = tempfile::tempdir()?;
+        let scratch = crate::store::Scratch::new()?;
         let mut map = None;
         let (entrant, course) = Entrant::of(&laps[0], None, &mut map, folders, scratch.path())?;
         let first_lap = entrant.timed.clone();
@@ -172,7 +172,7 @@ impl Comparison {
         let winners = Winners::among(laps);
         let best = winners.lap.ok_or(LapsError::NoneValid)?;
         let is_ideal = (0..winners.sectors.len()).all(|sector| winners.has_best_sector(best, sector));
-        let scratch = tempfile::tempdir()?;
+        let scratch = crate::store::Scratch::new()?;
         let pair = match Winners::among(laps.iter().filter(|lap| lap.id() != best.id())).lap {
             Some(next) if is_ideal => [best.clone(), next.clone()],
             _ => [ideal::write(laps, scratch.path())?, best.clone()],

@@ -51,11 +51,16 @@ impl Editor<'_> {
     /// Carries out an edit in place, and gives the track's id in the standings that `look` then finds.
     pub fn save(&self, edit: &Edit, look: impl FnOnce() -> Arc<Standings>) -> Result<TrackId> {
         let track = self.edited(edit)?;
+        let is_in_league = self.is_named_in(self.season.league);
+        let by_name = |league: &mut League| self.hand_over(league, &track.name);
+        // Among namesakes the events need the track's new id, which is known only afterwards.
+        let handover: amend::Handover<'_> =
+            if is_in_league && !self.has_namesake(&track.name) { Some(&by_name) } else { None };
         if self.has_gates_of(&track) {
             let own: Vec<_> = self.laps.iter().copied().filter(|lap| lap.metadata.is_gated()).collect();
-            amend::rename(self.folder, &own, &track)?;
+            amend::rename(self.folder, &own, &track, handover)?;
         } else {
-            amend::retime_among(self.folder, self.laps.iter().copied().cloned().collect(), &track)?;
+            amend::retime_among(self.folder, self.laps.iter().copied().cloned().collect(), &track, handover)?;
         }
 
         let standings = look();
@@ -64,27 +69,34 @@ impl Editor<'_> {
             own.track_name == track.name && own.gates.first().is_some_and(|start| start.is_like(&track.gates[0]))
         };
         let saved = standings.tracks().iter().find(|known| known.laps().any(is_new)).ok_or(LapsError::UnknownTrack)?;
-        self.hand_over_events(&lasting_name(&standings, saved))?;
-        Ok(saved.id)
-    }
-
-    /// An event knows a stage by its name or its id, and both may have changed.
-    fn hand_over_events(&self, heir: &str) -> Result<()> {
-        let is_ours = |stage: &str| self.known.is_some_and(|known| is_own_name(stage, known));
-        let League { events, stage_names, .. } = self.season.league;
-        let mut stages =
-            events.iter().flat_map(|event| &event.stages).chain(stage_names.iter().map(|given| &given.stage));
-        if stages.any(|stage| is_ours(stage)) {
+        let heir = lasting_name(&standings, saved);
+        if is_in_league && (handover.is_none() || heir != track.name) {
             League::update(self.folder, |league| {
-                league.stage_names.retain(|given| !is_ours(&given.stage));
-                for stage in league.events.iter_mut().flat_map(|event| &mut event.stages).filter(|stage| is_ours(stage))
-                {
-                    *stage = heir.into();
-                }
+                self.hand_over(league, &heir);
                 Ok(())
             })?;
         }
-        Ok(())
+        Ok(saved.id)
+    }
+
+    fn is_own_stage(&self, stage: &str) -> bool {
+        self.known.is_some_and(|known| is_own_name(stage, known))
+    }
+
+    fn is_named_in(&self, league: &League) -> bool {
+        let in_events = league.events.iter().flat_map(|event| &event.stages);
+        in_events.chain(league.stage_names.iter().map(|given| &given.stage)).any(|stage| self.is_own_stage(stage))
+    }
+
+    /// An event knows a stage by its name or its id, and both may have changed.
+    fn hand_over(&self, league: &mut League, heir: &str) {
+        league.stage_names.retain(|given| !self.is_own_stage(&given.stage));
+        let stages = league.events.iter_mut().flat_map(|event| &mut event.stages);
+        stages.filter(|stage| self.is_own_stage(stage)).for_each(|stage| *stage = heir.into());
+    }
+
+    fn has_namesake(&self, name: &str) -> bool {
+        self.season.standings.tracks().iter().any(|other| other.id != self.id && is_own_name(name, other))
     }
 
     /// Whether every lap that could be timed again is on these gates already.

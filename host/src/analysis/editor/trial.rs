@@ -79,7 +79,7 @@ impl Times {
 impl TriedSession {
     /// `None` for a session that would stay as it is. Without a track, the gates stay.
     pub(super) fn of(session: &SessionLaps<'_>, track: Option<&Track>) -> Result<Option<Self>> {
-        let scratch = tempfile::tempdir()?;
+        let scratch = crate::store::Scratch::new()?;
         let mut old = Vec::new();
         for &lap in &session.laps {
             if track.map_or(Ok(true), |track| can_meet(lap, track))? {

@@ -9,10 +9,10 @@ use lapgate_core::Duration;
 
 use super::Winners;
 use super::retirements::retire;
-use crate::error::{LapsError, Result};
+use crate::error::{LapsError, Locate, Result};
 use crate::model::{LapId, SessionId};
 use crate::record::{Recording, Session};
-use crate::store::{self, Lap, Metadata, Shelf};
+use crate::store::{self, Change, Draft, Lap, Metadata, Shelf};
 
 /// Timing a lap's rows again changes a time by less than this.
 const SAME_TIME: Duration = Duration::from_millis(1);
@@ -89,13 +89,26 @@ fn replace(laps: &[Lap], directory: &Path, is_superseded: impl Fn(&Lap, &Metadat
     metadata.ideal_sessions = driven().map(|lap| lap.session).collect::<BTreeSet<_>>().into_iter().collect();
     metadata.identify();
 
-    for old in shelf.ideal_laps() {
-        if old.id() != metadata.id && is_superseded(&old, &metadata) {
-            shelf.remove(&old).inspect_err(|_| draft.discard())?;
-        }
-    }
-    let mut saved = shelf.put(&mut draft, &mut metadata)?;
+    let (same, mut old): (Vec<_>, Vec<_>) = shelf.ideal_laps().into_iter().partition(|old| old.id() == metadata.id);
+    old.retain(|old| is_superseded(old, &metadata));
+    let mut saved = if old.is_empty() || !same.is_empty() {
+        old.iter().try_for_each(|old| shelf.remove(old)).inspect_err(|_| draft.discard())?;
+        shelf.put(&mut draft, &mut metadata)?
+    } else {
+        // Only the old lap knows which sessions it joined, so it must not go before the new one is certain.
+        let swapped = swap(&old, &mut draft, metadata, directory);
+        draft.discard();
+        swapped.at(|| shelf.location())?
+    };
     Ok(saved.pop().expect("an ideal lap never waits for another"))
+}
+
+fn swap(old: &[Lap], draft: &mut Draft, mut metadata: Metadata, directory: &Path) -> std::io::Result<Vec<Lap>> {
+    draft.flush()?;
+    metadata.count_rows(draft.count(), draft.span());
+    let mut change = Change::begin(directory)?;
+    change.add(&draft.rows_path())?;
+    change.commit(old, vec![metadata])
 }
 
 fn is_worthy(laps: &[Lap]) -> bool {

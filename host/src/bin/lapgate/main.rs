@@ -17,8 +17,12 @@ use anyhow::Result;
 use clap::{CommandFactory, Parser};
 use lapgate::Track;
 use lapgate::model::Stop;
+use lapgate::store::exit_tidily;
 
 use crate::args::{Cli, Command};
+
+/// The exit status after a signal, as shells give it for Ctrl-C.
+const STOPPED: i32 = 130;
 
 fn main() -> ExitCode {
     messages::start();
@@ -33,9 +37,9 @@ fn main() -> ExitCode {
         Command::Laps(args) => laps::list(args),
         Command::Rule(args) => laps::rule(&args),
         Command::Retime(args) => laps::retime(&args),
-        Command::Ideal(args) => laps::ideal(&args),
-        Command::Compare(args) => laps::compare(&args),
-        Command::Export(args) => laps::export(&args),
+        Command::Ideal(args) => exit_on_signal().and_then(|()| laps::ideal(&args)),
+        Command::Compare(args) => exit_on_signal().and_then(|()| laps::compare(&args)),
+        Command::Export(args) => exit_on_signal().and_then(|()| laps::export(&args)),
         Command::Serve(args) => relay::serve(args),
         Command::Event(args) => league::event(args),
         Command::Stage(args) => league::stage(args),
@@ -65,11 +69,16 @@ fn print(bytes: impl AsRef<[u8]>) -> Result<()> {
     }
 }
 
+/// For a command that has nothing to save, but may have temporary files.
+fn exit_on_signal() -> Result<()> {
+    Ok(ctrlc::set_handler(|| exit_tidily(STOPPED))?)
+}
+
 /// Ctrl-C, SIGTERM and closing the console end a recording properly. A second signal ends the program at once.
 fn stop_on_signal() -> Result<Stop> {
     let stop = Stop::default();
     let handled = stop.clone();
-    ctrlc::set_handler(move || if handled.is_requested() { std::process::exit(130) } else { handled.request() })?;
+    ctrlc::set_handler(move || if handled.is_requested() { exit_tidily(STOPPED) } else { handled.request() })?;
     #[cfg(windows)]
     console::stop_on_close(&stop)?;
     Ok(stop)

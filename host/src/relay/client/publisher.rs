@@ -167,7 +167,7 @@ impl Publisher {
 fn folder_mark(folder: &Path) -> Result<String> {
     let path = folder.join(MARK_FILE);
     std::fs::create_dir_all(folder)?;
-    let mut fresh = disk::scratch_in(folder)?;
+    let mut fresh = crate::store::scratch::file_in(folder)?;
     writeln!(fresh, "{:016x}", fastrand::u64(..))?;
     disk::rename_new(fresh.path(), &path)?;
     text::read_small(&path)
