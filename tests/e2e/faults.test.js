@@ -2,12 +2,13 @@
 
 import assert from "node:assert/strict";
 import { spawnSync } from "node:child_process";
-import { closeSync, cpSync, existsSync, openSync, readFileSync, readdirSync, realpathSync, rmSync, utimesSync, writeFileSync } from "node:fs";
+import { closeSync, existsSync, openSync, readFileSync, readdirSync, writeFileSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { test } from "node:test";
 import { TRACK, circling, needsStrace, works } from "./circle.js";
 import { Game } from "./game.js";
 import { LAPGATE, client, folder, laps, listening, raw, readRows, run, serve, sleep, start, until } from "./support.js";
+import { CALLS, FAULTS, age, inject, quickFolder, remember, sweep } from "./sweep.js";
 
 const needsPrlimit = { skip: !works("prlimit", "--version") && "prlimit is missing" };
 
@@ -48,54 +49,33 @@ function assertKept(files, earlier, names = earlier.keys()) {
 
 /** A lap folder with one earlier recording in it, and the logs of two more. */
 function bench(t) {
-  const home = realpathSync(folder(t));
-  const [dir, track, trace, saved] = ["laps", "track.toml", "trace", "saved"].map((name) => join(home, name));
+  const home = quickFolder(t);
+  const [dir, track, trace] = ["laps", "track.toml", "trace"].map((name) => join(home, name));
   writeFileSync(track, TRACK);
   Object.entries({ earlier: circling(1, 2), main: circling(2, 16), next: circling(3, 1) }).forEach(([name, text]) => writeFileSync(join(home, name), text));
 
   /** Standard input is a live source, and a named file is not. */
   function record(log, { isLive = true, strace } = {}) {
     const command = [LAPGATE, "record", isLive ? "-" : join(home, log), "--track", track, "-o", dir];
-    const [program, ...args] = strace ? ["strace", "-f", "-y", "-s", "400", "-o", trace, ...strace, ...command] : command;
-    // An empty journal is left alone for a minute, since its recorder may be about to lock it.
-    if (existsSync(dir)) readdirSync(dir).forEach((name) => utimesSync(join(dir, name), 0, 0));
+    const [program, ...args] = strace ? ["strace", ...strace, ...command] : command;
+    age(dir);
     const input = openSync(join(home, log));
     const done = spawnSync(program, args, { stdio: [input, "pipe", "pipe"], encoding: "utf8", timeout: 60_000 });
     closeSync(input);
     assert.ifError(done.error);
     if (!strace) assert.equal(done.status, 0, done.stderr);
-    return { ...done, files: contents(dir), calls: strace && readFileSync(trace, "utf8").split("\n") };
+    return { ...done, files: contents(dir) };
   }
-  const save = () => cpSync(dir, saved, { recursive: true });
-  const restore = () => (rmSync(dir, { recursive: true }), cpSync(saved, dir, { recursive: true }));
-  return { dir, record, save, restore, earlier: record("earlier").files };
-}
 
-// A question mark lets strace pass over a call that this processor lacks.
-const CALLS = { write: "ENOSPC", fdatasync: "EIO", fsync: "EIO", "?rename,?renameat,renameat2,?link,linkat": "ENOSPC", "?unlink,unlinkat": "EIO" };
-const inject = (calls, fault, when) => ["-e", `trace=${calls}`, "-e", `inject=${calls}:${fault}:when=${when}`];
-
-/** Records once for each call that the recorder makes, with that call failing, from the folder as it is now. */
-function sweep(t, { record, save, restore }, { log, isLive, kills }, check) {
-  save();
-  let faults = 0;
-  for (const [calls, error] of Object.entries(CALLS)) {
-    for (let nth = 1; ; nth++, faults++) {
-      restore();
-      const done = record(log, { isLive, strace: inject(calls, kills ? "signal=KILL" : `error=${error}`, nth) });
-      const hit = kills ? done.signal && done.calls.findLast((call) => /^\d+ +\w+\(/.test(call)) : done.calls.find((call) => call.includes("(INJECTED)"));
-      if (!hit) {
-        assert.ok(nth > 1 && done.status === 0, `${calls} number ${nth}: ${done.stderr}`);
-        break;
-      }
-      try {
-        check(done, hit);
-      } catch (error) {
-        assert.fail(`after a fault in call ${nth} of its kind: ${hit.slice(0, 200)}\n${done.stderr}\n${error.stack}`);
-      }
-    }
+  /** The files that an undisturbed recording would leave. */
+  function foresee(log, options) {
+    const restore = remember(t, dir);
+    const { files } = record(log, options);
+    restore();
+    return files;
   }
-  t.diagnostic(`${faults} faults`);
+  const sweepRecording = ({ log, isLive, kills }, check) => sweep(t, dir, { kills }, (strace) => record(log, { isLive, strace }), check);
+  return { dir, trace, record, foresee, sweep: sweepRecording, earlier: record("earlier").files };
 }
 
 const announced = (stderr) => [...stderr.matchAll(/saved (.*\.csv)$/gm)].map(([, path]) => basename(path));
@@ -108,13 +88,11 @@ function assertReported({ status, stderr }, hit, dir) {
   if (!hit.includes(" write(1<")) assert.ok(stderr.includes(`cannot write laps into ${dir}`));
 }
 
-for (const [fault, kills] of [["an error", false], ["a kill", true]]) {
-  test(`${fault} at any write, sync, rename or removal of a live recording loses nothing that was written`, needsStrace, (t) => {
+for (const [fault, kills] of FAULTS) {
+  test(`${fault} at any write, sync, rename or removal of a live recording loses nothing that was written`, needsStrace, async (t) => {
     const setup = bench(t);
-    setup.save();
-    const clean = setup.record("main").files;
-    setup.restore();
-    sweep(t, setup, { log: "main", isLive: true, kills }, (done, hit) => {
+    const clean = setup.foresee("main");
+    await setup.sweep({ log: "main", isLive: true, kills }, (done, hit) => {
       if (!kills) assertReported(done, hit, setup.dir);
       assertWhole(done.files);
       assertKept(done.files, setup.earlier);
@@ -134,12 +112,10 @@ for (const [fault, kills] of [["an error", false], ["a kill", true]]) {
     });
   });
 
-  test(`after ${fault} at any such call while a file is recorded, recording it again gives every lap`, needsStrace, (t) => {
+  test(`after ${fault} at any such call while a file is recorded, recording it again gives every lap`, needsStrace, async (t) => {
     const setup = bench(t);
-    setup.save();
-    const clean = setup.record("main", { isLive: false }).files;
-    setup.restore();
-    sweep(t, setup, { log: "main", isLive: false, kills }, (done, hit) => {
+    const clean = setup.foresee("main", { isLive: false });
+    await setup.sweep({ log: "main", isLive: false, kills }, (done, hit) => {
       if (!kills) assertReported(done, hit, setup.dir);
       assertWhole(done.files);
       assertKept(done.files, setup.earlier);
@@ -152,14 +128,12 @@ for (const [fault, kills] of [["an error", false], ["a kill", true]]) {
     });
   });
 
-  test(`${fault} at any such call of a recovery leaves it to the next recorder`, needsStrace, (t) => {
+  test(`${fault} at any such call of a recovery leaves it to the next recorder`, needsStrace, async (t) => {
     const setup = bench(t);
-    const left = setup.record("main", { strace: inject("fdatasync", "signal=KILL", 1) }).files;
+    const left = setup.record("main", { strace: ["-f", "-o", setup.trace, ...inject("fdatasync", "signal=KILL", 1)] }).files;
     assert.ok(serials(left, /\.rows$/).length > 24);
-    setup.save();
-    const clean = setup.record("next").files;
-    setup.restore();
-    sweep(t, setup, { log: "next", isLive: true, kills }, (done, hit) => {
+    const clean = setup.foresee("next");
+    await setup.sweep({ log: "next", isLive: true, kills }, (done, hit) => {
       if (!kills) assertReported(done, hit, setup.dir);
       assertWhole(done.files);
       const { files } = setup.record("next");
@@ -172,8 +146,9 @@ for (const [fault, kills] of [["an error", false], ["a kill", true]]) {
 }
 
 test("a lap's rows, metadata and names are synced before it is announced", needsStrace, (t) => {
-  const { dir, record } = bench(t);
-  const { calls, stderr } = record("main", { strace: ["-e", `trace=${Object.keys(CALLS)}`] });
+  const { dir, trace, record } = bench(t);
+  const { stderr } = record("main", { strace: ["-f", "-y", "-s", "400", "-o", trace, "-e", `trace=${Object.keys(CALLS)}`] });
+  const calls = readFileSync(trace, "utf8").split("\n");
   assert.equal(announced(stderr).length, 3);
   for (const csv of announced(stderr).map((name) => join(dir, name))) {
     const before = calls.slice(0, calls.findIndex((call) => call.includes(`saved ${csv}`)));

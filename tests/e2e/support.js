@@ -37,8 +37,8 @@ export function defer(t, undo) {
   cleanups.get(t).push(undo);
 }
 
-export function folder(t) {
-  const path = mkdtempSync(join(tmpdir(), "lapgate-"));
+export function folder(t, parent = tmpdir()) {
+  const path = mkdtempSync(join(parent, "lapgate-"));
   defer(t, () => rmSync(path, { recursive: true, force: true }));
   return path;
 }
