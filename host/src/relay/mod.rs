@@ -19,6 +19,7 @@ pub use self::address::Address;
 pub use self::client::{Publisher, Uplink, UplinkOptions, record, record_frames, replay};
 pub use self::keyring::{KeySet, Keyring, Which};
 pub use self::keys::Keys;
+pub use self::parcel::record_parts;
 pub use self::server::{Config, Mirror, Server};
 pub(crate) use self::server::{DATA, DriveError, Plan, View, Visitor};
 

@@ -11,6 +11,7 @@ use tempfile::NamedTempFile;
 use super::wire::raw;
 use crate::error::{InputError, Limit, Result};
 use crate::model::{Decision, Ruling};
+use crate::record::{Feed, Options, Recording};
 use crate::store::{Lap, Metadata};
 use crate::{table, text};
 
@@ -113,6 +114,19 @@ impl Incoming {
         self.0 = Some(arrival);
         Ok(None)
     }
+}
+
+/// Records the laps in an uplink's `lapPart` events as a relay does, given their data, and needs no socket.
+pub fn record_parts<'a>(parts: impl IntoIterator<Item = &'a str>, options: Options) -> Result<Vec<Lap>> {
+    let folder = options.output.clone();
+    let mut recording = Recording::new(options);
+    let mut incoming = Incoming::default();
+    for part in parts {
+        if let Some(arrival) = incoming.take(serde_json::from_str(part)?, &folder)? {
+            recording.read(&Feed::Laps(vec![arrival.lap.clone()]))?;
+        }
+    }
+    recording.finish()
 }
 
 impl Arrival {
