@@ -7,7 +7,7 @@ use std::{fs, io};
 
 use super::index::{Failure, Index, LEAST_LAPS, Query, Seal, Update, Vigil};
 use super::listing::{Kind, Listing, Stamp};
-use super::name;
+use super::{Change, name};
 
 /// For as long as it lasts, it also keeps the index up to date with whatever happens in the folder.
 pub struct Contents {
@@ -22,7 +22,20 @@ pub struct Contents {
 }
 
 impl Contents {
+    /// Changes that dead programs left are first finished or cleared.
     pub fn of(folder: &Path) -> io::Result<Self> {
+        let contents = Self::as_they_are(folder)?;
+        let stages: Vec<_> =
+            contents.others().filter(|name| Change::is_stage(name)).map(|name| folder.join(name)).collect();
+        if stages.is_empty() {
+            return Ok(contents);
+        }
+        stages.iter().try_for_each(|stage| Change::recover(stage))?;
+        drop(contents);
+        Self::as_they_are(folder)
+    }
+
+    fn as_they_are(folder: &Path) -> io::Result<Self> {
         if !Index::exists(folder) {
             let listed = Self::listed(folder)?;
             if listed.unsorted.len() < LEAST_LAPS {

@@ -54,14 +54,8 @@ impl Shelf {
     }
 
     fn open_here(directory: &Path) -> Result<Self> {
-        fs::create_dir_all(directory)?;
-        let mut contents = Contents::of(directory)?;
-        let stages: Vec<_> = contents.others().filter(|name| Change::is_stage(name)).map(String::from).collect();
-        if !stages.is_empty() {
-            stages.iter().try_for_each(|stage| Change::recover(&directory.join(stage)))?;
-            drop(contents);
-            contents = Contents::of(directory)?;
-        }
+        super::disk::create_folder(directory)?;
+        let contents = Contents::of(directory)?;
         let journals: Vec<_> = contents.others().filter(|name| Draft::is_journal(name)).map(String::from).collect();
 
         let mut shelf = Self {

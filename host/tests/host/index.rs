@@ -146,9 +146,12 @@ fn a_recorder_finds_the_drives_that_are_there_however_they_came() {
     let count = csv_count(&work);
 
     // On other gates, no lap has the name or the id that it would have had.
-    for log in ["copied", "recorded", "undated"] {
-        work.run(&format!("record {log}.csv --track moved.toml"));
-    }
+    let record_all = || {
+        for log in ["copied", "recorded", "undated"] {
+            work.run(&format!("record {log}.csv --track moved.toml"));
+        }
+    };
+    record_all();
     let on_moved_gates = |lap: &&Lap| lap.metadata.gates[0].heading == Some(180.0);
     let laps = true_laps(&work);
     let sessions: std::collections::HashSet<_> = laps.iter().map(|lap| lap.metadata.session).collect();
@@ -161,7 +164,7 @@ fn a_recorder_finds_the_drives_that_are_there_however_they_came() {
         laps.iter().rfind(|lap| on_moved_gates(lap) && lap.result.is_valid()).unwrap(),
         &work.path("gone/lap.csv"),
     );
-    work.run("record copied.csv recorded.csv undated.csv --track moved.toml");
+    record_all();
     assert_eq!(csv_count(&work), count);
 }
 
