@@ -1,11 +1,13 @@
 // The relay as the mod and its observers know it.
 
 import assert from "node:assert/strict";
+import { once } from "node:events";
 import { readFileSync } from "node:fs";
 import { networkInterfaces } from "node:os";
 import { test } from "node:test";
 import { io as newest } from "socket.io-client";
 import { io as old } from "socket.io-client-old";
+import WebSocket from "ws";
 import { GENERATED, Game } from "./game.js";
 import { client, keys, raw, serve, until } from "./support.js";
 
@@ -131,6 +133,62 @@ test("an event of 2 MB passes, one over 32 MiB does not, and the mod never gets 
   await until("the large event", () => observer.named("carsInfo").length === 1);
   await server.stop("SIGINT");
   assert.deepEqual([await mod.closed, mod.frames], [1006, []]);
+});
+
+test("a close frame is answered to an observer, and never to a driver", async (t) => {
+  const { port } = await serve(t);
+  const peers = [await raw(t, port, "/controllers"), await raw(t, port)];
+  peers.forEach((peer) => peer.ws.close(1000));
+  assert.deepEqual(await Promise.all(peers.map((peer) => peer.closed)), [1000, 1006]);
+});
+
+/** A session that polls by hand. */
+async function poller(url) {
+  const base = `${url}/socket.io/?EIO=4&transport=polling`;
+  const { sid } = JSON.parse((await (await fetch(base)).text()).slice(1));
+  const ask = async (options) => {
+    const response = await fetch(`${base}&sid=${sid}`, options);
+    return [response.status, await response.text()];
+  };
+  return { sid, poll: () => ask(), post: (body) => ask({ method: "POST", body }) };
+}
+
+test("observers do not learn what would let them poll in a driver's place", async (t) => {
+  const { url } = await serve(t);
+  const [observer, driver] = [await client(t, `${url}/controllers`), await poller(url)];
+  await driver.post("40/users,");
+  const { user } = await until("the driver", () => observer.named("userJoined")[0]);
+  assert.deepEqual(await driver.poll(), [200, `40/users,{"sid":"${user}"}`]);
+  assert.equal((await fetch(`${url}/socket.io/?EIO=4&transport=polling&sid=${user}`)).status, 400);
+});
+
+test("requests that the protocol does not have get its errors", async (t) => {
+  const { url } = await serve(t);
+  for (const [query, code] of Object.entries({ "EIO=4": 0, "EIO=4&transport=polling&sid=x": 1, "EIO=4&transport=websocket": 3, "EIO=3&transport=polling": 5 })) {
+    const response = await fetch(`${url}/socket.io/?${query}`);
+    assert.deepEqual([response.status, (await response.json()).code], [400, code], query);
+  }
+  const session = await poller(url);
+  await session.post("40/other,");
+  assert.deepEqual(await session.poll(), [200, '44/other,{"message":"Invalid namespace"}']);
+  // A second poll at once ends the session, and the first is told.
+  const answers = await Promise.all([session.poll(), session.poll()]);
+  assert.deepEqual(answers.sort(), [[200, "1"], [400, '{"code":3,"message":"Bad request"}']]);
+  assert.equal((await (await poller(url)).post("nonsense"))[0], 400);
+});
+
+test("a client whose upgrade fails goes on polling", async (t) => {
+  const { url, port } = await serve(t);
+  const session = await poller(url);
+  const waiting = session.poll();
+  const ws = new WebSocket(`ws://127.0.0.1:${port}/socket.io/?EIO=4&transport=websocket&sid=${session.sid}`);
+  await once(ws, "open");
+  ws.send("2probe");
+  assert.equal(String((await once(ws, "message"))[0]), "3probe");
+  assert.deepEqual(await waiting, [200, "6"]);
+  ws.terminate();
+  await session.post("40/controllers,");
+  await until("the namespace", async () => (await session.poll())[1].startsWith("40/controllers,"));
 });
 
 const mebibytes = (child) => Number(/VmHWM:\s+(\d+)/.exec(readFileSync(`/proc/${child.pid}/status`, "utf8"))[1]) / 1024;

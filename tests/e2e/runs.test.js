@@ -5,8 +5,9 @@ import { execFileSync } from "node:child_process";
 import { readFileSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
+import WebSocket from "ws";
 import { GENERATED, Game } from "./game.js";
-import { LAPGATE, LOGS, client, folder, laps, needsLogs, outline, raw, readRows, serve, start, until } from "./support.js";
+import { LAPGATE, LOGS, client, defer, folder, lapgate, laps, needsLogs, outline, raw, readRows, serve, start, until } from "./support.js";
 
 /** Plays a script into a relay of its own, and gives the driven laps and the inferred ends. */
 async function play(t, script, waypoints) {
@@ -106,6 +107,36 @@ test("a stage outlasts a restart of the relay, where the path proves it", async 
   const { game, lap, isTold } = await restarted(t, GENERATED);
   assert.deepEqual([lap.trackName, lap.valid, lap.sectorsTime.every(Boolean), isTold], ["Finland Noormarkku, eastbound", true, true, false]);
   near(lap.lapTime, game.time);
+});
+
+/** Waits for a frame of the live view with a car that passes a test, and gives that car. */
+async function liveCar(t, relay, passes) {
+  const ws = new WebSocket(`ws://127.0.0.1:${relay.port}/data/live`);
+  defer(t, () => ws.terminate());
+  let cars = [];
+  ws.on("error", () => {}).on("message", (frame) => (cars = Object.values(JSON.parse(frame.toString()).cars)));
+  return until("the car", () => cars.find(passes));
+}
+
+test("a forwarder that has restarted tells the league the stage that it remembers", async (t) => {
+  const first = await serve(t);
+  await new Game(await raw(t, first.port)).load().socket.flushed();
+  assert.equal(await first.stop(), 0);
+  const league = await serve(t);
+  const forwarder = await serve(t, { dir: first.dir, args: ["--forward", league.url] });
+  new Game(await raw(t, forwarder.port)).countdown().drive(0.5);
+  for (const relay of [forwarder, league]) {
+    const car = await liveCar(t, relay, (car) => car.sector === 1);
+    assert.equal(car.track, "Finland Noormarkku, eastbound");
+  }
+});
+
+test("the tower takes the name that the organiser gives to a stage", async (t) => {
+  const relay = await serve(t);
+  new Game(await raw(t, relay.port)).load(16).finish();
+  assert.equal((await liveCar(t, relay, (car) => car.venue)).venue.name, "Sardinia 2, eastbound");
+  lapgate("stage", "Sardinia 2", "--name", "Villacidro", "-o", relay.dir);
+  assert.equal((await liveCar(t, relay, (car) => car.venue?.name === "Villacidro")).position, 1);
 });
 
 for (const [road, waypoints] of [

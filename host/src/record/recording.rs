@@ -204,6 +204,15 @@ impl Recording {
         std::mem::take(&mut self.laps)
     }
 
+    /// Forgets the laps so far, for a caller that hears of them and may run for ever.
+    #[cfg(feature = "relay")]
+    pub(crate) fn forget_laps(&mut self) {
+        self.laps.clear();
+        if let Some(session) = self.session() {
+            session.writer.forget_told();
+        }
+    }
+
     /// Ends the source's recording, and gives all laps so far.
     pub fn close(mut self) -> Result<Vec<Lap>> {
         self.end()?;

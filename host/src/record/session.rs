@@ -190,6 +190,11 @@ impl Writer {
         Ok(laps)
     }
 
+    #[cfg(feature = "relay")]
+    pub fn forget_told(&mut self) {
+        self.folder.forget_saved(std::mem::take(&mut self.told));
+    }
+
     /// Between laps the folder keeps the source's own epoch, which the source may set again at any time.
     #[inline]
     fn store(&mut self, timed: Timed<'_>) -> Result<()> {

@@ -11,6 +11,8 @@ pub const CONTROLLERS: &str = "/controllers";
 
 pub const USER_JOINED: &str = "userJoined";
 pub const USER_LEFT: &str = "userLeft";
+pub const CARS: &str = "carsInfo";
+pub const STAGES: &str = "stagesInfo";
 pub const LEVEL: &str = "loadLevel";
 pub const WAYPOINTS: &str = "waypointsGathered";
 pub const UPDATE: &str = "stageUpdate";
@@ -36,8 +38,16 @@ pub const LAP_TAKEN: &str = "lapTaken";
 /// A relay that takes such laps says so in this header, as a connection opens.
 pub const TAKES_LAPS: &str = "lapgate-takes-laps";
 
+/// What an observer may ask, and the answer to a command that wants no acknowledgement.
+pub const GET_USERS: &str = "getUsers";
+pub const COMMAND: &str = "command";
+pub const COMMAND_RESULT: &str = "commandResult";
+
+/// What the game has, and what describes the stage that it has loaded.
+pub const CATALOGUES: [&str; 2] = [CARS, STAGES];
+pub const STAGE: [&str; 3] = [LEVEL, TRACK, WAYPOINTS];
 /// Events whose latest one still holds, in the order in which a newcomer is told them.
-pub const STANDING: [&str; 5] = ["carsInfo", "stagesInfo", LEVEL, TRACK, WAYPOINTS];
+pub const STANDING: [&str; 5] = [CARS, STAGES, LEVEL, TRACK, WAYPOINTS];
 /// The other events that observers get.
 pub const PASSING: [&str; 3] = [UPDATE, START, OVER];
 /// What the mod obeys.

@@ -142,6 +142,12 @@ impl LapFolder {
         &self.saved
     }
 
+    /// Leaves the first of the saved laps out of what is given from now on.
+    #[cfg(feature = "relay")]
+    pub(crate) fn forget_saved(&mut self, count: usize) {
+        self.saved.drain(..count);
+    }
+
     /// Writes out the rows so far, and tries again to save laps that the disk refused.
     pub fn flush(&mut self) -> Result<()> {
         self.flushed = self.flushed.map(|_| WallInstant::now());

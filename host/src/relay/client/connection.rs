@@ -13,12 +13,16 @@ use tokio_tungstenite::tungstenite::{self, Message, Utf8Bytes};
 use tokio_tungstenite::{MaybeTlsStream, WebSocketStream, connect_async_with_config};
 
 use crate::error::RelayError;
-use crate::relay::wire::{self, Event, Greeting, raw};
+use crate::relay::packet::{self, Body, Packet};
+use crate::relay::wire::{self, Event, Greeting};
 use crate::relay::{Address, MAX_EVENT};
 use crate::text;
 
 /// How long connecting, or sending to a relay that does not read, may take.
 const PATIENCE: Duration = Duration::from_secs(10);
+/// For a server that does not say how it pings, and the most that one is believed.
+const USUAL_PING: Duration = Duration::from_secs(25);
+const LONGEST_PING: Duration = Duration::from_secs(600);
 const FIRST_DELAY: Duration = Duration::from_millis(200);
 const LONGEST_DELAY: Duration = Duration::from_secs(5);
 
@@ -36,49 +40,6 @@ impl From<tungstenite::Error> for RelayError {
 impl From<Elapsed> for RelayError {
     fn from(_: Elapsed) -> Self {
         Self::Silent
-    }
-}
-
-/// What a server can say.
-#[derive(Debug, PartialEq)]
-pub enum Packet<'a> {
-    /// With the time after which silence means a broken connection.
-    Open(Duration),
-    Ping,
-    Connected,
-    Refused(String),
-    /// The JSON array.
-    Event(&'a str),
-    Closed,
-    Other,
-}
-
-impl<'a> Packet<'a> {
-    pub fn parse(text: &'a str, namespace: &str) -> Self {
-        let field = |json: &str, name: &str| {
-            serde_json::from_str::<Value>(json).ok().and_then(|value| value.get(name).cloned()).unwrap_or_default()
-        };
-        let ours = |rest: &'a str| {
-            rest.get(1..)?
-                .strip_prefix(namespace)
-                .and_then(|rest| rest.strip_prefix(',').or(rest.is_empty().then_some("")))
-        };
-        match text.split_at_checked(1) {
-            Some(("0", json)) => {
-                let millis = |name| field(json, name).as_u64().unwrap_or(25_000).min(600_000);
-                Self::Open(Duration::from_millis(millis("pingInterval") + millis("pingTimeout")))
-            }
-            Some(("1", _)) => Self::Closed,
-            Some(("2", _)) => Self::Ping,
-            Some(("4", rest)) => match (rest.as_bytes().first(), ours(rest)) {
-                (Some(b'0'), Some(_)) => Self::Connected,
-                (Some(b'1'), Some(_)) => Self::Closed,
-                (Some(b'2'), Some(body)) => Self::Event(body.trim_start_matches(|digit: char| digit.is_ascii_digit())),
-                (Some(b'4'), Some(json)) => Self::Refused(text::label(field(json, "message").as_str().unwrap_or(json))),
-                _ => Self::Other,
-            },
-            _ => Self::Other,
-        }
     }
 }
 
@@ -110,18 +71,20 @@ impl Connection {
         };
 
         let sends_laps = greeting.sends_laps && takes_laps;
-        let greeting = raw(&Greeting { key: address.key().map(Into::into), sends_laps, ..greeting });
+        let greeting = Greeting { key: address.key().map(Into::into), sends_laps, ..greeting };
         let mut patience = PATIENCE;
         loop {
             connection.receive().await?;
-            match Packet::parse(&connection.latest, namespace) {
-                Packet::Open(silence) => {
-                    patience = silence;
-                    connection.write(format!("40{namespace},{greeting}")).await?;
+            match Packet::parse(&connection.latest) {
+                Packet::Open(settings) => {
+                    patience = allowed_silence(settings);
+                    connection.write(packet::connect(namespace, &greeting)).await?;
                     connection.flush().await?;
                 }
-                Packet::Connected => return Ok(Self { patience, ..connection }),
-                Packet::Refused(why) => return Err(RelayError::Refused(why)),
+                Packet::Message(to, Body::Connect(_)) if to == namespace => return Ok(Self { patience, ..connection }),
+                Packet::Message(to, Body::Refusal(json)) if to == namespace => {
+                    return Err(RelayError::Refused(text::label(field(json, "message").as_str().unwrap_or(json))));
+                }
                 _ => {}
             }
         }
@@ -141,21 +104,21 @@ impl Connection {
 
     /// Deals with the packet that came last, and gives it if it is an event.
     pub async fn event(&mut self) -> Result<Option<Event<'_>>> {
-        if Packet::parse(&self.latest, self.namespace) == Packet::Ping {
-            self.write("3".into()).await?;
-            self.flush().await?;
-        }
-        match Packet::parse(&self.latest, self.namespace) {
-            Packet::Closed => Err(RelayError::Closed),
-            Packet::Event(json) => Ok(serde_json::from_str(json).ok()),
+        match Packet::parse(&self.latest) {
+            Packet::Message(namespace, _) if namespace != self.namespace => Ok(None),
+            Packet::Message(_, Body::Event(json, _)) => Ok(serde_json::from_str(json).ok()),
+            Packet::Message(_, Body::Disconnect) | Packet::Close => Err(RelayError::Closed),
+            Packet::Ping => {
+                timeout(PATIENCE, self.socket.send(packet::PONG.into())).await??;
+                Ok(None)
+            }
             _ => Ok(None),
         }
     }
 
     /// Goes out with the next flush.
     pub async fn emit(&mut self, name: &str, data: Option<&RawValue>) -> Result<()> {
-        let (comma, data) = data.map_or(("", ""), |data| (",", data.get()));
-        self.write(format!("42{},[\"{name}\"{comma}{data}]", self.namespace)).await
+        self.write(packet::event(self.namespace, name, data)).await
     }
 
     pub async fn flush(&mut self) -> Result<()> {
@@ -169,7 +132,7 @@ impl Connection {
         while let Ok(Some(Ok(message))) = timeout(PATIENCE, self.socket.next()).await
             && !message.is_pong()
         {}
-        self.write(format!("41{},", self.namespace)).await?;
+        self.write(packet::disconnect(self.namespace)).await?;
         timeout(PATIENCE, self.socket.close(None)).await??;
         while let Ok(Some(Ok(_))) = timeout(PATIENCE, self.socket.next()).await {}
         Ok(())
@@ -207,19 +170,23 @@ impl Backoff {
     }
 }
 
+/// The time after which silence means a broken connection, by the settings that a server opens with.
+fn allowed_silence(settings: &str) -> Duration {
+    let part = |name| field(settings, name).as_u64().map_or(USUAL_PING, Duration::from_millis).min(LONGEST_PING);
+    part("pingInterval") + part("pingTimeout")
+}
+
+fn field(json: &str, name: &str) -> Value {
+    serde_json::from_str::<Value>(json).ok().and_then(|value| value.get(name).cloned()).unwrap_or_default()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
 
     #[test]
-    fn packets_of_other_namespaces_and_kinds_are_passed_over() {
-        let parse = |text| Packet::parse(text, "/users");
-        assert_eq!(parse(r#"0{"pingInterval":300,"pingTimeout":200}"#), Packet::Open(Duration::from_millis(500)));
-        assert_eq!(parse(r#"42/users,17["a",1]"#), Packet::Event(r#"["a",1]"#));
-        assert_eq!(parse(r#"44/users,{"message":"no"}"#), Packet::Refused("no".into()));
-        assert_eq!([parse("41/users"), parse("41/users,")], [Packet::Closed, Packet::Closed]);
-        for other in ["", "é", "4", "4é", "42", r#"42/users2,["a"]"#, r#"42["a"]"#, "451-/users,[]", "6"] {
-            assert_eq!(parse(other), Packet::Other, "{other}");
-        }
+    fn silence_is_allowed_for_a_ping_and_its_timeout() {
+        assert_eq!(allowed_silence(r#"{"pingInterval":300,"pingTimeout":200}"#), Duration::from_millis(500));
+        assert_eq!(allowed_silence("{}"), Duration::from_secs(50));
     }
 }

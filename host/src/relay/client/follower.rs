@@ -12,8 +12,12 @@ use crate::lock;
 use crate::relay::Address;
 use crate::relay::wire::{self, FromUser, Greeting, raw};
 
-/// An event's name and data.
-type Heard = (String, Box<RawValue>);
+/// An event, and the driver whom it is about.
+pub struct Heard {
+    pub name: String,
+    pub user: Option<Arc<str>>,
+    pub data: Box<RawValue>,
+}
 
 /// The drivers who are there, by what a follower has heard.
 #[derive(Clone, Default)]
@@ -43,7 +47,8 @@ impl Follower {
             if self.connection.is_none()
                 && let Some(user) = lock(&self.users.0).pop_first()
             {
-                return Ok((wire::USER_LEFT.into(), raw(&FromUser { user: user.into(), name: None, data: None })));
+                let data = raw(&FromUser { user: user.as_str().into(), name: None, data: None });
+                return Ok(Heard { name: wire::USER_LEFT.into(), user: Some(user.into()), data });
             }
             match self.step().await {
                 Ok(Some(heard)) => return Ok(heard),
@@ -66,13 +71,14 @@ impl Follower {
         connection.receive().await?;
         let Some(event) = connection.event().await? else { return Ok(None) };
         let Some(data) = event.data else { return Ok(None) };
-        if let Ok(FromUser { user, .. }) = serde_json::from_str(data.get()) {
+        let user = serde_json::from_str(data.get()).ok().map(|about: FromUser<'_>| about.user);
+        if let Some(user) = &user {
             if event.name == wire::USER_JOINED {
-                lock(&self.users.0).insert(user.into());
+                lock(&self.users.0).insert(user.to_string());
             } else if event.name == wire::USER_LEFT {
-                lock(&self.users.0).remove(&*user);
+                lock(&self.users.0).remove(&**user);
             }
         }
-        Ok(Some((event.name.to_string(), data.to_owned())))
+        Ok(Some(Heard { name: event.name.to_string(), user: user.map(Into::into), data: data.to_owned() }))
     }
 }

@@ -9,7 +9,7 @@ mod publisher;
 mod replay;
 mod uplink;
 
-pub(super) use self::follower::{Follower, Users};
+pub(super) use self::follower::{Follower, Heard, Users};
 pub use self::observer::{record, record_frames};
 pub use self::publisher::Publisher;
 pub use self::replay::replay;

@@ -6,12 +6,13 @@ use std::time::Duration;
 use serde::Deserialize;
 use tokio::time::{Interval, MissedTickBehavior, sleep};
 
-use super::connection::{Backoff, Connection, Packet};
+use super::connection::{Backoff, Connection};
 use crate::error::{Locate, Location, RelayError, Result};
 use crate::record::Options;
+use crate::relay::packet::{Body, Packet};
 use crate::relay::timing::{GAME_GRACE, Seats, Timekeeper};
 use crate::relay::wire::{self, Event, FromUser, Greeting};
-use crate::relay::{Address, runtime, update};
+use crate::relay::{Address, TICK, runtime, stopped, update};
 use crate::store::Lap;
 
 /// Runs stay open this long while the relay is away.
@@ -34,12 +35,7 @@ pub fn record(address: &Address, options: Options) -> Result<Vec<Lap>> {
     let stop = options.context.stop.clone();
     let mut observer = Observer::new(options);
     let outcome = runtime()?.block_on(async {
-        let stopped = async {
-            while !stop.is_requested() {
-                sleep(Duration::from_millis(50)).await;
-            }
-        };
-        tokio::select! { refused = observer.watch(address) => refused, () = stopped => Ok(()) }
+        tokio::select! { refused = observer.watch(address) => refused, () = stopped(&stop) => Ok(()) }
     });
     let laps = observer.seats.close();
     outcome.map(|()| laps)
@@ -49,7 +45,7 @@ pub fn record(address: &Address, options: Options) -> Result<Vec<Lap>> {
 pub fn record_frames<'a>(frames: impl IntoIterator<Item = &'a str>, options: Options) -> Vec<Lap> {
     let mut observer = Observer::new(options);
     for frame in frames {
-        if let Packet::Event(json) = Packet::parse(frame, wire::CONTROLLERS)
+        if let Packet::Message(wire::CONTROLLERS, Body::Event(json, _)) = Packet::parse(frame)
             && let Ok(event) = serde_json::from_str(json)
         {
             observer.take(&event);
@@ -65,7 +61,8 @@ impl Observer {
 
     /// Ends only when the relay refuses.
     async fn watch(&mut self, address: &Address) -> Result<()> {
-        let (mut backoff, mut ticks) = (Backoff::default(), tokio::time::interval(Duration::from_millis(50)));
+        let mut backoff = Backoff::default();
+        let mut ticks = tokio::time::interval(TICK);
         ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
         loop {
             let Err(error) = self.listen(address, &mut backoff, &mut ticks).await;
@@ -91,7 +88,9 @@ impl Observer {
                 _ = ticks.tick() => self.seats.tick(),
                 received = connection.receive() => {
                     received?;
-                    connection.event().await?.inspect(|event| self.take(event));
+                    if let Some(event) = connection.event().await? {
+                        self.take(&event);
+                    }
                 }
             }
         }
@@ -104,9 +103,9 @@ impl Observer {
         };
         if event.name == wire::USER_LEFT {
             // A named driver's uplink may yet deliver the rest of the run.
-            self.users
-                .remove(&*user)
-                .inspect(|(seat, is_named)| self.seats.leave(seat, if *is_named { OUTAGE_GRACE } else { GAME_GRACE }));
+            if let Some((seat, is_named)) = self.users.remove(&*user) {
+                self.seats.leave(&seat, if is_named { OUTAGE_GRACE } else { GAME_GRACE });
+            }
             return;
         }
         // The original server does not tell a late observer who is there.

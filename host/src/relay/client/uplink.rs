@@ -27,6 +27,8 @@ type Result<T> = std::result::Result<T, RelayError>;
 
 /// Ten minutes of the mod's updates are about 30 MB. Beyond this, the oldest events go.
 const MOST_BYTES: usize = 64 << 20;
+/// What an event costs beside its data.
+const OVERHEAD: usize = 48;
 const BURST: usize = 256;
 
 /// Who is connecting.
@@ -79,7 +81,8 @@ impl Queue {
             && let Some((name, data)) = self.events.pop_front()
         {
             self.standing.note(name, data.as_deref());
-            (self.first, self.bytes) = (self.first + 1, self.bytes - size(data.as_deref()));
+            self.first += 1;
+            self.bytes -= size(data.as_deref());
         }
     }
 
@@ -105,7 +108,7 @@ impl Queue {
 }
 
 fn size(data: Option<&RawValue>) -> usize {
-    48 + data.map_or(0, |data| data.get().len())
+    OVERHEAD + data.map_or(0, |data| data.get().len())
 }
 
 impl Uplink {

@@ -78,7 +78,6 @@ pub struct Cockpit {
     pasted_league: Option<Address>,
     stint: Option<Stint>,
     is_closed: bool,
-    laps: Vec<Lap>,
 }
 
 /// One source's recording.
@@ -116,14 +115,13 @@ impl View {
 
 impl Cockpit {
     pub fn new(own_address: Address, standing_league: Option<Address>) -> Self {
-        Self { own_address, standing_league, pasted_league: None, stint: None, is_closed: false, laps: Vec::new() }
+        Self { own_address, standing_league, pasted_league: None, stint: None, is_closed: false }
     }
 
-    /// Ends the recording for good, and gives the laps of all drives. The relay takes leave of the league itself.
-    pub fn close(&mut self) -> Vec<Lap> {
+    /// Ends the recording for good. The relay takes leave of the league itself.
+    pub fn close(&mut self, relay: &Relay) {
         self.is_closed = true;
-        self.end_stint();
-        std::mem::take(&mut self.laps)
+        self.end_stint(relay);
     }
 
     fn is_started(&self) -> bool {
@@ -164,7 +162,7 @@ impl Cockpit {
         if !self.is_started() {
             return Ok(());
         }
-        let trouble = self.end_stint();
+        let trouble = self.end_stint(relay);
         relay.quietly(|hub| hub.forward_seat(None));
         if self.pasted_league.take().is_some()
             && let Some(league) = relay.set_league(None)
@@ -176,11 +174,12 @@ impl Cockpit {
     }
 
     /// Gives what went wrong in it.
-    fn end_stint(&mut self) -> Option<String> {
+    fn end_stint(&mut self, relay: &Relay) -> Option<String> {
         let stint = self.stint.take()?;
         stint.stop.request();
         // A panic is reported where it happens.
-        self.laps.extend(stint.thread.join().unwrap_or_default());
+        let laps = stint.thread.join().unwrap_or_default();
+        relay.shared.note_recorded(laps.iter().map(Lap::id));
         lock(&stint.tally.trouble).take()
     }
 

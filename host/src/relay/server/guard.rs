@@ -122,7 +122,7 @@ impl Guard {
 
     /// Any other name could be one that an attacker's page has pointed at this machine.
     fn is_own(&self, host: &Url, request: &Parts) -> bool {
-        let reached = request.extensions.get::<ConnectInfo<Link>>().and_then(|link| link.local());
+        let reached = request.extensions.get::<ConnectInfo<Link>>().and_then(|link| link.local);
         is_loopback(host)
             || ip(host).is_some_and(|ip| Some(ip) == reached)
             || self.public.as_ref().is_some_and(|public| public.url().host() == host.host())

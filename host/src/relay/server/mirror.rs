@@ -1,32 +1,32 @@
 //! Offers another relay's `/controllers` on this machine, to observers that cannot send a key.
 
+use std::collections::BTreeMap;
 use std::net::{SocketAddr, TcpListener};
-use std::sync::Arc;
-use std::time::Duration;
+use std::sync::{Arc, Mutex};
 
-use axum::Router;
-use socketioxide::extract::{AckSender, SocketRef};
-use socketioxide::handler::ConnectHandler;
-use socketioxide::{SendError, SocketError, SocketIo};
-use tokio::sync::mpsc;
-use tokio::time::sleep;
+use tokio::task::AbortHandle;
 
-use super::guard::{Guard, Purpose};
-use super::polling::Payload;
-use super::{TICK, accept, listen};
+use super::guard::Guard;
+use super::transport::{self, Ending, Handler, Message, Peer, Socket, SocketId};
+use super::{accept, listen};
 use crate::error::{Locate, Location, RelayError, Result};
+use crate::lock;
 use crate::model::Stop;
-use crate::relay::client::{Follower, Users};
-use crate::relay::{Address, runtime, wire};
-
-/// How soon an observer whose queue was full is tried again.
-const RETRY: Duration = Duration::from_millis(1);
+use crate::relay::client::{Follower, Heard, Users};
+use crate::relay::wire::{self, Event, Greeting, raw};
+use crate::relay::{Address, packet, runtime, stopped};
 
 /// A stand-in for another relay, which has its port. It records nothing, and passes no command on.
 pub struct Mirror {
     relay: Address,
     listeners: Vec<TcpListener>,
     address: SocketAddr,
+}
+
+/// Each observer has a connection of its own, so the relay greets it as it would any other.
+struct Observers {
+    relay: Address,
+    following: Mutex<BTreeMap<SocketId, (Users, AbortHandle)>>,
 }
 
 impl Mirror {
@@ -48,22 +48,8 @@ impl Mirror {
     pub fn run(self, stop: &Stop) -> Result<()> {
         runtime()?.block_on(async {
             let guard = Arc::new(Guard::new(None, false, None));
-            let (layer, io) = SocketIo::new_layer();
-            let (arrive, mut arrivals) = mpsc::unbounded_channel();
-            let door = guard.clone();
-            let admit = move |socket: SocketRef| {
-                let admitted = door.admit(socket.req_parts(), Purpose::Observe, None);
-                std::future::ready(admitted.map(drop).map_err(|refusal| refusal.1))
-            };
-            let welcome = move |socket: SocketRef| {
-                let users = Users::default();
-                answer_questions(&socket, users.clone());
-                // It fails only once the mirror has stopped.
-                let _ = arrive.send((socket, users));
-                std::future::ready(())
-            };
-            io.ns(wire::CONTROLLERS, welcome.with(admit));
-            accept(Router::new().layer(layer), guard, self.listeners)?;
+            let observers = Observers { relay: self.relay.clone(), following: Mutex::default() };
+            accept(transport::routes(Arc::new(observers), guard.clone()), guard, self.listeners)?;
 
             // A connection of the mirror's own learns of a wrong or withdrawn key, with or without observers.
             let mut own = Follower::new(self.relay.clone(), Users::default());
@@ -74,47 +60,45 @@ impl Mirror {
                     }
                 }
             };
-            tokio::pin!(refused);
-            while !stop.is_requested() {
-                tokio::select! {
-                    refusal = &mut refused => return Err(refusal).at(|| Location::Source(self.relay.to_string())),
-                    Some((socket, users)) = arrivals.recv() => {
-                        tokio::spawn(pass_on(Follower::new(self.relay.clone(), users), socket));
-                    }
-                    () = sleep(TICK) => {}
-                }
+            tokio::select! {
+                refusal = refused => Err(refusal).at(|| Location::Source(self.relay.to_string())),
+                () = stopped(stop) => Ok(()),
             }
-            Ok(())
         })
     }
 }
 
-fn answer_questions(socket: &SocketRef, users: Users) {
-    socket.on("getUsers", move |socket: SocketRef, ack: AckSender| {
-        // The library does not say whether an acknowledgement was asked for, and sends none where it was not.
-        let _ = ack.send(&users.list());
-        let _ = socket.emit("getUsers", &users.list());
-        std::future::ready(())
-    });
+impl Handler for Observers {
+    fn namespaces(&self) -> &'static [&'static str] {
+        &[wire::CONTROLLERS]
+    }
+
+    fn join(&self, Peer { socket, .. }: Peer, _: Greeting) {
+        let id = socket.id;
+        let users = Users::default();
+        let task = tokio::spawn(pass_on(Follower::new(self.relay.clone(), users.clone()), socket));
+        lock(&self.following).insert(id, (users, task.abort_handle()));
+    }
+
+    fn event(&self, socket: &Socket, event: &Event<'_>, ack: Option<u64>) {
+        if event.name == wire::GET_USERS
+            && let Some((users, _)) = lock(&self.following).get(&socket.id)
+        {
+            socket.answer(ack, wire::GET_USERS, &raw(&users.list()));
+        }
+    }
+
+    fn leave(&self, socket: &Socket, _: Option<Ending>) {
+        if let Some((_, task)) = lock(&self.following).remove(&socket.id) {
+            task.abort();
+        }
+    }
 }
 
-/// Each observer has a connection of its own, so the relay greets it, and thins its updates, as it would any other's.
-async fn pass_on(mut follower: Follower, socket: SocketRef) {
-    let payload = Payload::of(&socket);
-    let events = async {
-        while let Ok((name, data)) = follower.next().await {
-            while payload.is_full(&socket)
-                || matches!(socket.emit(&name, &data), Err(SendError::Socket(SocketError::InternalChannelFull)))
-            {
-                sleep(RETRY).await;
-            }
-            payload.count_event();
-        }
-    };
-    let gone = async {
-        while socket.connected() {
-            sleep(TICK).await;
-        }
-    };
-    tokio::select! { () = events => {}, () = gone => {} }
+async fn pass_on(mut follower: Follower, socket: Socket) {
+    while let Ok(Heard { name, user, data }) = follower.next().await {
+        let superseded_by = if name == wire::UPDATE { user } else { None };
+        socket.push(&Message::new(packet::event(wire::CONTROLLERS, &name, Some(&data)), superseded_by));
+        socket.flush();
+    }
 }

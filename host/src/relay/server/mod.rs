@@ -1,15 +1,12 @@
 //! The relay's server.
 
 mod cockpit;
-mod dismissed;
 mod guard;
 mod hub;
 mod link;
 mod mirror;
-mod outbox;
-mod polling;
 mod screen;
-mod sockets;
+mod transport;
 
 use std::io;
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr, TcpListener};
@@ -17,25 +14,22 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use axum::Router;
-use axum::extract::{ConnectInfo, Request, State};
-use axum::http::header;
-use axum::middleware::{self, Next};
-use axum::response::Response;
+use axum::{Router, middleware};
 use tokio::sync::{Notify, watch};
-use tokio::time::{MissedTickBehavior, sleep};
+use tokio::time::{sleep, timeout};
 
 use self::cockpit::Cockpit;
 pub use self::cockpit::{DriveError, Plan};
 use self::guard::Guard;
-use self::hub::Hub;
-use self::link::{Link, Listener};
+use self::hub::{Forwarding, Hub};
+use self::link::Link;
 pub use self::mirror::Mirror;
-use self::polling::Polls;
 pub use self::screen::Visitor;
+use self::transport::{Ending, Handler, Peer, Socket};
 use super::keyring::Claim;
 use super::timing::{Seats, Shared, Timekeeper};
-use super::{Address, KeySet, Keyring, PORT, Uplink, UplinkOptions, wire};
+use super::wire::{self, Event, Greeting};
+use super::{Address, KeySet, Keyring, PORT, TICK, Uplink, UplinkOptions, stopped};
 use crate::analysis::Standings;
 use crate::error::{Locate, Location, Result};
 use crate::model::{Polyline, Stop};
@@ -53,7 +47,9 @@ const LOOK_SHARE: f32 = 0.1;
 /// sent to, up to the longest window. With one or two observers nothing waits.
 const WINDOW_PER_SOCKET: Duration = Duration::from_micros(400);
 const LONGEST_WINDOW: Duration = Duration::from_millis(6);
-const TICK: Duration = Duration::from_millis(50);
+/// Timers count in these, so a shorter window is none.
+const SHORTEST_WINDOW: Duration = Duration::from_millis(1);
+const REVIEW_INTERVAL: Duration = Duration::from_secs(1);
 /// A league that takes nothing for this long is left. What it is owed goes the next time.
 const LEAGUE_PATIENCE: Duration = Duration::from_secs(2);
 
@@ -137,8 +133,40 @@ impl Relay {
 
     /// Gives the league that it forwarded to before.
     fn set_league(&self, league: Option<Uplink>) -> Option<Uplink> {
-        self.quietly(|hub| hub.league = league.clone().map(|uplink| (uplink, None)));
+        self.quietly(|hub| hub.league = league.clone().map(|uplink| Forwarding { uplink, seat: None }));
         std::mem::replace(&mut lock(&self.shared.league), league)
+    }
+}
+
+impl Handler for Relay {
+    fn namespaces(&self) -> &'static [&'static str] {
+        &[wire::USERS, wire::CONTROLLERS]
+    }
+
+    fn join(&self, peer: Peer, greeting: Greeting) {
+        self.with_hub(|hub| match peer.socket.namespace {
+            wire::USERS => hub.add_driver(peer, greeting),
+            _ => hub.add_observer(peer),
+        });
+    }
+
+    fn event(&self, socket: &Socket, event: &Event<'_>, ack: Option<u64>) {
+        self.with_hub(|hub| match socket.namespace {
+            wire::USERS => hub.driver_event(socket.id, event),
+            _ => hub.observer_event(socket.id, event, ack),
+        });
+    }
+
+    fn leave(&self, socket: &Socket, ending: Option<Ending>) {
+        self.with_hub(|hub| {
+            if ending == Some(Ending::Malformed) {
+                hub.count_malformed();
+            }
+            match socket.namespace {
+                wire::USERS => drop(hub.remove_driver(socket.id, ending.is_none())),
+                _ => hub.remove_observer(socket.id),
+            }
+        });
     }
 }
 
@@ -219,12 +247,15 @@ impl Server {
         let runtime = super::runtime()?;
         let served = runtime.block_on(serve(&relay, pages, self.listeners, stop));
         runtime.shutdown_timeout(Duration::from_secs(1));
-        let (laps, league, malformed) = relay.quietly(|hub| (hub.seats.close(), hub.league.take(), hub.malformed));
-        league.into_iter().for_each(|(uplink, _)| _ = uplink.finish(LEAGUE_PATIENCE));
+        let laps = relay.quietly(|hub| hub.seats.close());
+        if let Some(league) = relay.set_league(None) {
+            league.finish(LEAGUE_PATIENCE);
+        }
+        let malformed = relay.quietly(|hub| hub.malformed);
         if malformed > 0 {
             log::warn!("there came {}", text::counted(malformed, "malformed event"));
         }
-        served.map(|driven| [laps, driven].concat())
+        served.map(|()| laps)
     }
 }
 
@@ -248,13 +279,11 @@ fn listen(address: Option<SocketAddr>) -> Result<Vec<TcpListener>> {
 
 /// Serves the requests that the guard lets through.
 fn accept(app: Router, guard: Arc<Guard>, listeners: Vec<TcpListener>) -> io::Result<()> {
-    let app = app
-        .layer(middleware::from_fn_with_state(Polls::default(), polling::count))
-        .layer(middleware::from_fn_with_state(guard, screen::screen));
+    let app = app.layer(middleware::from_fn_with_state(guard, screen::screen));
     for listener in listeners {
         listener.set_nonblocking(true)?;
         let service = app.clone().into_make_service_with_connect_info::<Link>();
-        tokio::spawn(axum::serve(Listener(tokio::net::TcpListener::from_std(listener)?), service).into_future());
+        tokio::spawn(axum::serve(tokio::net::TcpListener::from_std(listener)?, service).into_future());
     }
     Ok(())
 }
@@ -263,53 +292,59 @@ fn forward_to(league: Address, allow_commands: bool, folder: PathBuf, relay: &Ar
     let relay = Arc::downgrade(relay);
     let options = UplinkOptions { takes_commands: allow_commands, sends_laps: true, folder: Some(folder), name: None };
     Uplink::start(league, options, move |name, data| {
-        let mut allowed = wire::COMMANDS.into_iter().filter(|_| allow_commands).chain([wire::GHOST_RECEIVED]);
-        if let Some((name, relay)) = allowed.find(|allowed| *allowed == name).zip(relay.upgrade()) {
-            relay.with_hub(|hub| hub.tell_drivers(name, data, Some("league".into()), |_, _| true));
+        let is_allowed = name == wire::GHOST_RECEIVED || (allow_commands && wire::COMMANDS.contains(&name));
+        if is_allowed && let Some(relay) = relay.upgrade() {
+            relay.with_hub(|hub| hub.league_event(name, data));
         }
     })
 }
 
-/// Gives the laps that were driven from the pages.
-async fn serve(
-    relay: &Arc<Relay>,
-    pages: fn(View) -> Router,
-    listeners: Vec<TcpListener>,
-    stop: &Stop,
-) -> Result<Vec<Lap>> {
-    let app = pages(View(relay.clone()))
-        .layer(sockets::layer(relay))
-        .layer(middleware::from_fn_with_state(relay.clone(), note_upgrade));
+async fn serve(relay: &Arc<Relay>, pages: fn(View) -> Router, listeners: Vec<TcpListener>, stop: &Stop) -> Result<()> {
+    let app = pages(View(relay.clone())).merge(transport::routes(relay.clone(), relay.guard.clone()));
     accept(app, relay.guard.clone(), listeners)?;
     tokio::spawn(send(relay.clone()));
+    tokio::spawn(tick(relay.clone()));
+    tokio::spawn(review(relay.clone()));
     tokio::spawn(follow_folder(relay.shared.clone()));
+    stopped(stop).await;
 
-    let mut ticks = tokio::time::interval(TICK);
-    ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
     // A drive is a client of this relay, which therefore goes on until the drive has ended.
-    let mut closing = None;
-    let mut tick = 0_u64;
+    let relay = relay.clone();
+    aside(move || lock(&relay.cockpit).close(&relay)).await;
+    Ok(())
+}
+
+/// Does what may wait for the disk on another thread.
+async fn aside(work: impl FnOnce() + Send + 'static) {
+    // A panic is reported where it happens.
+    let _ = tokio::task::spawn_blocking(work).await;
+}
+
+async fn send(relay: Arc<Relay>) {
     loop {
-        if stop.is_requested() {
-            let relay = relay.clone();
-            let close = || tokio::task::spawn_blocking(move || lock(&relay.cockpit).close());
-            if let Ok(driven) = tokio::time::timeout(TICK, closing.get_or_insert_with(close)).await {
-                // A panic is reported where it happens.
-                return Ok(driven.unwrap_or_default());
-            }
+        relay.has_news.notified().await;
+        let sockets = relay.quietly(Hub::flush);
+        let window = (WINDOW_PER_SOCKET * sockets).min(LONGEST_WINDOW);
+        if window >= SHORTEST_WINDOW {
+            sleep(window).await;
         }
-        ticks.tick().await;
-        if relay.quietly(Hub::tick) {
-            relay.has_news.notify_one();
-        }
-        if tick.is_multiple_of(20) {
-            let relay = relay.clone();
-            tokio::task::spawn_blocking(move || {
-                relay.guard.reload();
-                relay.with_hub(|hub| hub.review(&relay.guard));
-            });
-        }
-        tick += 1;
+    }
+}
+
+async fn tick(relay: Arc<Relay>) {
+    loop {
+        sleep(TICK).await;
+        relay.quietly(Hub::tick);
+    }
+}
+
+/// Uplinks take silence for a broken connection, so they hear from the hub even while the keys' disk is slow.
+async fn review(relay: Arc<Relay>) {
+    loop {
+        let guard = relay.guard.clone();
+        let _ = timeout(REVIEW_INTERVAL, aside(move || guard.reload())).await;
+        relay.quietly(|hub| hub.review(&relay.guard));
+        sleep(REVIEW_INTERVAL).await;
     }
 }
 
@@ -319,44 +354,8 @@ async fn follow_folder(shared: Arc<Shared>) {
         let began = Instant::now();
         if shared.frames.receiver_count() > 0 {
             let shared = shared.clone();
-            // A panic is reported where it happens.
-            let _ = tokio::task::spawn_blocking(move || {
-                shared.standings.now();
-                shared.standings.update_gains();
-            })
-            .await;
+            aside(move || shared.look()).await;
         }
         sleep(LOOK_INTERVAL.max(began.elapsed().div_f32(LOOK_SHARE))).await;
     }
-}
-
-async fn send(relay: Arc<Relay>) {
-    loop {
-        let began = Instant::now();
-        let (sockets, has_backlog) = relay.quietly(Hub::flush);
-        let window = (WINDOW_PER_SOCKET * sockets).min(LONGEST_WINDOW);
-        if window >= Duration::from_millis(1) && !has_backlog {
-            // Once the sockets have written, the whole thread rests: waking for each event that could only wait for
-            // the window's end would cost more than passing it on.
-            tokio::task::yield_now().await;
-            std::thread::sleep(window.saturating_sub(began.elapsed()));
-            tokio::task::yield_now().await;
-        }
-        if has_backlog {
-            tokio::select! { () = relay.has_news.notified() => {}, () = sleep(Duration::from_millis(1)) => {} }
-        } else {
-            relay.has_news.notified().await;
-        }
-    }
-}
-
-/// A socket that began by polling may get a connection of its own.
-async fn note_upgrade(State(relay): State<Arc<Relay>>, request: Request, next: Next) -> Response {
-    if request.headers().contains_key(header::UPGRADE)
-        && let Some(id) = screen::session(request.uri())
-        && let Some(link) = request.extensions().get::<ConnectInfo<Link>>()
-    {
-        relay.quietly(|hub| hub.upgrade(id, link));
-    }
-    next.run(request).await
 }

@@ -3,13 +3,12 @@
 use std::sync::Arc;
 
 use axum::extract::{Request, State};
-use axum::http::{HeaderName, HeaderValue, Method, StatusCode, Uri, header};
+use axum::http::{HeaderName, HeaderValue, Method, StatusCode, header};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
-use socketioxide::socket::Sid;
 
-use super::DATA;
 use super::guard::{Guard, Purpose, Refusal};
+use super::{DATA, transport};
 use crate::relay::wire;
 
 /// Who asks for the pages' data.
@@ -25,7 +24,7 @@ pub async fn screen(State(guard): State<Arc<Guard>>, request: Request, next: Nex
     let (mut request, body) = request.into_parts();
     let only_reads = matches!(request.method, Method::GET | Method::HEAD);
     let purpose = match request.uri.path() {
-        path if path.starts_with("/socket.io") => Purpose::Transport,
+        path if path.starts_with(transport::PATH) => Purpose::Transport,
         path if path.starts_with(DATA) && only_reads => Purpose::Watch,
         path if path.starts_with(DATA) => Purpose::Steward,
         _ => Purpose::Page,
@@ -66,9 +65,4 @@ pub async fn screen(State(guard): State<Arc<Guard>>, request: Request, next: Nex
         headers.insert(name, HeaderValue::from_static(value));
     }
     response
-}
-
-/// The socket.io session that a request belongs to.
-pub fn session(uri: &Uri) -> Option<Sid> {
-    uri.query()?.split('&').find_map(|pair| pair.strip_prefix("sid=")?.parse().ok())
 }

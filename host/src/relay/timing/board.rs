@@ -9,12 +9,13 @@ use lapgate_core::{Duration, Timer};
 use serde::Serialize;
 use serde_json::json;
 
-use super::timekeeper::Delivery;
+use super::timekeeper::{Delivery, Shared};
 use super::tower::{Rank, Record, Tower, Venue};
-use crate::MAX_SECTORS;
-use crate::analysis::{DriversGains, LiveStandings};
+use crate::analysis::{DriversGains, Season};
 use crate::model::{Gate, Place, Role, Track};
-use crate::relay::update;
+use crate::relay::{Uplink, update};
+use crate::store::League;
+use crate::{MAX_SECTORS, lock};
 
 /// Four times a logger's 2 KiB, since stages are long and a PC has the room.
 const KNOTS: usize = 1024;
@@ -54,6 +55,7 @@ pub struct Board {
     /// Of the standings that the tower was made from.
     version: u64,
     gains: Arc<DriversGains>,
+    events: Arc<League>,
 }
 
 /// What the timer and the driver's updates say. Times are in seconds.
@@ -122,14 +124,17 @@ impl Board {
         }
     }
 
-    pub fn frame(&mut self, live: &LiveStandings, is_troubled: bool, league_trouble: Option<&str>) -> String {
-        let (standings, version) = live.latest();
-        let gains = live.gains();
-        if self.version != version || !Arc::ptr_eq(&self.gains, &gains) {
-            self.tower = Tower::of(&standings, &gains);
+    pub fn frame(&mut self, shared: &Shared, is_troubled: bool) -> String {
+        let (standings, version) = shared.standings.latest();
+        let gains = shared.standings.gains();
+        let events = shared.events();
+        if self.version != version || !Arc::ptr_eq(&self.gains, &gains) || self.events != events {
+            self.tower = Tower::of(Season { standings: &standings, league: &events }, &gains);
             self.version = version;
             self.gains = gains;
+            self.events = events;
         }
+        let league_trouble = lock(&shared.league).as_ref().and_then(Uplink::trouble);
         let cars = self.entries();
         format!(
             "{}\n",

@@ -195,7 +195,7 @@ impl Logbook {
 
     /// Gives the laps that were saved since the last time, and passes them on to the league.
     pub fn collect(&mut self) -> Vec<LapId> {
-        self.recording.take_laps();
+        self.recording.forget_laps();
         let Heard { begun, saved } = std::mem::take(&mut *lock(&self.heard));
         if let Some(league) = &self.league {
             begun.iter().for_each(|recording| league.expect_laps_of(recording));
@@ -313,3 +313,6 @@ impl TimedOutput for Entries<'_> {
         Ok(())
     }
 }
+
+#[cfg(test)]
+mod tests;

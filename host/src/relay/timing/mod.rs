@@ -10,7 +10,7 @@ mod timekeeper;
 mod tower;
 
 pub use self::run::Inferred;
-pub use self::seats::{GAME_GRACE, Seats};
+pub use self::seats::{GAME_GRACE, Seat, Seats};
 pub use self::stage::TrackInfo;
 pub use self::timekeeper::{Shared, Timekeeper};
 pub use self::tower::told_name;

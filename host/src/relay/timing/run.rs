@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 
 use lapgate_core::{Signal, Vector};
 use serde::Deserialize;
+use serde_json::value::RawValue;
 
 use self::proof::Proof;
 use super::stage::Stage;
@@ -19,6 +20,9 @@ use crate::source::{Description, Hint, Item, Output};
 /// A recovery adds this many seconds, and a frame or a few go by meanwhile.
 const RECOVERY: f64 = 5.0;
 const RECOVERY_GAIN: std::ops::Range<f64> = 4.9..5.6;
+/// A car that was put back has come less than this share of the way that its speed would take it, or these metres.
+const PUT_BACK_SHARE: f32 = 0.3;
+const PUT_BACK_METRES: f32 = 15.0;
 /// The mod sends an update for each step of the physics, while the clock moves once in a rendered frame.
 const STEP_SECONDS: f64 = 1.0 / 60.0;
 /// A car that rolls on for this many updates under one time seems to have finished: 0.4 s is more than a slow frame.
@@ -101,6 +105,11 @@ impl Run {
         !self.stage.is_unknown() && self.proof.as_ref().is_none_or(|proof| proof.holds(&self.stage))
     }
 
+    /// The events that would load the stage, while it is the remembered one on trial.
+    pub fn recalled_stage(&self) -> Vec<(&'static str, Box<RawValue>)> {
+        if self.proof.is_some() { self.stage.events() } else { Vec::new() }
+    }
+
     pub fn is_running(&self) -> bool {
         self.clock.is_running()
     }
@@ -111,7 +120,7 @@ impl Run {
         if event.name == wire::UPDATE {
             return self.update(self.latest.followed_by(json).ok_or(InputError::MalformedEvent)?, out);
         }
-        let names_stage = [wire::LEVEL, wire::TRACK, wire::WAYPOINTS].contains(&&*event.name);
+        let names_stage = wire::STAGE.contains(&&*event.name);
         let mut stage = if names_stage && self.proof.is_some() { Stage::default() } else { self.stage.clone() };
         match &*event.name {
             wire::OVER => {
@@ -314,14 +323,16 @@ impl Run {
 
     /// Five seconds of missing updates would have taken the car on along the stage.
     fn was_put_back(&self, before: &Update) -> bool {
-        let (from, to, velocity) = (ground(before, POSITION), ground(&self.latest, POSITION), ground(before, VELOCITY));
+        let from = ground(before, POSITION);
+        let to = ground(&self.latest, POSITION);
+        let velocity = ground(before, VELOCITY);
         let speed = Some(velocity.length()).filter(|speed| speed.is_finite()).unwrap_or(0.0);
         let progress = self
             .stage
             .along(to)
             .zip(self.stage.along(from))
             .map_or((to - from).dot(velocity) / speed.max(1.0), |(to, from)| to - from);
-        progress < (0.3 * speed * RECOVERY as f32).max(15.0)
+        progress < (PUT_BACK_SHARE * speed * RECOVERY as f32).max(PUT_BACK_METRES)
     }
 }
 

@@ -95,14 +95,16 @@ impl Seats {
             has_new_stage: false,
         };
         let seat = self.seats.entry(id.clone()).or_insert(new);
-        (seat.presence, seat.is_told) = (Presence::Present, false);
+        seat.presence = Presence::Present;
+        seat.is_told = false;
         id
     }
 
     /// The run stays open for the grace.
     pub fn leave(&mut self, id: &str, grace: Duration) {
         if let Some(seat) = self.seats.get_mut(id) {
-            (seat.presence, seat.is_told) = (Presence::Awaited(Instant::now() + grace), false);
+            seat.presence = Presence::Awaited(Instant::now() + grace);
+            seat.is_told = false;
             // Whoever takes the seat next starts afresh.
             if grace.is_zero() {
                 let _ = seat.run.abandon(&mut seat.waiting);

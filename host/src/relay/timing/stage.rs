@@ -4,11 +4,13 @@ use std::sync::Arc;
 
 use lapgate_core::Vector;
 use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
 
 use crate::MAX_SECTORS;
 use crate::model::place::heading_of;
 use crate::model::{Gate, Place, Polyline, Track};
 use crate::relay::update::Number;
+use crate::relay::wire::{self, raw};
 
 const SECTORS: usize = 3;
 /// Rally cars cut corners and leave the road.
@@ -47,6 +49,13 @@ impl Stage {
         let points: Vec<[Number; 3]> = serde_json::from_str(json).ok()?;
         let points = points.iter().map(|[x, _, z]| Vector::new(x.0 as f32, z.0 as f32));
         Some(Arc::new(points.filter(|point| point.length() < WORLD_METRES).collect()))
+    }
+
+    /// The level and the waypoints as the mod sends them, but on level ground.
+    pub fn events(&self) -> Vec<(&'static str, Box<RawValue>)> {
+        let waypoints: Vec<_> = self.line.points().iter().map(|point| [point.x, 0.0, point.z]).collect();
+        let level = self.level.map(|level| (wire::LEVEL, raw(&level)));
+        level.into_iter().chain([(wire::WAYPOINTS, raw(&waypoints))]).collect()
     }
 
     /// Sectors are equal shares of the line, unless the driver has told its gates.

@@ -21,7 +21,7 @@ use crate::relay::Uplink;
 use crate::relay::parcel::{Part, Receipt};
 use crate::relay::update::Update;
 use crate::source::Batch;
-use crate::store::{self, Lap, Shelf};
+use crate::store::{self, Lap, League, Shelf};
 
 /// The dashboard's frames and the flushes of quiet drivers come this often.
 pub const BEAT: Duration = Duration::from_millis(100);
@@ -49,6 +49,10 @@ pub struct Shared {
     pub frames: watch::Sender<String>,
     /// The league that this relay forwards to, whose trouble the frames tell of.
     pub league: Mutex<Option<Uplink>>,
+    /// The folder's events and names of stages, at the last look.
+    events: Mutex<Arc<League>>,
+    /// The laps to report at the end.
+    recorded: Mutex<HashSet<LapId>>,
     lines: Mutex<BTreeMap<String, Arc<Polyline>>>,
     /// By driver.
     receipts: Mutex<Vec<(String, Receipt)>>,
@@ -56,6 +60,24 @@ pub struct Shared {
 }
 
 impl Shared {
+    /// Reads what the tower needs from the folder. What cannot be read stays as it was.
+    pub fn look(&self) {
+        match League::load(self.standings.folder()) {
+            Ok(events) => *lock(&self.events) = Arc::new(events),
+            Err(error) => log::debug!("{error}"),
+        }
+        self.standings.now();
+        self.standings.update_gains();
+    }
+
+    pub fn events(&self) -> Arc<League> {
+        lock(&self.events).clone()
+    }
+
+    pub fn note_recorded(&self, laps: impl IntoIterator<Item = LapId>) {
+        lock(&self.recorded).extend(laps);
+    }
+
     pub fn line(&self, driver: &str) -> Option<Arc<Polyline>> {
         lock(&self.lines).get(driver).cloned()
     }
@@ -80,6 +102,8 @@ impl Timekeeper {
             standings: LiveStandings::new(&options.output),
             frames: watch::Sender::default(),
             league: Mutex::default(),
+            events: Mutex::default(),
+            recorded: Mutex::default(),
             lines: Mutex::default(),
             receipts: Mutex::default(),
             pending: AtomicUsize::new(0),
@@ -91,7 +115,6 @@ impl Timekeeper {
             logbooks: BTreeMap::new(),
             board: Board::default(),
             owners: HashMap::new(),
-            recorded: HashSet::new(),
         };
         let (sender, deliveries) = channel();
         Self { folder, shared, thread: Some((sender, thread::spawn(move || worker.work(&deliveries)))) }
@@ -136,7 +159,6 @@ struct Worker {
     board: Board,
     /// Whose each lap in the folder is.
     owners: HashMap<LapId, Arc<str>>,
-    recorded: HashSet<LapId>,
 }
 
 impl Worker {
@@ -160,7 +182,8 @@ impl Worker {
             log::error!("the disk has still not taken all of {}'s runs, which may be lost", logbook.name);
         }
         let mut laps = store::find(&self.options.output).unwrap_or_default();
-        laps.retain(|lap| self.recorded.contains(&lap.id()));
+        let recorded = lock(&self.shared.recorded);
+        laps.retain(|lap| recorded.contains(&lap.id()));
         laps
     }
 
@@ -202,8 +225,7 @@ impl Worker {
         flushed.iter().for_each(|name| self.collect(name));
         if self.shared.frames.receiver_count() > 0 {
             let is_troubled = self.logbooks.values().any(Logbook::is_troubled);
-            let league_trouble = lock(&self.shared.league).as_ref().and_then(Uplink::trouble);
-            let frame = self.board.frame(&self.shared.standings, is_troubled, league_trouble.as_deref());
+            let frame = self.board.frame(&self.shared, is_troubled);
             self.shared.frames.send_replace(frame);
         }
     }
@@ -211,7 +233,7 @@ impl Worker {
     fn collect(&mut self, name: &str) {
         let Some(logbook) = self.logbooks.get_mut(name) else { return };
         for id in logbook.collect() {
-            self.recorded.insert(id);
+            self.shared.note_recorded([id]);
             self.owners.insert(id, logbook.name.clone());
         }
         if logbook.is_closed

@@ -9,7 +9,7 @@ use lapgate_core::{Duration, Vector};
 use serde::Serialize;
 
 use crate::analysis::compare::has_drift;
-use crate::analysis::{Classification, DriversGains, Standings, Winners};
+use crate::analysis::{Classification, DriversGains, Season, Winners};
 use crate::model::{LapResult, Place, TrackId};
 use crate::store::{Lap, TrackLaps};
 
@@ -94,10 +94,10 @@ pub struct Tower {
 }
 
 impl Tower {
-    pub fn of(standings: &Standings, gains: &DriversGains) -> Self {
+    pub fn of(season: Season<'_>, gains: &DriversGains) -> Self {
         let mut tower = Self::default();
-        for track in standings.tracks() {
-            tower.add(track, gains);
+        for track in season.standings.tracks() {
+            tower.add(track, &season.name_of(track), gains);
         }
         tower
     }
@@ -115,11 +115,11 @@ impl Tower {
         placed
     }
 
-    fn add(&mut self, track: &TrackLaps, gains: &DriversGains) {
+    fn add(&mut self, track: &TrackLaps, name: &str, gains: &DriversGains) {
         let lines = Classification::of(track).lines;
         let best = Winners::among(track.laps()).bests.lap();
         let leaders = lines.iter().filter(|line| line.position == Some(1)).map(|line| line.driver.clone()).collect();
-        let name = told_name(&track.name).into();
+        let name = told_name(name).into();
         let venue = Arc::new(Venue { id: track.id, name, leaders, best: best.map(Duration::secs_f64) });
         for laps in &track.gate_sets {
             let overall = Marks { lap: best, ..marks(laps) };

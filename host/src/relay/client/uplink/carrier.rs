@@ -33,7 +33,8 @@ impl Carrier {
     }
 
     pub async fn run(&mut self) {
-        let (mut backoff, mut has_left) = (Backoff::default(), true);
+        let mut backoff = Backoff::default();
+        let mut has_left = true;
         while !self.uplink.queue().is_finished {
             if has_left && self.uplink.queue().is_empty() {
                 self.uplink.0.has_news.notified().await;
@@ -76,7 +77,8 @@ impl Carrier {
             let sent = queue.next;
             queue.forget_before(sent);
         }
-        (queue.next, queue.is_connected) = (queue.first, false);
+        queue.next = queue.first;
+        queue.is_connected = false;
         queue.courier.start_over();
         queue.refusal = None;
     }
@@ -102,7 +104,9 @@ impl Carrier {
         for (name, data) in standing.events() {
             connection.emit(name, Some(data)).await?;
         }
-        let (opened, mut next, mut left_at) = (Instant::now(), first, None);
+        let opened = Instant::now();
+        let mut next = first;
+        let mut left_at = None;
         self.uplink.queue().is_connected = true;
         self.uplink.queue().refusal = None;
         self.uplink.queue().trouble = None;
@@ -164,7 +168,9 @@ impl Carrier {
                 connection.patience = RELAY_PATIENCE;
             }
             wire::LAP_TAKEN => {
-                serde_json::from_str(data).into_iter().for_each(|receipt| self.uplink.queue().courier.take(receipt))
+                if let Ok(receipt) = serde_json::from_str(data) {
+                    self.uplink.queue().courier.take(receipt);
+                }
             }
             wire::SEATED => self.admit(&text::label(&serde_json::from_str::<String>(data).unwrap_or_default())),
             wire::REPLACED => return Err(RelayError::Replaced),

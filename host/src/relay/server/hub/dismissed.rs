@@ -3,9 +3,8 @@
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
-use socketioxide::extract::SocketRef;
-
-use crate::relay::wire;
+use crate::relay::server::transport::Socket;
+use crate::relay::wire::{self, raw};
 
 /// A socket that is ended while it is still sending may never read why.
 const TIME_TO_READ: Duration = Duration::from_secs(1);
@@ -14,15 +13,15 @@ const MOST_REMEMBERED: usize = 1024;
 
 #[derive(Default)]
 pub struct Dismissed {
-    sockets: Vec<(SocketRef, Instant)>,
+    sockets: Vec<(Socket, Instant)>,
     uplinks: VecDeque<u32>,
 }
 
 impl Dismissed {
     /// Tells the socket why. The hub must no longer listen to it.
-    pub fn add(&mut self, socket: SocketRef, uplink: Option<u32>) {
+    pub fn add(&mut self, socket: Socket, uplink: Option<u32>) {
         // An uplink that misses this is told again when it comes back.
-        let _ = socket.emit(wire::REPLACED, "a newer connection is using this key");
+        socket.emit(wire::REPLACED, &raw(&"a newer connection is using this key"));
         self.sockets.push((socket, Instant::now()));
         self.uplinks.extend(uplink);
         if self.uplinks.len() > MOST_REMEMBERED {
@@ -34,11 +33,9 @@ impl Dismissed {
         self.uplinks.contains(&uplink)
     }
 
-    /// socket.io's own clients do not reconnect after this kind of end.
     pub fn end_those_told(&mut self) {
         for (socket, _) in self.sockets.extract_if(.., |(_, told)| told.elapsed() > TIME_TO_READ) {
-            // It may have gone by itself.
-            let _ = socket.disconnect();
+            socket.dismiss();
         }
     }
 }
