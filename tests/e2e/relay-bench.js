@@ -1,4 +1,5 @@
 // `lapgate serve`, recording, beside a plain forwarding server on npm's socket.io. Every driver drives one whole run at 60 Hz.
+// The two take turns, and each figure is the median of their rounds.
 // usage: node relay-bench.js [DRIVERSxOBSERVERS]...
 
 import { once } from "node:events";
@@ -12,6 +13,7 @@ const SIZES = process.argv.length > 2 ? process.argv.slice(2) : ["1x1", "20x20",
 const PLAIN = fileURLToPath(new URL("plain-relay.js", import.meta.url));
 const STAGE = GENERATED.slice(0, 20);
 const DRAIN_MS = 3000;
+const ROUNDS = 3;
 
 // The load shares the machine with the server, so it parses no JSON: each update ends in the microsecond of its sending.
 const DIGITS = 10;
@@ -114,17 +116,30 @@ function show(name, { cpu, peak, p50, p99, delivered, missing }) {
   console.log(`  ${name.padEnd(9)} ${cell(cpu, 2)} µs CPU a message ${cell(peak, 1)} MiB  ${delay}  ${delivered} delivered, ${missing} not`);
 }
 
+async function ourTrial(scope, drivers, observers) {
+  const server = await serveRelease(scope);
+  const outcome = await trial(scope, server, drivers, observers);
+  await server.stop();
+  const laps = JSON.parse(run(RELEASE, ["laps", "--json", server.dir]).stdout);
+  return { ...outcome, runs: laps.filter((lap) => lap.completed && !lap.ideal).length };
+}
+
+/** Counts are summed, so that no round's loss is hidden. */
+function summary(rounds) {
+  const median = (field) => rounds.map((round) => round[field]).sort((a, b) => a - b)[rounds.length >> 1];
+  const sum = (field) => rounds.reduce((total, round) => total + round[field], 0);
+  return { cpu: median("cpu"), peak: median("peak"), p50: median("p50"), p99: median("p99"), delivered: sum("delivered"), missing: sum("missing"), runs: sum("runs") };
+}
+
 for (const size of SIZES) {
   const [drivers, observers] = size.split("x").map(Number);
-  const ours = await scoped(async (scope) => {
-    const server = await serveRelease(scope);
-    const outcome = await trial(scope, server, drivers, observers);
-    await server.stop();
-    const laps = JSON.parse(run(RELEASE, ["laps", "--json", server.dir]).stdout);
-    return { ...outcome, runs: laps.filter((lap) => lap.completed && !lap.ideal).length };
-  });
-  const theirs = await scoped(async (scope) => trial(scope, await listening(start(scope, process.execPath, [PLAIN])), drivers, observers));
-  console.log(`${drivers} drivers x ${observers} observers; lapgate recorded ${ours.runs} finished runs`);
+  const [ourRounds, theirRounds] = [[], []];
+  for (let round = 0; round < ROUNDS; round++) {
+    ourRounds.push(await scoped((scope) => ourTrial(scope, drivers, observers)));
+    theirRounds.push(await scoped(async (scope) => trial(scope, await listening(start(scope, process.execPath, [PLAIN])), drivers, observers)));
+  }
+  const [ours, theirs] = [summary(ourRounds), summary(theirRounds)];
+  console.log(`${drivers} drivers x ${observers} observers; lapgate recorded ${ours.runs} finished runs in ${ROUNDS} rounds`);
   show("lapgate", ours);
   show("socket.io", theirs);
   const share = (field) => (ours[field] / theirs[field]).toFixed(2);

@@ -1,7 +1,7 @@
 //! Where a user's relays keep their keys, away from the lap folders that people share, and which keys are whose.
 
 use std::fs::{self, DirBuilder, File};
-use std::io::{self};
+use std::io;
 use std::path::{self, Path, PathBuf};
 
 use serde::de::DeserializeOwned;

@@ -8,6 +8,8 @@ use super::wire::raw;
 
 /// There is room for an event's name and framing.
 pub const MAX_PACKET: usize = MAX_EVENT + 1024;
+/// One of the mod's updates fits in this many bytes.
+const USUAL_EVENT: usize = 1024;
 
 pub const CLOSE: &str = "1";
 pub const PING: &str = "2";
@@ -88,12 +90,19 @@ pub fn disconnect(namespace: &str) -> String {
     format!("41{namespace},")
 }
 
-pub fn event(namespace: &str, name: &str, data: Option<&RawValue>) -> String {
-    let name = raw(&name);
+pub fn event(namespace: &str, name: &str, data: Option<&(impl Serialize + ?Sized)>) -> String {
+    let mut text = Vec::with_capacity(USUAL_EVENT);
+    text.extend_from_slice(b"42");
+    text.extend_from_slice(namespace.as_bytes());
+    text.push(b',');
     match data {
-        Some(data) => ["42", namespace, ",[", name.get(), ",", data.get(), "]"].concat(),
-        None => format!("42{namespace},[{name}]"),
+        Some(data) => serde_json::to_writer(&mut text, &(name, data)),
+        None => serde_json::to_writer(&mut text, &[name]),
     }
+    .expect("plain data is JSON");
+    // It may wait in a queue that counts only its length.
+    text.shrink_to_fit();
+    String::from_utf8(text).expect("JSON is UTF-8")
 }
 
 pub fn answer(namespace: &str, ack: u64, data: &RawValue) -> String {
@@ -137,7 +146,7 @@ mod tests {
     #[test]
     fn packets_are_written_exactly() {
         assert_eq!(event("/users", "a\"b", Some(&raw(&[1]))), r#"42/users,["a\"b",[1]]"#);
-        assert_eq!(event("/users", "leaving", None), r#"42/users,["leaving"]"#);
+        assert_eq!(event("/users", "leaving", None::<&RawValue>), r#"42/users,["leaving"]"#);
         assert_eq!(answer("/controllers", 7, &raw(&["Blue"])), r#"43/controllers,7[["Blue"]]"#);
         assert_eq!(refusal("/users", "no"), r#"44/users,{"message":"no"}"#);
     }

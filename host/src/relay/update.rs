@@ -1,6 +1,7 @@
 //! A `stageUpdate`: one table says which field is which channel, for reading and for writing.
 
 use std::fmt;
+use std::ops::Range;
 
 use serde::de::{DeserializeSeed, Deserializer, Error, IgnoredAny, MapAccess, Visitor};
 use serde::{Deserialize, Serialize};
@@ -118,6 +119,12 @@ impl Update {
     }
 }
 
+/// Where a group's fields are in the table, which has them together.
+fn fields_of(group: &str) -> Range<usize> {
+    let first = FIELDS.iter().take_while(|field| field.0 != group).count();
+    first..first + FIELDS[first..].iter().take_while(|field| field.0 == group).count()
+}
+
 /// The update itself, `carData` or one of its groups, any of which may be null.
 struct Object<'a> {
     update: &'a mut Update,
@@ -145,8 +152,9 @@ impl<'de> Visitor<'de> for Object<'_> {
 
     fn visit_map<A: MapAccess<'de>>(self, mut entries: A) -> Result<(), A::Error> {
         let Self { update, group } = self;
+        let own = fields_of(group);
         while let Some(key) = entries.next_key::<&str>()? {
-            if let Some(index) = FIELDS.iter().position(|field| field.1 == key && field.0 == group) {
+            if let Some(index) = own.clone().find(|&index| FIELDS[index].1 == key) {
                 let Number(number) = entries.next_value()?;
                 update.values[FIRST_FIELD + index] = match FIELDS[index].4 {
                     Form::Share => number * 100.0,
@@ -161,7 +169,7 @@ impl<'de> Visitor<'de> for Object<'_> {
             } else if (group, key) == ("", "time") {
                 Number(update.time) = entries.next_value()?;
             } else if (group, key) == ("", "carData")
-                || (group == "carData" && (key == "positionData" || FIELDS.iter().any(|field| field.0 == key)))
+                || (group == "carData" && (key == "positionData" || !fields_of(key).is_empty()))
             {
                 entries.next_value_seed(Object { update, group: key })?;
             } else {
@@ -178,14 +186,40 @@ pub struct Number(pub f64);
 
 impl<'de> Deserialize<'de> for Number {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        match Value::deserialize(deserializer)? {
-            Value::Number(number) => number.as_f64(),
-            Value::Bool(flag) => Some(flag.into()),
-            Value::String(word) => word.parse().ok(),
-            Value::Null => Some(f64::NAN),
-            _ => None,
-        }
-        .map(Self)
-        .ok_or_else(|| D::Error::custom("not a number"))
+        deserializer.deserialize_any(AnyNumber).map(Self)
+    }
+}
+
+struct AnyNumber;
+
+impl Visitor<'_> for AnyNumber {
+    type Value = f64;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a number")
+    }
+
+    fn visit_f64<E>(self, number: f64) -> Result<f64, E> {
+        Ok(number)
+    }
+
+    fn visit_i64<E>(self, number: i64) -> Result<f64, E> {
+        Ok(number as f64)
+    }
+
+    fn visit_u64<E>(self, number: u64) -> Result<f64, E> {
+        Ok(number as f64)
+    }
+
+    fn visit_bool<E>(self, flag: bool) -> Result<f64, E> {
+        Ok(flag.into())
+    }
+
+    fn visit_str<E: Error>(self, word: &str) -> Result<f64, E> {
+        word.parse().map_err(E::custom)
+    }
+
+    fn visit_unit<E>(self) -> Result<f64, E> {
+        Ok(f64::NAN)
     }
 }

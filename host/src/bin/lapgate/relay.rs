@@ -101,13 +101,15 @@ pub fn live_demo(args: &args::Demo) -> Result<()> {
         };
         cars.push(DemoCar::new(number, name, server.address().clone().with_key(key))?);
     }
-    let (driving, speed) = (stop.clone(), args.speed);
+    let driving = stop.clone();
+    let speed = args.speed;
     thread::spawn(move || drive(cars, speed, &driving));
     report(server.run(&stop)?, &args.folder)
 }
 
 fn drive(mut cars: Vec<DemoCar>, speed: f64, stop: &Stop) {
-    let (start, step) = (Instant::now(), Duration::from_secs_f64(1.0 / demo::RATE as f64 / speed));
+    let start = Instant::now();
+    let step = Duration::from_secs_f64(1.0 / demo::RATE as f64 / speed);
     for steps in (0..).take_while(|_| !stop.is_requested()) {
         thread::sleep((start + step * steps).saturating_duration_since(Instant::now()));
         cars.iter_mut().for_each(DemoCar::step);

@@ -15,7 +15,7 @@ use crate::relay::wire::{self, FromUser, Greeting, raw};
 /// An event, and the driver whom it is about.
 pub struct Heard {
     pub name: String,
-    pub user: Option<Arc<str>>,
+    pub user: Option<String>,
     pub data: Box<RawValue>,
 }
 
@@ -48,7 +48,7 @@ impl Follower {
                 && let Some(user) = lock(&self.users.0).pop_first()
             {
                 let data = raw(&FromUser { user: user.as_str().into(), name: None, data: None });
-                return Ok(Heard { name: wire::USER_LEFT.into(), user: Some(user.into()), data });
+                return Ok(Heard { name: wire::USER_LEFT.into(), user: Some(user), data });
             }
             match self.step().await {
                 Ok(Some(heard)) => return Ok(heard),

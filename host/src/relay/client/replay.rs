@@ -9,7 +9,7 @@ use super::publisher::Waypoints;
 use super::{Publisher, Uplink, UplinkOptions};
 use crate::error::{LapsError, Locate, Location, RelayError, Result};
 use crate::model::Stop;
-use crate::relay::Address;
+use crate::relay::{Address, TICK};
 use crate::store::{self, Lap, TrackLaps};
 
 /// A replay waits while this many events do, and gives up on a relay that takes none for this long.
@@ -19,7 +19,7 @@ const PATIENCE: Duration = Duration::from_secs(15);
 const LONGEST_STEP: f64 = 5.0;
 /// After a wait, no more than this is made up for by hurrying.
 const MOST_ARREARS: Duration = Duration::from_millis(100);
-const NAPS: (Duration, Duration) = (Duration::from_millis(1), Duration::from_millis(50));
+const SHORTEST_NAP: Duration = Duration::from_millis(1);
 
 struct Replay<'a> {
     uplink: Uplink,
@@ -97,7 +97,7 @@ impl Replay<'_> {
                 self.due = self.due.max(Instant::now() - MOST_ARREARS);
                 return Ok(());
             }
-            sleep(left.clamp(NAPS.0, NAPS.1));
+            sleep(left.clamp(SHORTEST_NAP, TICK));
         }
     }
 }

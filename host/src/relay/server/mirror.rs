@@ -97,8 +97,8 @@ impl Handler for Observers {
 
 async fn pass_on(mut follower: Follower, socket: Socket) {
     while let Ok(Heard { name, user, data }) = follower.next().await {
-        let superseded_by = if name == wire::UPDATE { user } else { None };
-        socket.push(&Message::new(packet::event(wire::CONTROLLERS, &name, Some(&data)), superseded_by));
+        let superseded_by = if name == wire::UPDATE { user.as_deref() } else { None };
+        socket.push(&[Message::new(packet::event(wire::CONTROLLERS, &name, Some(&data)), superseded_by)]);
         socket.flush();
     }
 }

@@ -6,14 +6,15 @@ use std::time::Instant;
 
 use lapgate_core::delta::{Delta, Gap, Knot};
 use lapgate_core::{Duration, Timer};
-use serde::Serialize;
+use serde::{Serialize, Serializer};
 use serde_json::json;
 
 use super::timekeeper::{Delivery, Shared};
 use super::tower::{Rank, Record, Tower, Venue};
 use crate::analysis::{DriversGains, Season};
 use crate::model::{Gate, Place, Role, Track};
-use crate::relay::{Uplink, update};
+use crate::relay::Uplink;
+use crate::relay::update::{self, Update};
 use crate::store::League;
 use crate::{MAX_SECTORS, lock};
 
@@ -68,8 +69,8 @@ pub struct Car {
     line: (usize, f32),
     /// The sector lines, as X and Z.
     gates: Vec<[f64; 2]>,
-    /// What the source has.
-    gauges: BTreeMap<&'static str, f32>,
+    #[serde(rename = "gauges", serialize_with = "gauges")]
+    latest: Update,
     /// The running lap's number and clock.
     lap: Option<(u32, f64)>,
     sector: usize,
@@ -176,12 +177,8 @@ impl Car {
     }
 
     pub fn show(&mut self, delivery: &Delivery, timer: Option<&Timer<MAX_SECTORS>>) {
-        let gauge = |&(name, index): &(&'static str, usize)| {
-            let hundredths = (delivery.latest.values[index] * 100.0).round() as f32;
-            hundredths.is_finite().then_some((name, hundredths / 100.0))
-        };
         let points = delivery.line.points();
-        self.gauges = GAUGES.iter().filter_map(gauge).collect();
+        self.latest = delivery.latest;
         self.line = (points.len(), points.first().map_or(0.0, |first| first.x + first.z));
         self.is_present = delivery.is_present;
         self.heard = Some(Instant::now());
@@ -231,4 +228,12 @@ impl Car {
             ideal: seconds(record.own.ideal),
         }
     }
+}
+
+/// Those that the source has, to two decimals.
+fn gauges<S: Serializer>(latest: &Update, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_map(GAUGES.iter().filter_map(|&(name, index)| {
+        let hundredths = (latest.values[index] * 100.0).round() as f32;
+        hundredths.is_finite().then_some((name, hundredths / 100.0))
+    }))
 }

@@ -119,6 +119,7 @@ impl Seats {
     /// Hands the timekeeper what has gathered. Call it often.
     pub fn tick(&mut self) {
         let now = Instant::now();
+        let mut deliveries = Vec::new();
         for (id, seat) in &mut self.seats {
             seat.note_stage(id, &self.memory);
             // Its output cannot fail.
@@ -127,12 +128,13 @@ impl Seats {
             }
             let is_over = matches!(seat.presence, Presence::Awaited(until) if until <= now);
             if (is_over || !seat.is_told) && self.timekeeper.has_room() {
-                self.timekeeper.deliver(seat.delivery(is_over));
+                deliveries.push(seat.delivery(is_over));
                 if is_over {
                     seat.presence = Presence::Gone(now);
                 }
             }
         }
+        self.timekeeper.deliver(deliveries);
         // A named driver's client says its level and waypoints again.
         self.seats.retain(|_, seat| seat.is_nameless || !matches!(seat.presence, Presence::Gone(_)));
     }
@@ -146,7 +148,7 @@ impl Seats {
     pub fn close(&mut self) -> Vec<Lap> {
         for (id, mut seat) in std::mem::take(&mut self.seats) {
             seat.note_stage(&id, &self.memory);
-            self.timekeeper.deliver(seat.delivery(true));
+            self.timekeeper.deliver(vec![seat.delivery(true)]);
         }
         self.memory.close();
         self.timekeeper.finish()

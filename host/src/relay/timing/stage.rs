@@ -25,6 +25,7 @@ const WORLD_METRES: f32 = 1e7;
 /// Each country's first level, and the first that is beyond them all.
 const COUNTRIES: [(i64, &str); 7] =
     [(9, "Finland"), (15, "Sardinia"), (21, "Japan"), (27, "Norway"), (33, "Germany"), (39, "Kenya"), (46, "")];
+const COMPASS: [&str; 4] = ["north", "east", "south", "west"];
 const FINNISH_STAGES: [&str; 5] = ["Noormarkku", "Lamppi", "Palus", "Lassila", "Kairila"];
 
 /// What a lapgate client says about a track that is not the game's.
@@ -86,11 +87,9 @@ impl Stage {
             Some((level, None)) => format!("Level {level}"),
             None => "Unknown stage".into(),
         };
-        let way =
-            self.line.points().last().zip(self.line.points().first()).map(|(last, first)| heading_of(*last - *first));
-        way.map_or(place.clone(), |way| {
-            format!("{place}, {}bound", ["north", "east", "south", "west"][((way + 45.0) / 90.0) as usize % 4])
-        })
+        let Some((first, last)) = self.line.points().first().zip(self.line.points().last()) else { return place };
+        let quarter = ((heading_of(*last - *first) + 45.0) / 90.0) as usize;
+        format!("{place}, {}bound", COMPASS[quarter % COMPASS.len()])
     }
 
     /// Whether the driver has said nothing of it.

@@ -90,7 +90,7 @@ impl Shared {
 pub struct Timekeeper {
     pub folder: std::path::PathBuf,
     pub shared: Arc<Shared>,
-    thread: Option<(Sender<Delivery>, JoinHandle<Vec<Lap>>)>,
+    thread: Option<(Sender<Vec<Delivery>>, JoinHandle<Vec<Lap>>)>,
 }
 
 impl Timekeeper {
@@ -124,11 +124,14 @@ impl Timekeeper {
         self.shared.pending.load(Ordering::Relaxed) < MOST_DELIVERIES
     }
 
-    pub fn deliver(&self, delivery: Delivery) {
-        if let Some((sender, _)) = &self.thread {
-            self.shared.pending.fetch_add(1, Ordering::Relaxed);
+    /// They go together, so that the thread wakes only once.
+    pub fn deliver(&self, deliveries: Vec<Delivery>) {
+        if let Some((sender, _)) = &self.thread
+            && !deliveries.is_empty()
+        {
+            self.shared.pending.fetch_add(deliveries.len(), Ordering::Relaxed);
             // A thread that has panicked says so when it is joined.
-            let _ = sender.send(delivery);
+            let _ = sender.send(deliveries);
         }
     }
 
@@ -162,12 +165,12 @@ struct Worker {
 }
 
 impl Worker {
-    fn work(mut self, deliveries: &Receiver<Delivery>) -> Vec<Lap> {
+    fn work(mut self, deliveries: &Receiver<Vec<Delivery>>) -> Vec<Lap> {
         self.find_owners();
         let mut beat = Instant::now();
         loop {
             match deliveries.recv_timeout(beat.saturating_duration_since(Instant::now())) {
-                Ok(delivery) => self.take(delivery),
+                Ok(deliveries) => deliveries.into_iter().for_each(|delivery| self.take(delivery)),
                 Err(RecvTimeoutError::Timeout) => {}
                 Err(RecvTimeoutError::Disconnected) => break,
             }

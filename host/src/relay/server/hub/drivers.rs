@@ -1,6 +1,5 @@
 //! Drivers as they come and go, and what is sent to them.
 
-use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::value::RawValue;
@@ -20,7 +19,7 @@ pub struct Driver {
     pub peer: Peer,
     pub seat: String,
     /// What observers call it: its name, or its socket's id.
-    pub user: Arc<str>,
+    pub user: String,
     /// Whether observers know the stage. The mod does not say it again after a reconnect.
     pub has_announced: bool,
     pub uplink: Option<Progress>,
@@ -64,14 +63,14 @@ impl Hub {
         let mut driver = Driver {
             peer,
             seat: seat_id,
-            user: if name.is_some() { seat.name.as_str().into() } else { id.to_string().into() },
+            user: if name.is_some() { seat.name.clone() } else { id.to_string() },
             has_announced: false,
             uplink: greeting.resume.map(|(id, first)| Progress::new(id, first)),
             is_named: name.is_some(),
             refuses_commands: greeting.refuses_commands,
         };
         driver.tell_settled();
-        self.tell_observers(&driver.joined());
+        self.news.push(driver.joined());
         self.drivers.insert(id, driver);
     }
 
@@ -107,14 +106,14 @@ impl Hub {
             log::info!("{} has left", seat.name);
         }
         self.seats.leave(&driver.seat, grace);
-        self.tell_observers(&from_user(wire::USER_LEFT, &driver.user, None));
+        self.news.push(from_user(wire::USER_LEFT, &driver.user, None));
         Some(driver.peer)
     }
 
     /// From the league that this relay forwards to.
     pub fn league_event(&mut self, name: &str, data: Option<&RawValue>) {
         if name == wire::GHOST_RECEIVED {
-            self.show_ghost(data, "league".into(), None);
+            self.show_ghost(data, "league", None);
         } else {
             self.command(name, data, |_| true);
         }
@@ -122,7 +121,7 @@ impl Hub {
 
     /// Gives the drivers that it went to.
     pub(super) fn command(&self, name: &str, data: Option<&RawValue>, is_for: impl Fn(&Driver) -> bool) -> Vec<&str> {
-        let message = Message::new(packet::event(wire::USERS, name, data), None);
+        let message = [Message::new(packet::event(wire::USERS, name, data), None)];
         let mut users = Vec::new();
         for driver in self.drivers.values().filter(|driver| !driver.refuses_commands && is_for(driver)) {
             driver.peer.socket.push(&message);
@@ -132,8 +131,8 @@ impl Hub {
     }
 
     /// Shows a car to all drivers but its own.
-    pub(super) fn show_ghost(&self, data: Option<&RawValue>, user: Arc<str>, own: Option<SocketId>) {
-        let message = Message::new(packet::event(wire::USERS, wire::GHOST_RECEIVED, data), Some(user));
+    pub(super) fn show_ghost(&self, data: Option<&RawValue>, user: &str, own: Option<SocketId>) {
+        let message = [Message::new(packet::event(wire::USERS, wire::GHOST_RECEIVED, data), Some(user))];
         for driver in self.drivers.values().filter(|driver| Some(driver.peer.socket.id) != own) {
             driver.peer.socket.push(&message);
         }
@@ -142,8 +141,8 @@ impl Hub {
 
 impl Driver {
     pub fn joined(&self) -> Message {
-        let data = FromUser { user: (*self.user).into(), name: self.is_named.then(|| (*self.user).into()), data: None };
-        for_observers(wire::USER_JOINED, &data, None)
+        let name = self.is_named.then_some(self.user.as_str().into());
+        for_observers(wire::USER_JOINED, &FromUser { user: self.user.as_str().into(), name, data: None })
     }
 
     pub fn tell_settled(&mut self) {

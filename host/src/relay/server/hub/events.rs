@@ -55,7 +55,7 @@ impl Hub {
         // Drivers with keys are rivals, whom only the organiser commands.
         let may_command = driver.peer.pass.is_none();
         if name == wire::GHOST_SENT {
-            self.show_ghost(data, driver.user.clone(), Some(id));
+            self.show_ghost(data, &driver.user, Some(id));
         } else if may_command {
             self.command(name, data, |other| other.peer.socket.id != id);
         }
@@ -65,7 +65,7 @@ impl Hub {
     fn pass_to_observers(&mut self, id: SocketId, name: &'static str, event: &Event<'_>) {
         let Some(driver) = self.drivers.get_mut(&id) else { return };
         let Some(seat) = self.seats.get(&driver.seat) else { return };
-        let mut messages = announce(driver, seat, name);
+        self.news.extend(announce(driver, seat, name));
         let outcome = seat.event(event);
         let inferred = outcome.as_ref().ok().copied().flatten();
         if let Some(league) = &seat.league {
@@ -79,20 +79,19 @@ impl Hub {
         if inferred == Some(Inferred::Start) {
             let level = json!({ "id": seat.run.stage.level, "name": seat.run.stage.track().name });
             let data = json!({ "inferred": true, "levelData": level, "carData": car_data(event) });
-            messages.push(from_user(wire::START, &driver.user, Some(&raw(&data))));
+            self.news.push(from_user(wire::START, &driver.user, Some(&raw(&data))));
         }
-        messages.push(from_user(name, &driver.user, event.data));
+        self.news.push(from_user(name, &driver.user, event.data));
         if let Some(Inferred::Over { final_time, penalties }) = inferred {
             let data =
                 json!({ "inferred": true, "terminalDamage": false, "finalTime": final_time, "penalties": penalties });
-            messages.push(from_user(wire::OVER, &driver.user, Some(&raw(&data))));
+            self.news.push(from_user(wire::OVER, &driver.user, Some(&raw(&data))));
         }
         if let Some(uplink) = &mut driver.uplink
             && !seat.run.is_running()
         {
             uplink.note_rest();
         }
-        messages.iter().for_each(|message| self.tell_observers(message));
         if outcome.is_err() {
             self.count_malformed();
         }

@@ -10,7 +10,7 @@ use std::collections::BTreeMap;
 use self::dismissed::Dismissed;
 use self::drivers::Driver;
 use super::guard::Guard;
-use super::transport::{Peer, SocketId};
+use super::transport::{Message, Peer, SocketId};
 use crate::relay::Uplink;
 use crate::relay::timing::Seats;
 use crate::relay::wire::{self, raw};
@@ -18,6 +18,8 @@ use crate::relay::wire::{self, raw};
 pub struct Hub {
     drivers: BTreeMap<SocketId, Driver>,
     observers: BTreeMap<SocketId, Peer>,
+    /// What has come for all observers since they were last handed any.
+    news: Vec<Message>,
     dismissed: Dismissed,
     pub seats: Seats,
     pub league: Option<Forwarding>,
@@ -38,6 +40,7 @@ impl Hub {
         Self {
             drivers: BTreeMap::new(),
             observers: BTreeMap::new(),
+            news: Vec::new(),
             dismissed: Dismissed::default(),
             seats,
             league: None,
@@ -55,6 +58,7 @@ impl Hub {
 
     /// Sends what has gathered, and gives the number of sockets that had any.
     pub fn flush(&mut self) -> u32 {
+        self.hand_out_news();
         self.peers().map(|peer| u32::from(peer.socket.flush())).sum()
     }
 

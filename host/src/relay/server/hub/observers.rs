@@ -1,7 +1,5 @@
 //! What observers are told, and what they may ask.
 
-use std::sync::Arc;
-
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
@@ -25,11 +23,12 @@ struct Command<'a> {
 impl Hub {
     /// A late observer hears of each driver, with their level, waypoints and info.
     pub fn add_observer(&mut self, peer: Peer) {
+        self.hand_out_news();
         for driver in self.drivers.values() {
-            peer.socket.push(&driver.joined());
+            peer.socket.push(&[driver.joined()]);
             let standing = self.seats.get(&driver.seat).into_iter().flat_map(|seat| seat.standing.events());
             for (name, data) in standing.filter(|(name, _)| driver.has_announced || wire::CATALOGUES.contains(name)) {
-                peer.socket.push(&from_user(name, &driver.user, Some(data)));
+                peer.socket.push(&[from_user(name, &driver.user, Some(data))]);
             }
         }
         self.observers.insert(peer.socket.id, peer);
@@ -39,7 +38,9 @@ impl Hub {
         self.observers.remove(&id);
     }
 
-    pub fn observer_event(&self, id: SocketId, event: &Event<'_>, ack: Option<u64>) {
+    pub fn observer_event(&mut self, id: SocketId, event: &Event<'_>, ack: Option<u64>) {
+        // An answer must not pass the events before it.
+        self.hand_out_news();
         let Some(peer) = self.observers.get(&id) else { return };
         match &*event.name {
             wire::GET_USERS => {
@@ -63,23 +64,24 @@ impl Hub {
             let known = wire::COMMANDS.join(", ");
             return refusal(&format!("a command is {{user, command, data}}, where command is one of {known}"));
         };
-        let to = self.command(&name, data, |driver| user.as_deref().is_none_or(|wanted| wanted == &*driver.user));
+        let to = self.command(&name, data, |driver| user.as_ref().is_none_or(|wanted| *wanted == driver.user));
         if to.is_empty() {
             return refusal("no such driver is connected and takes commands");
         }
         json!({ "delivered": true, "to": to })
     }
 
-    pub(super) fn tell_observers(&self, message: &Message) {
-        self.observers.values().for_each(|observer| observer.socket.push(message));
+    pub(super) fn hand_out_news(&mut self) {
+        self.observers.values().for_each(|observer| observer.socket.push(&self.news));
+        self.news.clear();
     }
 }
 
-pub fn from_user(name: &str, user: &Arc<str>, data: Option<&RawValue>) -> Message {
-    let data = FromUser { user: (**user).into(), name: None, data };
-    for_observers(name, &data, (name == wire::UPDATE).then(|| user.clone()))
+pub fn from_user(name: &str, user: &str, data: Option<&RawValue>) -> Message {
+    for_observers(name, &FromUser { user: user.into(), name: None, data })
 }
 
-pub fn for_observers(name: &str, data: &FromUser<'_>, superseded_by: Option<Arc<str>>) -> Message {
-    Message::new(packet::event(wire::CONTROLLERS, name, Some(&raw(data))), superseded_by)
+pub fn for_observers(name: &str, data: &FromUser<'_>) -> Message {
+    let superseded_by = (name == wire::UPDATE).then_some(&*data.user);
+    Message::new(packet::event(wire::CONTROLLERS, name, Some(data)), superseded_by)
 }

@@ -1,10 +1,10 @@
 //! What waits to go to one client. A slow reader loses stale updates and nothing else, until it is dropped.
 
 use std::collections::{HashSet, VecDeque};
-use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use axum::extract::ws::Utf8Bytes;
+use xxhash_rust::xxh64::xxh64;
 
 /// Beyond this many waiting bytes, or this long without progress, only each driver's latest update is kept.
 const STALE_BYTES: usize = 4 << 20;
@@ -21,13 +21,13 @@ const OVERHEAD: usize = 64;
 #[derive(Clone)]
 pub struct Message {
     text: Utf8Bytes,
-    /// The driver whose next such message makes this one stale.
-    superseded_by: Option<Arc<str>>,
+    /// A hash of the driver whose next such message makes this one stale.
+    superseded_by: Option<u64>,
 }
 
 impl Message {
-    pub fn new(text: impl Into<Utf8Bytes>, superseded_by: Option<Arc<str>>) -> Self {
-        Self { text: text.into(), superseded_by }
+    pub fn new(text: impl Into<Utf8Bytes>, superseded_by: Option<&str>) -> Self {
+        Self { text: text.into(), superseded_by: superseded_by.map(|driver| xxh64(driver.as_bytes(), 0)) }
     }
 
     fn size(&self) -> usize {
@@ -98,7 +98,7 @@ impl Outbox {
         let mut drivers = HashSet::new();
         let mut kept = VecDeque::new();
         for message in self.waiting.drain(..).rev() {
-            if message.superseded_by.as_ref().is_none_or(|driver| drivers.insert(driver.clone())) {
+            if message.superseded_by.is_none_or(|driver| drivers.insert(driver)) {
                 kept.push_front(message);
             }
         }
@@ -121,7 +121,7 @@ mod tests {
     fn with_updates() -> Outbox {
         let mut outbox = Outbox::default();
         for (text, driver) in [("a1", Some("a")), ("b1", Some("b")), ("level", None), ("a2", Some("a"))] {
-            outbox.push(Message::new(text, driver.map(Into::into)));
+            outbox.push(Message::new(text, driver));
         }
         outbox
     }

@@ -120,13 +120,13 @@ impl Session {
 
     /// Sends a packet for this client alone, after all that waits.
     pub fn say(&self, packet: String) {
-        self.push(Message::new(packet, None));
+        self.push(&[Message::new(packet, None)]);
         self.has_mail.notify_one();
     }
 
-    fn push(&self, message: Message) {
+    fn push(&self, messages: &[Message]) {
         let mut outbox = lock(&self.outbox);
-        outbox.push(message);
+        messages.iter().for_each(|message| outbox.push(message.clone()));
         if outbox.is_overfull() {
             self.end(Ending::Stalled);
         }
@@ -185,9 +185,9 @@ impl Session {
 }
 
 impl Socket {
-    /// It goes with the next flush.
-    pub fn push(&self, message: &Message) {
-        self.session.push(message.clone());
+    /// They go with the next flush.
+    pub fn push(&self, messages: &[Message]) {
+        self.session.push(messages);
     }
 
     /// Sends all that waits in one write, and says whether there was any.
