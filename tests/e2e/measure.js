@@ -36,5 +36,6 @@ export function usage(pid) {
   const mebibytes = (field) => Number(new RegExp(`${field}:\\s+(\\d+)`).exec(status)[1]) / 1024;
   const [user, system] = readFileSync(`/proc/${pid}/stat`, "utf8").split(") ")[1].split(" ").slice(11, 13).map(Number);
   const files = readdirSync(`/proc/${pid}/fd`).length;
-  return { cpu: (user + system) / 100, memory: mebibytes("VmRSS"), peak: mebibytes("VmHWM"), files };
+  // The program's own pages come and go with the machine's file cache, so `allocated` leaves them out.
+  return { cpu: (user + system) / 100, memory: mebibytes("VmRSS"), allocated: mebibytes("RssAnon"), peak: mebibytes("VmHWM"), files };
 }

@@ -75,11 +75,11 @@ async function comeAndGo(server, kind, visitor, delay) {
   while (Date.now() < end) await visitor(server, totals[kind]++);
 }
 
-/** The slope of the line that fits the samples best, in KiB for each run. */
+/** The slope of the line that fits the samples best, in allocated KiB for each run. */
 function growth(samples) {
   const mean = (of) => samples.reduce((sum, sample) => sum + of(sample), 0) / samples.length;
-  const [runs, memory] = [mean((sample) => sample.runs), mean((sample) => sample.memory)];
-  return (1024 * mean((sample) => (sample.runs - runs) * (sample.memory - memory))) / mean((sample) => (sample.runs - runs) ** 2);
+  const [runs, memory] = [mean((sample) => sample.runs), mean((sample) => sample.allocated)];
+  return (1024 * mean((sample) => (sample.runs - runs) * (sample.allocated - memory))) / mean((sample) => (sample.runs - runs) ** 2);
 }
 
 async function watch(server) {
