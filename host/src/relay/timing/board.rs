@@ -6,15 +6,17 @@ use std::time::Instant;
 
 use lapgate_core::delta::{Delta, Gap, Knot};
 use lapgate_core::{Duration, Timer};
-use serde::Serialize;
+use serde::{Serialize, Serializer};
 use serde_json::json;
 
-use super::timekeeper::Delivery;
+use super::timekeeper::{Delivery, Shared};
 use super::tower::{Rank, Record, Tower, Venue};
-use crate::MAX_SECTORS;
-use crate::analysis::{DriversGains, LiveStandings};
+use crate::analysis::{DriversGains, Season};
 use crate::model::{Gate, Place, Role, Track};
-use crate::relay::update;
+use crate::relay::Uplink;
+use crate::relay::update::{self, Update};
+use crate::store::League;
+use crate::{MAX_SECTORS, lock};
 
 /// Four times a logger's 2 KiB, since stages are long and a PC has the room.
 const KNOTS: usize = 1024;
@@ -54,6 +56,7 @@ pub struct Board {
     /// Of the standings that the tower was made from.
     version: u64,
     gains: Arc<DriversGains>,
+    events: Arc<League>,
 }
 
 /// What the timer and the driver's updates say. Times are in seconds.
@@ -66,8 +69,8 @@ pub struct Car {
     line: (usize, f32),
     /// The sector lines, as X and Z.
     gates: Vec<[f64; 2]>,
-    /// What the source has.
-    gauges: BTreeMap<&'static str, f32>,
+    #[serde(rename = "gauges", serialize_with = "gauges")]
+    latest: Update,
     /// The running lap's number and clock.
     lap: Option<(u32, f64)>,
     sector: usize,
@@ -122,14 +125,17 @@ impl Board {
         }
     }
 
-    pub fn frame(&mut self, live: &LiveStandings, is_troubled: bool, league_trouble: Option<&str>) -> String {
-        let (standings, version) = live.latest();
-        let gains = live.gains();
-        if self.version != version || !Arc::ptr_eq(&self.gains, &gains) {
-            self.tower = Tower::of(&standings, &gains);
+    pub fn frame(&mut self, shared: &Shared, is_troubled: bool) -> String {
+        let (standings, version) = shared.standings.latest();
+        let gains = shared.standings.gains();
+        let events = shared.events();
+        if self.version != version || !Arc::ptr_eq(&self.gains, &gains) || self.events != events {
+            self.tower = Tower::of(Season { standings: &standings, league: &events }, &gains);
             self.version = version;
             self.gains = gains;
+            self.events = events;
         }
+        let league_trouble = lock(&shared.league).as_ref().and_then(Uplink::trouble);
         let cars = self.entries();
         format!(
             "{}\n",
@@ -171,12 +177,8 @@ impl Car {
     }
 
     pub fn show(&mut self, delivery: &Delivery, timer: Option<&Timer<MAX_SECTORS>>) {
-        let gauge = |&(name, index): &(&'static str, usize)| {
-            let hundredths = (delivery.latest.values[index] * 100.0).round() as f32;
-            hundredths.is_finite().then_some((name, hundredths / 100.0))
-        };
         let points = delivery.line.points();
-        self.gauges = GAUGES.iter().filter_map(gauge).collect();
+        self.latest = delivery.latest;
         self.line = (points.len(), points.first().map_or(0.0, |first| first.x + first.z));
         self.is_present = delivery.is_present;
         self.heard = Some(Instant::now());
@@ -226,4 +228,12 @@ impl Car {
             ideal: seconds(record.own.ideal),
         }
     }
+}
+
+/// Those that the source has, to two decimals.
+fn gauges<S: Serializer>(latest: &Update, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_map(GAUGES.iter().filter_map(|&(name, index)| {
+        let hundredths = (latest.values[index] * 100.0).round() as f32;
+        hundredths.is_finite().then_some((name, hundredths / 100.0))
+    }))
 }

@@ -95,14 +95,16 @@ impl Seats {
             has_new_stage: false,
         };
         let seat = self.seats.entry(id.clone()).or_insert(new);
-        (seat.presence, seat.is_told) = (Presence::Present, false);
+        seat.presence = Presence::Present;
+        seat.is_told = false;
         id
     }
 
     /// The run stays open for the grace.
     pub fn leave(&mut self, id: &str, grace: Duration) {
         if let Some(seat) = self.seats.get_mut(id) {
-            (seat.presence, seat.is_told) = (Presence::Awaited(Instant::now() + grace), false);
+            seat.presence = Presence::Awaited(Instant::now() + grace);
+            seat.is_told = false;
             // Whoever takes the seat next starts afresh.
             if grace.is_zero() {
                 let _ = seat.run.abandon(&mut seat.waiting);
@@ -117,6 +119,7 @@ impl Seats {
     /// Hands the timekeeper what has gathered. Call it often.
     pub fn tick(&mut self) {
         let now = Instant::now();
+        let mut deliveries = Vec::new();
         for (id, seat) in &mut self.seats {
             seat.note_stage(id, &self.memory);
             // Its output cannot fail.
@@ -125,12 +128,13 @@ impl Seats {
             }
             let is_over = matches!(seat.presence, Presence::Awaited(until) if until <= now);
             if (is_over || !seat.is_told) && self.timekeeper.has_room() {
-                self.timekeeper.deliver(seat.delivery(is_over));
+                deliveries.push(seat.delivery(is_over));
                 if is_over {
                     seat.presence = Presence::Gone(now);
                 }
             }
         }
+        self.timekeeper.deliver(deliveries);
         // A named driver's client says its level and waypoints again.
         self.seats.retain(|_, seat| seat.is_nameless || !matches!(seat.presence, Presence::Gone(_)));
     }
@@ -144,7 +148,7 @@ impl Seats {
     pub fn close(&mut self) -> Vec<Lap> {
         for (id, mut seat) in std::mem::take(&mut self.seats) {
             seat.note_stage(&id, &self.memory);
-            self.timekeeper.deliver(seat.delivery(true));
+            self.timekeeper.deliver(vec![seat.delivery(true)]);
         }
         self.memory.close();
         self.timekeeper.finish()

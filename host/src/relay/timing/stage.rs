@@ -4,11 +4,13 @@ use std::sync::Arc;
 
 use lapgate_core::Vector;
 use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
 
 use crate::MAX_SECTORS;
 use crate::model::place::heading_of;
 use crate::model::{Gate, Place, Polyline, Track};
 use crate::relay::update::Number;
+use crate::relay::wire::{self, raw};
 
 const SECTORS: usize = 3;
 /// Rally cars cut corners and leave the road.
@@ -23,6 +25,7 @@ const WORLD_METRES: f32 = 1e7;
 /// Each country's first level, and the first that is beyond them all.
 const COUNTRIES: [(i64, &str); 7] =
     [(9, "Finland"), (15, "Sardinia"), (21, "Japan"), (27, "Norway"), (33, "Germany"), (39, "Kenya"), (46, "")];
+const COMPASS: [&str; 4] = ["north", "east", "south", "west"];
 const FINNISH_STAGES: [&str; 5] = ["Noormarkku", "Lamppi", "Palus", "Lassila", "Kairila"];
 
 /// What a lapgate client says about a track that is not the game's.
@@ -47,6 +50,13 @@ impl Stage {
         let points: Vec<[Number; 3]> = serde_json::from_str(json).ok()?;
         let points = points.iter().map(|[x, _, z]| Vector::new(x.0 as f32, z.0 as f32));
         Some(Arc::new(points.filter(|point| point.length() < WORLD_METRES).collect()))
+    }
+
+    /// The level and the waypoints as the mod sends them, but on level ground.
+    pub fn events(&self) -> Vec<(&'static str, Box<RawValue>)> {
+        let waypoints: Vec<_> = self.line.points().iter().map(|point| [point.x, 0.0, point.z]).collect();
+        let level = self.level.map(|level| (wire::LEVEL, raw(&level)));
+        level.into_iter().chain([(wire::WAYPOINTS, raw(&waypoints))]).collect()
     }
 
     /// Sectors are equal shares of the line, unless the driver has told its gates.
@@ -77,11 +87,9 @@ impl Stage {
             Some((level, None)) => format!("Level {level}"),
             None => "Unknown stage".into(),
         };
-        let way =
-            self.line.points().last().zip(self.line.points().first()).map(|(last, first)| heading_of(*last - *first));
-        way.map_or(place.clone(), |way| {
-            format!("{place}, {}bound", ["north", "east", "south", "west"][((way + 45.0) / 90.0) as usize % 4])
-        })
+        let Some((first, last)) = self.line.points().first().zip(self.line.points().last()) else { return place };
+        let quarter = ((heading_of(*last - *first) + 45.0) / 90.0) as usize;
+        format!("{place}, {}bound", COMPASS[quarter % COMPASS.len()])
     }
 
     /// Whether the driver has said nothing of it.
