@@ -30,7 +30,7 @@ impl CommonGates {
     /// Gives each driven lap once, with its id, verdict and rulings, on the gates of its track's oldest valid lap.
     pub fn apply(&mut self, laps: Vec<Lap>) -> Vec<Lap> {
         let mut known = std::mem::take(&mut self.timed);
-        if laps.iter().all(|lap| lap.metadata.driver == laps[0].metadata.driver) {
+        if !may_differ(&laps) {
             return laps;
         }
         let mut moved = HashMap::new();
@@ -69,6 +69,14 @@ impl CommonGates {
         self.timed.insert(trial, result.clone());
         result
     }
+}
+
+/// Whether there are two drivers and two sets of gates at all. Sorting the laps into tracks takes a copy of them.
+fn may_differ(laps: &[Lap]) -> bool {
+    let mut gates =
+        laps.iter().filter(|lap| lap.metadata.is_gated()).map(|lap| (&lap.metadata.gates, lap.metadata.track_length));
+    let first = gates.next();
+    gates.any(|other| Some(other) != first) && laps.iter().any(|lap| lap.metadata.driver != laps[0].metadata.driver)
 }
 
 /// The lap whose gates count, on a track that drivers share.
