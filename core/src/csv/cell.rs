@@ -3,7 +3,7 @@
 //! The inlining hints here and in `digits` serve the budget for a row's instructions.
 
 use super::digits::{self, Rest, put};
-use super::{Bits, short};
+use super::{Bits, short, wide};
 use crate::decimal::{divide, power_of_ten};
 
 /// The decimals of a cell that asks for no more.
@@ -131,6 +131,11 @@ impl Cell for Precise {
 
     #[inline(always)]
     fn write(self, out: &mut [u8]) -> Rest<'_> {
+        if wide::IS_USED
+            && let Some(len) = wide::float(out, self.0, self.1)
+        {
+            return out.get_mut(len..);
+        }
         let bits = self.0.to_bits();
         let negative = bits >> 63 != 0;
         let exponent = bits >> 52 & 0x7FF;
@@ -172,12 +177,13 @@ fn binary(out: &mut [u8], negative: bool, mantissa: u64, exponent: i32, places: 
     // Adding the odd bit to just under a half rounds a tie to the even neighbour.
     let decimals = ((scaled + (1 << 63) - 1 + (scaled >> 64 & 1)) >> 64) as u32;
     let (whole, decimals) = if decimals == one { (whole + 1, 0) } else { (whole, decimals) };
-    // On a microcontroller this is the rare path, and not worth another copy of the quick digits.
-    if usize::BITS > 32 {
-        parts(out, negative, whole, decimals, places)
-    } else {
-        digits::any(out, negative, whole, 0, decimals, places)
+    if wide::IS_USED
+        && places == DECIMALS
+        && let Some(len) = wide::parts(out, negative, whole, decimals)
+    {
+        return out.get_mut(len..);
     }
+    digits::any(out, negative, whole, 0, decimals, places)
 }
 
 impl Cell for Scaled {

@@ -6,6 +6,7 @@ mod cells;
 mod digits;
 pub(crate) mod short;
 mod sink;
+mod wide;
 
 pub use bits::Bits;
 pub use cell::{Cell, DECIMALS, MAX_DECIMALS, Precise, Scaled, Value};
@@ -124,6 +125,12 @@ impl Columns for &mut [u8] {
 
     #[inline(always)]
     fn integer(self, unit: Unit, value: i64) -> Option<Self> {
+        if wide::IS_USED {
+            let (whole, decimals) = unit.split(value);
+            if let Some(len) = wide::parts(self, value < 0, whole, decimals) {
+                return self.get_mut(len..);
+            }
+        }
         cell::integer(self, unit, value)
     }
 
