@@ -6,6 +6,8 @@ use super::course::{Course, interpolate};
 const LEAST_SPACING: f64 = 10.0;
 const MOST_PLACES: f64 = 600.0;
 const FINENESS: usize = 3;
+/// The other lap goes this many steps at most for one of the first's, unless it makes a detour.
+const MOST_STEPS: usize = 2 * FINENESS;
 /// Beyond these metres, or facing the other way, two places are simply not the same.
 const FAR: f32 = 30.0;
 /// What it costs, in metres of misfit, to stray from an even pace by one step, and to leave out any stretch.
@@ -23,40 +25,63 @@ pub fn rough_match(first: &Course, other: &Course, stations: &[f64]) -> Vec<f64>
     // A circuit's end is as near to its start as can be, so a lap that begins late must pay for it.
     let mut costs: Vec<_> =
         (0..theirs.len()).map(|index| (COST_OF_HASTE * index as f32).min(COST_OF_A_DETOUR)).collect();
-    let mut origins = Vec::new();
+    let mut earlier = Vec::new();
     for (place, &metres) in ours.iter().enumerate() {
         if place > 0 {
-            let (next, from) = advance(&costs);
-            costs = next;
-            origins.push(from);
+            let next = advance(&costs);
+            earlier.push(std::mem::replace(&mut costs, next));
         }
         let position = first.position_at(metres);
         let direction = first.direction_at(metres);
         for (cost, (there, way)) in costs.iter_mut().zip(&motions) {
-            *cost += if way.dot(direction) > 0.0 { (*there - position).length().min(FAR) } else { FAR };
+            let apart = *there - position;
+            *cost += if apart.length_squared() < FAR * FAR && way.dot(direction) > 0.0 { apart.length() } else { FAR };
         }
     }
 
-    let mut index = (0..costs.len()).min_by(|&a, &b| costs[a].total_cmp(&costs[b])).unwrap_or(0);
+    let mut index = cheapest(&costs);
     let mut matched = vec![theirs[index]];
-    for from in origins.iter().rev() {
-        index = from[index];
+    for costs in earlier.iter().rev() {
+        index = origin(costs, index);
         matched.push(theirs[index]);
     }
     matched.reverse();
     stations.iter().map(|&station| interpolate(&ours, &matched, station)).collect()
 }
 
-/// The least cost of reaching each place from the row before, and where from.
-fn advance(costs: &[f32]) -> (Vec<f32>, Vec<usize>) {
-    let mut cheapest = 0;
-    let reach = |index: usize| {
-        if costs[index] < costs[cheapest] {
-            cheapest = index;
-        }
-        let paced = (index.saturating_sub(2 * FINENESS)..=index)
-            .map(|from| (costs[from] + COST_OF_HASTE * (index - from).abs_diff(FINENESS) as f32, from));
-        paced.fold((costs[cheapest] + COST_OF_A_DETOUR, cheapest), |best, way| if way.0 < best.0 { way } else { best })
-    };
-    (0..costs.len()).map(reach).unzip()
+/// The least cost of reaching each place from the row before.
+fn advance(costs: &[f32]) -> Vec<f32> {
+    let mut least = f32::INFINITY;
+    let mut next = costs.to_vec();
+    for cost in &mut next {
+        least = lesser(least, *cost);
+        *cost = least + COST_OF_A_DETOUR;
+    }
+    for steps in 0..costs.len().min(MOST_STEPS + 1) {
+        let haste = haste(steps);
+        next[steps..].iter_mut().zip(costs).for_each(|(next, cost)| *next = lesser(*next, cost + haste));
+    }
+    next
+}
+
+/// The place in the row before that [`advance`] reached this one from.
+fn origin(costs: &[f32], index: usize) -> usize {
+    let detour = cheapest(&costs[..=index]);
+    let paced = (index.saturating_sub(MOST_STEPS)..=index).map(|from| (costs[from] + haste(index - from), from));
+    paced.fold((costs[detour] + COST_OF_A_DETOUR, detour), |best, way| if way.0 < best.0 { way } else { best }).1
+}
+
+fn haste(steps: usize) -> f32 {
+    COST_OF_HASTE * steps.abs_diff(FINENESS) as f32
+}
+
+fn cheapest(costs: &[f32]) -> usize {
+    let least = costs.iter().copied().fold(f32::INFINITY, lesser);
+    costs.iter().position(|&cost| cost == least).unwrap_or(0)
+}
+
+/// No cost is NaN, and without the care for one this is a single instruction.
+#[inline]
+fn lesser(a: f32, b: f32) -> f32 {
+    if a < b { a } else { b }
 }
