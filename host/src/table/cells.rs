@@ -6,12 +6,10 @@
 
 use std::ops::Range;
 
+use super::decimal::{WINDOW, short_decimal};
 use super::notation::Notation;
 use super::{Header, Numbers, numbers};
 use crate::error::InputError;
-
-/// With up to 15 digits, the digits and the power of ten are both exact, so one division rounds correctly.
-const POWERS_OF_TEN: [f64; 16] = [1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15];
 
 pub struct Cells {
     text: Vec<u8>,
@@ -55,35 +53,54 @@ impl Cells {
 
     #[inline]
     pub fn split(&mut self) {
-        while self.text.pop_if(|byte| matches!(byte, b'\n' | b'\r')).is_some() {}
-        let text = self.text.as_slice();
+        while let [.., b'\n' | b'\r'] = self.text[..] {
+            self.text.pop();
+        }
+        if self.numbers.mark() == self.delimiter || !self.split_plain() {
+            self.split_quoted();
+        }
+    }
+
+    /// False where quotes hold words, or do not end with their cell.
+    #[inline(never)]
+    fn split_plain(&mut self) -> bool {
         let delimiter = self.delimiter;
         let mark = self.numbers.mark();
-        if mark == delimiter {
-            return self.split_quoted();
-        }
+        // With one more delimiter, the last cell ends as the others do.
+        let len = self.text.len();
+        self.text.push(delimiter);
+        self.text.extend_from_slice(&[0; WINDOW]);
+        let text = self.text.as_slice();
         let mut start = 0;
-        while let Some(rest) = text.get(start..) {
-            let ends_cell = |after: &[u8]| after.first().is_none_or(|&byte| byte == delimiter);
-            let mut quotes = 0;
-            let (mut value, mut len) = short_decimal(rest, mark);
-            if !ends_cell(&rest[len..]) {
-                if let Some(inner) = rest.strip_prefix(b"\"") {
-                    quotes = 1;
-                    (value, len) = short_decimal(inner, mark);
-                    if !inner[len..].strip_prefix(b"\"").is_some_and(ends_cell) {
-                        return self.split_quoted();
-                    }
-                } else {
+        while let Some(ahead) = text[start..].first_chunk::<{ WINDOW + 1 }>() {
+            if let [b'"', quoted @ ..] = ahead {
+                let (mut value, mut digits) = short_decimal(quoted, mark);
+                if quoted[digits] != b'"' || quoted[digits + 1] != delimiter {
                     value = f64::NAN;
-                    len = rest.iter().position(|&byte| byte == delimiter).unwrap_or(rest.len());
+                    match memchr::memchr(b'"', &text[start + 1..]) {
+                        Some(inside) if digits > 0 && text[start + inside + 2] == delimiter => digits = inside,
+                        _ => break,
+                    }
                 }
+                if digits > 0 || delimiter != b' ' {
+                    self.cells.push((start as u32 + 1..(start + 1 + digits) as u32, value));
+                }
+                start += digits + 3;
+            } else {
+                let [window @ .., _] = ahead;
+                let (mut value, mut digits) = short_decimal(window, mark);
+                if window[digits] != delimiter {
+                    value = f64::NAN;
+                    digits = memchr::memchr(delimiter, &text[start..]).unwrap_or(len - start);
+                }
+                if digits > 0 || delimiter != b' ' {
+                    self.cells.push((start as u32..(start + digits) as u32, value));
+                }
+                start += digits + 1;
             }
-            if len > 0 || delimiter != b' ' {
-                self.cells.push(((start + quotes) as u32..(start + quotes + len) as u32, value));
-            }
-            start += len + 2 * quotes + 1;
         }
+        self.text.truncate(len);
+        start > len
     }
 
     #[cold]
@@ -113,16 +130,20 @@ impl Cells {
         self.begin();
         for cell in cells {
             let start = self.text.len();
-            let (value, len) = short_decimal(cell, self.numbers.mark());
             self.text.extend_from_slice(cell);
+            let mut window = [0; WINDOW];
+            window.iter_mut().zip(cell).for_each(|(place, byte)| *place = *byte);
+            let (value, len) = short_decimal(&window, self.numbers.mark());
             self.cells.push((start as u32..self.text.len() as u32, if len == cell.len() { value } else { f64::NAN }));
         }
     }
 
+    #[inline]
     pub fn len(&self) -> usize {
         self.cells.len()
     }
 
+    #[inline]
     pub fn begins_with_number(&self) -> bool {
         self.cells.first().is_some_and(|(_, value)| !value.is_nan())
     }
@@ -157,6 +178,24 @@ impl Cells {
         (0..self.len()).map(|column| self.get(column))
     }
 
+    /// The value of a cell that is a short decimal, and else NaN.
+    #[inline(always)]
+    pub fn short_number(&self, column: usize) -> f64 {
+        if column < self.cells.len() { self.cells[column].1 } else { f64::NAN }
+    }
+
+    /// Copies each of these columns' short decimals to its slot among the values. False if any has none.
+    pub fn copy_short(&self, columns_and_slots: &[(usize, usize)], values: &mut [f64]) -> bool {
+        for &(column, slot) in columns_and_slots {
+            let number = self.short_number(column);
+            if number.is_nan() {
+                return false;
+            }
+            values[slot] = number;
+        }
+        true
+    }
+
     /// `None` where the cell says that there is no new value.
     #[inline(always)]
     pub fn number(&mut self, column: usize) -> Result<Option<f64>, InputError> {
@@ -185,32 +224,6 @@ impl Cells {
     }
 }
 
-/// The short decimal at the front of a text, or NaN, and the length of what looked like one.
-#[inline(always)]
-fn short_decimal(text: &[u8], mark: u8) -> (f64, usize) {
-    let (is_negative, mut rest) = match text {
-        [sign @ (b'-' | b'+'), rest @ ..] => (*sign == b'-', rest),
-        rest => (false, rest),
-    };
-    let mut digits = 0_i64;
-    let mut take_digits = |rest: &mut &[u8]| {
-        let before = rest.len();
-        while let [digit @ b'0'..=b'9', after @ ..] = *rest {
-            digits = digits.wrapping_mul(10).wrapping_add((digit - b'0').into());
-            *rest = after;
-        }
-        before - rest.len()
-    };
-    let whole = take_digits(&mut rest);
-    let mut places = 0;
-    if let Some(after) = rest.strip_prefix(&[mark]) {
-        rest = after;
-        places = take_digits(&mut rest);
-    }
-    let size = if (1..16).contains(&(whole + places)) { digits as f64 / POWERS_OF_TEN[places & 15] } else { f64::NAN };
-    (if is_negative { -size } else { size }, text.len() - rest.len())
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -223,7 +236,7 @@ mod tests {
             let byte = |random: &mut fastrand::Rng| {
                 if random.u8(..4) > 0 { random.u8(b'0'..=b'9') } else { *random.choice(b",,,,...\"\"-+e ").unwrap() }
             };
-            let line: Vec<_> = (0..random.usize(1..40)).map(|_| byte(&mut random)).collect();
+            let line: Vec<_> = (0..random.usize(1..150)).map(|_| byte(&mut random)).collect();
             cells.begin().extend(&line);
             cells.split();
             let expected = csv::ReaderBuilder::new()
@@ -238,6 +251,11 @@ mod tests {
                 assert_eq!(fast_float2::parse(cell).map(f64::to_bits), Ok(value.to_bits()));
                 numbers += 1;
             }
+            let is_short = |cell: &[u8]| {
+                let digits = cell.iter().filter(|byte| byte.is_ascii_digit()).count();
+                digits <= 15 && !cell.contains(&b'e') && fast_float2::parse::<f64, _>(cell).is_ok()
+            };
+            assert!(expected.iter().map(is_short).eq(cells.cells.iter().map(|(_, value)| !value.is_nan())));
         }
         assert!(numbers > 20_000);
     }

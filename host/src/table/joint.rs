@@ -2,10 +2,12 @@
 
 use std::io::BufRead;
 
+use super::notation::Notation;
 use super::{Finder, Header, Lines, Table, is_number, take_line};
 use crate::error::Result;
 
 const BYTE_ORDER_MARK: &[u8] = "\u{FEFF}".as_bytes();
+const LONGEST_SUFFIX: usize = 5;
 
 /// The log that follows a table.
 pub struct NextLog<R> {
@@ -32,6 +34,39 @@ impl<R: BufRead> Table<R> {
             && cells.get(0).trim_ascii().first().is_some_and(|byte| !byte.is_ascii_digit() && !b"+-.".contains(byte))
             && (cells.len() < self.header.least_width || !cells.has_number())
             && !self.header.is_own_row(cells.line())
+    }
+
+    /// Whether the line that was read last has all of a row's cells, and more than a number in the last or after it.
+    #[inline]
+    pub(super) fn may_run_into_head(&self) -> bool {
+        let columns = self.header.names.len();
+        let is_whole = self.cells.len() == columns && !self.cells.short_number(columns - 1).is_nan();
+        !is_whole && self.cells.len() >= columns && !self.cells.get(self.cells.len() - 1).is_empty()
+    }
+
+    /// Where a log without a last line ending was joined to another, makes the other's first line the next one.
+    pub(super) fn part_from_head(&mut self) -> Result<()> {
+        let line = self.cells.line();
+        let Some(end) = self.header.end_of_row(line, self.cells.len()) else { return Ok(()) };
+        let (row, rest) = line.split_at(end);
+        let row = row.to_vec();
+        let mut head = [rest.strip_prefix(BYTE_ORDER_MARK).unwrap_or(rest), b"\n"].concat();
+        let rest_len = head.len();
+        let number = self.line();
+        let searched_to = self.searched_to;
+        let found = self.read_head(&mut head)?;
+        self.is_parted =
+            found.is_some_and(|found| found.has_columns_of(&self.header) || found.begins_log_after(&self.header));
+        if self.is_parted {
+            self.input.put_back(&head, number + 1);
+            self.searched_to = number - 1;
+            self.cells.begin().extend(row);
+            self.cells.split();
+        } else {
+            self.input.put_back(&head[rest_len..], number + 1);
+            self.searched_to = searched_to;
+        }
+        Ok(())
     }
 
     /// Looks for a head from the line that was read last. Reading goes on at that line, or after a repeated head.
@@ -77,6 +112,39 @@ impl<R: BufRead> Table<R> {
 }
 
 impl Header {
+    /// The length of the row that a line of so many cells begins with, if words follow its last number.
+    fn end_of_row(&self, line: &[u8], cells: usize) -> Option<usize> {
+        let last = self.names.len().checked_sub(1)?;
+        if self.is_text(last) || self.notations.get(last).is_some_and(|notation| matches!(notation, Notation::Unit(_)))
+        {
+            return None;
+        }
+        let mut rest = line;
+        for _ in 0..last {
+            rest = self.after_spaces(rest);
+            rest = &rest[memchr::memchr(self.delimiter, rest)? + 1..];
+        }
+        rest = self.after_spaces(rest);
+        let number = match rest.strip_prefix(b"\"") {
+            Some(inner) => memchr::memchr(b'"', inner)? + 2,
+            None => rest
+                .iter()
+                .take_while(|&&byte| byte.is_ascii_digit() || b"+-.,".contains(&byte) && byte != self.delimiter)
+                .count(),
+        };
+        let delimiters = rest[number..].iter().take_while(|&&byte| byte == self.delimiter).count();
+        let words = &rest[number + delimiters..];
+        // A few letters are an exponent, a hemisphere or a unit.
+        let is_words = words.len() > LONGEST_SUFFIX && !words[0].is_ascii_digit() && !b"+-.".contains(&words[0]);
+        let has_row = rest[..number].iter().any(u8::is_ascii_digit) || cells > self.names.len();
+        (is_words && has_row).then_some(line.len() - words.len())
+    }
+
+    /// Where spaces part the cells, any run of them does.
+    fn after_spaces<'a>(&self, text: &'a [u8]) -> &'a [u8] {
+        if self.delimiter == b' ' { text.trim_ascii_start() } else { text }
+    }
+
     fn is_own_row(&self, line: &[u8]) -> bool {
         let cells = self.split(line);
         let begins_with_number = |cells: &[String]| cells.first().is_some_and(|cell| is_number(cell));

@@ -3,6 +3,7 @@
 mod cells;
 mod columns;
 pub mod dates;
+mod decimal;
 #[cfg(feature = "relay")]
 mod excerpt;
 mod header;
@@ -107,6 +108,8 @@ pub struct Table<R> {
     searched_to: u64,
     /// The head of the log at which the rows have ended.
     next_head: Option<Vec<u8>>,
+    /// Whether the next line is the rest of the last, and so has its number.
+    is_parted: bool,
 }
 
 impl<R: BufRead> Table<R> {
@@ -119,6 +122,7 @@ impl<R: BufRead> Table<R> {
             last_short: None,
             searched_to: header.first_line,
             next_head: None,
+            is_parted: false,
         }
     }
 
@@ -135,10 +139,13 @@ impl<R: BufRead> Table<R> {
             if !take_line(&mut self.input, line)? {
                 return Ok(None);
             }
-            self.input.number += 1;
+            self.input.number += u64::from(!std::mem::take(&mut self.is_parted));
             check_length(line, self.input.number)?;
             let has_ending = matches!(line.last(), Some(b'\n' | b'\r'));
             self.cells.split();
+            if self.may_run_into_head() {
+                self.part_from_head()?;
+            }
             if self.cells.len() == self.header.names.len() && self.cells.begins_with_number() {
                 return Ok(Some(Content::Row));
             }

@@ -21,6 +21,7 @@ impl Numbers {
         Self { has_points: has('.'), has_commas: has(',') && !has('.') }
     }
 
+    #[inline]
     pub fn mark(&self) -> u8 {
         if self.has_commas { b',' } else { b'.' }
     }

@@ -20,8 +20,9 @@ pub struct Rows<R = Box<dyn BufRead>> {
     path: Option<PathBuf>,
     table: Table<R>,
     channels: Vec<Channel>,
-    /// The file's column for each fixed column and then for each channel.
-    columns: Vec<Option<usize>>,
+    /// The file's columns, each with its slot among the numbers.
+    columns: Vec<(usize, usize)>,
+    /// The fixed columns and then the channels.
     numbers: Vec<f64>,
     /// The columns whose text has been reported.
     with_text: Vec<usize>,
@@ -54,6 +55,7 @@ impl<R: BufRead> Rows<R> {
         // A fixed column that is missing reads 0, and a channel is unknown until its first cell.
         let mut numbers = vec![0.0; FIXED_CHANNELS.len()];
         numbers.resize(columns.len(), f64::NAN);
+        let columns = columns.iter().enumerate().filter_map(|(slot, &column)| Some((column?, slot))).collect();
         Ok(Self { path: None, table, channels, numbers, columns, with_text: Vec::new() })
     }
 
@@ -97,9 +99,12 @@ impl<R: BufRead> Rows<R> {
                 None => return Ok(false),
             }
         }
+        if table.cells.copy_short(&self.columns, &mut self.numbers) {
+            return Ok(true);
+        }
         let line = table.line();
-        for (slot, (value, column)) in self.numbers.iter_mut().zip(&self.columns).enumerate() {
-            let Some(column) = *column else { continue };
+        for &(column, slot) in &self.columns {
+            let value = &mut self.numbers[slot];
             match table.cells.number(column) {
                 Ok(Some(number)) => *value = number,
                 Ok(None) => {}

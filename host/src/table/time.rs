@@ -69,7 +69,12 @@ impl Clock {
 
     #[inline]
     pub fn read(&mut self, cells: &mut Cells, column: usize) -> Result<Instant, InputError> {
-        let number = cells.number(column);
+        let short = cells.short_number(column);
+        let number = match short.is_nan() {
+            false => Ok(Some(short)),
+            true if cells.get(column).contains(&b':') => Ok(None),
+            true => cells.number(column),
+        };
         let cell = cells.get(column);
         let shown = || text::label(&text::decode(cell));
         let seconds = match number {
@@ -79,7 +84,8 @@ impl Clock {
             }
             Ok(Some(number)) => {
                 // A spreadsheet shows, and then saves, a long number as 1.77532E+12.
-                let is_rounded = number > 1e9 && cell.len() < 14 && memchr::memchr2(b'E', b'e', cell).is_some();
+                let has_exponent = short.is_nan() && memchr::memchr2(b'E', b'e', cell).is_some();
+                let is_rounded = has_exponent && number > 1e9 && cell.len() < 14;
                 if is_rounded {
                     return Err(InputError::RoundedTime(shown()));
                 }

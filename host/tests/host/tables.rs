@@ -269,15 +269,45 @@ fn each_of_several_joined_logs_is_read_by_its_own_head() {
         "Time,Lat,Lon\n0.5,11,12\n# a remark\nTime,Lat,Lon\n0.6,13,14\n",
         "Time,Lon,Lat\n0.7,16,15\nTime,Lon,Lat\n0.8,18,17\n",
     ];
-    let words = told(&logs.concat(), |item| match item {
+    let word = |item: Item<'_>| match item {
         Item::Begin(about) => Some(format!("[{}]", about.driver)),
         Item::Reading(reading) => {
             let known = reading.values.iter().filter(|value| !value.is_nan());
             Some(known.map(|value| format!("{value:.0}")).collect::<Vec<_>>().join(","))
         }
         _ => None,
-    });
+    };
+    let words = told(&logs.concat(), word);
     assert_eq!(words.join(" "), "[A] 1,2 [B] 3,4 [] 5,6 [C] 7,8 [D] 9,10 [] 11,12 13,14 [] 15,16 17,18");
+}
+
+#[test]
+fn joined_logs_need_no_line_ending_between_them() {
+    let rows = |row: &dyn Fn(u32) -> String| (10..40).map(row).collect::<Vec<_>>().join("\n");
+    let logs = [
+        format!("Time,Lat,Lon\n{}", rows(&|step| format!("0.{step},1,2.{step}"))),
+        format!("Driver,A\nTime,Lon,Lat,Rpm\n{}", rows(&|step| format!("0.{step},3,4,{step},"))),
+        format!("\u{FEFF}Time;Lon;Lat\n{}", rows(&|step| format!("0,{step};5;6,{step}"))),
+        format!("\"Driver\",\"B\"\n\nTime,Lat,Lon\n{}", rows(&|step| format!("\"0.{step}\",\"7\",\"8.{step}\""))),
+        format!(
+            "File created on 01/06/2026\n[column names]\ntime lat long\n[data]\n{}",
+            rows(&|step| format!("120000.{step}  420 -480.{step}"))
+        ),
+    ];
+    let all_items = |log: &str| told(log, |item| Some(format!("{item:?}")));
+    for first in &logs {
+        for second in &logs {
+            assert_eq!(
+                all_items(&format!("{first}{second}")),
+                all_items(&format!("{first}\n{second}")),
+                "{first}{second}"
+            );
+        }
+    }
+
+    let work = Work::new();
+    work.write("log", logs[0].clone() + &logs[1].replace("0.12,3,4,12,", "0.12,3"));
+    assert!(work.run("record log").err.contains("line 35: the row has 2 cells"));
 }
 
 #[test]

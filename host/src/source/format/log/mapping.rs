@@ -54,10 +54,12 @@ impl Column {
         })
     }
 
+    #[inline]
     pub fn is_converted(&self) -> bool {
-        self.conversion != Conversion::None
+        !matches!(self.conversion, Conversion::None)
     }
 
+    #[inline]
     pub fn is_coordinate(&self) -> bool {
         matches!(self.conversion, Conversion::Plane(_) | Conversion::Globe(..))
     }

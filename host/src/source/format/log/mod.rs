@@ -74,6 +74,8 @@ pub struct Step {
 
 pub struct Interpreter {
     mapping: Mapping,
+    /// Those that need no conversion, each with its slot.
+    plain_columns: Vec<(usize, usize)>,
     names: Vec<String>,
     columns: Columns,
     timeline: Timeline,
@@ -107,7 +109,9 @@ impl Interpreter {
             resampled: false,
         }))?;
         preamble.marks.into_iter().try_for_each(|mark| out.take(Item::Hint(mark)))?;
+        let plain = mapping.cells.iter().filter(|column| !column.is_converted());
         Ok(Self {
+            plain_columns: plain.map(|column| (column.index, column.slot)).collect(),
             names: header.names.clone(),
             columns: header.columns.clone(),
             motion: Motion::among(&mapping.channels),
@@ -144,8 +148,12 @@ impl Interpreter {
     #[inline]
     fn read_values(&mut self, cells: &mut Cells, location: impl Fn() -> Location) -> Result<u8> {
         let name = |column: usize| Location::Column(self.names[column].clone());
+        let has_plain_values = cells.copy_short(&self.plain_columns, &mut self.values);
         let mut coordinates = 0;
         for column in &mut self.mapping.cells {
+            if has_plain_values && !column.is_converted() {
+                continue;
+            }
             match cells.number(column.index) {
                 Ok(Some(number)) => {
                     self.values[column.slot] = column.convert(number).at(|| name(column.index))?;
