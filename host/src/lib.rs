@@ -43,6 +43,7 @@ pub mod analysis;
 pub mod demo;
 pub mod error;
 pub mod export;
+mod held;
 pub mod model;
 pub mod record;
 #[cfg(feature = "relay")]

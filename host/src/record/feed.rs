@@ -45,6 +45,14 @@ impl Feed {
         let laps = (!laps.is_empty()).then_some(Self::Laps(laps));
         Ok(laps.into_iter().chain(sources.into_iter().map(Self::Source)).collect())
     }
+
+    /// The path of a log that can be read again.
+    pub(super) fn stored_file(&self) -> Option<&Path> {
+        match self {
+            Self::Source(file @ Source::File(path)) if !file.is_live() => Some(path),
+            _ => None,
+        }
+    }
 }
 
 /// Files whose names differ only in their numbers go by those, so that `part9` comes before `part10`.

@@ -3,6 +3,7 @@
 mod timed;
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use lapgate_core::Duration;
 
@@ -18,7 +19,7 @@ use crate::model::row::PlaceColumns;
 use crate::model::{Subject, Track, channel};
 use crate::source::format::lap_rows::Player;
 use crate::source::{Context, Description, Item, Output, Source};
-use crate::store::{Lap, LapFolder, track_file};
+use crate::store::{Lap, LapFolder, Ticket, track_file};
 
 /// How sources are recorded.
 #[derive(Clone, Default)]
@@ -63,6 +64,10 @@ pub struct Recording {
     tail: Tail,
     laps: Vec<Lap>,
     on_parting: Option<Box<dyn Fn(Vec<Lap>) + Send + Sync>>,
+    /// Whether the recording has refused something. That is then the reason for any laps that are missing.
+    has_failed: bool,
+    /// Where other logs are being recorded at the same time.
+    ticket: Option<Arc<Ticket>>,
 }
 
 enum State {
@@ -86,6 +91,8 @@ impl Recording {
             tail: Tail::default(),
             laps: Vec::new(),
             on_parting: None,
+            has_failed: false,
+            ticket: None,
         }
     }
 
@@ -102,6 +109,23 @@ impl Recording {
 
     pub(super) fn not_live(self) -> Self {
         Self { is_live: false, ..self }
+    }
+
+    pub(super) fn with_ticket(self, ticket: Arc<Ticket>) -> Self {
+        Self { ticket: Some(ticket), ..self }
+    }
+
+    pub(super) fn options(&self) -> &Options {
+        &self.options
+    }
+
+    pub(super) fn add_laps(&mut self, laps: Vec<Lap>) {
+        self.laps.extend(laps);
+    }
+
+    /// Whether a log is the rest of the session that was read last.
+    pub(super) fn goes_on_in(&self, log: &Path) -> bool {
+        self.tail.goes_on_in(log, &self.options.context)
     }
 
     fn is_timed_live(&self) -> bool {
@@ -187,12 +211,13 @@ impl Recording {
     /// Ends the source's recording. Another may begin.
     pub fn end(&mut self) -> Result<()> {
         self.tail = Tail::default();
+        let has_failed = std::mem::take(&mut self.has_failed);
         let replayed = match &self.state {
-            State::Surveying(surveying) => surveying.finish().and_then(|stretches| self.replay(stretches)),
+            State::Surveying(surveying) => surveying.finish(has_failed).and_then(|stretches| self.replay(stretches)),
             _ => Ok(()),
         };
         let laps = match std::mem::replace(&mut self.state, State::Idle) {
-            State::Timing(timing) => timing.close(self.options.quiet),
+            State::Timing(timing) => timing.close(self.options.quiet || has_failed || replayed.is_err()),
             State::Copying(copying) => copying.writer.close(),
             _ => Ok(Vec::new()),
         };
@@ -255,8 +280,12 @@ impl Recording {
         let output = &self.options.output;
         std::fs::create_dir_all(output).at(|| Location::LapFolder(output.clone()))?;
         let listener = self.options.listener.clone().map(as_learning);
+        let ahead = match &self.ticket {
+            Some(ticket) if !ticket.has_turn()? => Some(ticket.clone()),
+            _ => None,
+        };
         Ok(Surveying {
-            survey: Survey::new(output, self.options.track.clone(), &description, self.is_timed_live()),
+            survey: Survey::new(output, self.options.track.clone(), &description, self.is_timed_live(), ahead)?,
             spool: Spool::new(output),
             meanwhile: self.is_timed_live().then(|| self.timing_heard_by(&description, None, listener)).transpose()?,
             description,
@@ -267,7 +296,7 @@ impl Recording {
 
     fn folder(&self, subject: Subject) -> Result<LapFolder> {
         let subject = Subject { driver: self.options.driver.clone().unwrap_or(subject.driver), ..subject };
-        let mut folder = LapFolder::open(&self.options.output, subject)?;
+        let mut folder = LapFolder::open_in_queue(&self.options.output, subject, self.ticket.clone())?;
         if let Some(epoch) = self.epoch {
             folder.set_epoch(epoch);
         }
@@ -310,6 +339,8 @@ impl Recording {
         let mut replayed = spool.replay(|item| {
             if let Item::Reading(_) = item {
                 if let Some(next) = stretches.next_if(|next| next.first <= readings) {
+                    // The next track's laps meet those that are in the folder by now.
+                    timing.session.folder().catch_up()?;
                     let before = std::mem::replace(&mut timing, self.timing(&description, Some(next.track))?);
                     self.laps.extend(before.close(self.options.quiet)?);
                 }
@@ -358,7 +389,7 @@ fn was_never_timed(run: &[Lap]) -> Result<bool> {
 impl Output for Recording {
     #[inline]
     fn take(&mut self, item: Item<'_>) -> Result<()> {
-        match (item, &mut self.state) {
+        let taken = match (item, &mut self.state) {
             (Item::Begin(description), _) => {
                 self.player = None;
                 self.end().and(self.begin(description))
@@ -367,16 +398,21 @@ impl Output for Recording {
                 self.set_epoch(epoch);
                 Ok(())
             }
-            (item, State::Timing(timing)) => {
-                timing.take(item)?;
-                if timing.has_left() { self.move_on() } else { Ok(()) }
-            }
-            (item, State::Surveying(surveying)) => {
-                let stretches = surveying.take(item, &self.options.output)?;
-                if stretches.is_empty() { Ok(()) } else { self.replay(stretches) }
-            }
+            (item, State::Timing(timing)) => match timing.take(item) {
+                Ok(()) if timing.has_left() => self.move_on(),
+                taken => taken,
+            },
+            (item, State::Surveying(surveying)) => match surveying.take(item, &self.options.output) {
+                Ok(stretches) if stretches.is_empty() => Ok(()),
+                Ok(stretches) => self.replay(stretches),
+                Err(error) => Err(error),
+            },
             _ => Ok(()),
+        };
+        if taken.is_err() {
+            self.has_failed = !matches!(self.state, State::Idle);
         }
+        taken
     }
 
     fn idle(&mut self) -> Result<()> {

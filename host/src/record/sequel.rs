@@ -1,11 +1,14 @@
 //! Joins logs where one goes on from the last, as when a camera starts a new file in the middle of a lap.
 
+use std::io;
+use std::path::Path;
+
 use lapgate_core::{Duration, Instant};
 
 use super::Recording;
 use crate::model::{Place, Reading, Timed, TimedOutput};
-use crate::source::{Batch, Description, Hint, Item, Output};
-use crate::{Error, Result};
+use crate::source::{self, Batch, Context, Description, Hint, Item, Output};
+use crate::{Error, Result, held};
 
 /// The next file may repeat this much of the last, or begin this much later.
 const MOST_OVERLAP: Duration = Duration::from_secs(3);
@@ -54,10 +57,9 @@ impl<'a> Sequel<'a> {
     }
 
     fn open(&mut self, mut opening: Opening, first: Option<&Reading<'_>>) -> Result<()> {
-        let shift = opening.epoch.unwrap_or_default() - self.tail.epoch;
-        self.has_joined = opening.description == self.tail.description
-            && first.is_some_and(|first| self.tail.leads_to(first.time + shift, first.place));
-        if self.has_joined {
+        let shift = first.and_then(|first| self.tail.shift_to(&opening, first));
+        self.has_joined = shift.is_some();
+        if let Some(shift) = shift {
             self.shift = shift;
         } else {
             self.end_earlier();
@@ -96,7 +98,30 @@ impl<'a> Sequel<'a> {
     }
 }
 
+impl Opening {
+    fn of(description: Description) -> Self {
+        Self { description, epoch: None, items: Batch::default() }
+    }
+}
+
 impl Tail {
+    /// Reads a log up to its first reading.
+    pub fn goes_on_in(&self, log: &Path, context: &Context) -> bool {
+        let mut glance = Glance { tail: self, opening: None, goes_on: false };
+        if self.time.is_some() {
+            let context = Context { progress: None, ..context.clone() };
+            // What is wrong with the log is told when it is recorded.
+            let _ = held::quietly(|| source::read_file(log, &context, &mut glance));
+        }
+        glance.goes_on
+    }
+
+    /// From the clock of a log that goes on to the recording's.
+    fn shift_to(&self, opening: &Opening, first: &Reading<'_>) -> Option<Duration> {
+        let shift = opening.epoch.unwrap_or_default() - self.epoch;
+        (opening.description == self.description && self.leads_to(first.time + shift, first.place)).then_some(shift)
+    }
+
     fn leads_to(&self, time: Instant, place: Option<Place>) -> bool {
         let Some(gap) = self.time.map(|last| time - last) else { return false };
         let apart = self.place.zip(place).map(|(last, next)| last.distance(next).map_or(f64::INFINITY, f64::from));
@@ -111,7 +136,7 @@ impl Output for Sequel<'_> {
         match (item, &mut self.opening) {
             (Item::Begin(description), _) => {
                 self.close()?;
-                self.opening = Some(Opening { description, epoch: None, items: Batch::default() });
+                self.opening = Some(Opening::of(description));
                 Ok(())
             }
             (item, None) => self.pass_on(item),
@@ -135,4 +160,37 @@ impl TimedOutput for Sequel<'_> {
         }
         self.recording.take_timed(timed)
     }
+}
+
+/// A look at a log's opening, which it ends with an error.
+struct Glance<'a> {
+    tail: &'a Tail,
+    opening: Option<Opening>,
+    goes_on: bool,
+}
+
+impl Output for Glance<'_> {
+    fn take(&mut self, item: Item<'_>) -> Result<()> {
+        match (item, &mut self.opening) {
+            (Item::Begin(description), None) => self.opening = Some(Opening::of(description)),
+            (Item::Epoch(epoch), Some(opening)) => opening.epoch = Some(epoch),
+            (Item::Reading(first), Some(opening)) => {
+                self.goes_on = self.tail.shift_to(opening, first).is_some();
+                return seen_enough();
+            }
+            (Item::Begin(_), Some(_)) => return seen_enough(),
+            _ => {}
+        }
+        Ok(())
+    }
+}
+
+impl TimedOutput for Glance<'_> {
+    fn take_timed(&mut self, _: Timed<'_>) -> Result<()> {
+        seen_enough()
+    }
+}
+
+fn seen_enough() -> Result<()> {
+    Err(io::Error::other("the opening is all that is wanted").into())
 }

@@ -58,12 +58,12 @@ impl Surveying {
     }
 
     /// The stretches at the source's end. None where it has no track.
-    pub fn finish(&self) -> Result<Vec<Stretch>> {
+    pub fn finish(&self, quiet: bool) -> Result<Vec<Stretch>> {
         let mut stretches = self.survey.finish()?;
         if stretches.is_empty() {
             stretches.extend(self.left.clone().map(|track| Stretch { first: 0, track }));
         }
-        if stretches.is_empty() {
+        if stretches.is_empty() && !quiet {
             let file = self.file.as_ref().map(|file| format!("{}: ", file.display())).unwrap_or_default();
             let reason = if self.survey.has_marks() {
                 "there is no whole lap on the log's own gates, so it is saved unfinished"

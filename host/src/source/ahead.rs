@@ -7,13 +7,12 @@ use std::time::{Duration, Instant};
 use super::live::{SILENCE, check};
 use super::{Batch, Item, Output, Stop};
 use crate::model::{Timed, TimedOutput};
-use crate::{Result, lock};
+use crate::{Result, held, lock};
 
 /// Large enough that the threads seldom wake each other, and small enough to stay in the cache.
-const BATCH_BYTES: usize = 1 << 18;
-/// The parser waits while this much does. It is over a minute of a game's packets, so a slow disk loses none.
+const BATCH_BYTES: usize = 1 << 19;
+/// A live source's parser waits while this much does. It is over a minute of a game's packets, so a slow disk loses none.
 const MOST_LIVE_BYTES: usize = 4 << 20;
-const MOST_FILE_BYTES: usize = 1 << 20;
 /// A live source's items gather for no longer than this.
 const LIVE_DELAY: Duration = Duration::from_millis(10);
 
@@ -54,7 +53,12 @@ pub fn read_ahead(
         let parser = scope.spawn(|| {
             let _farewell = Farewell(&exchange);
             let mut parsed = Parsed { exchange: &exchange, batch: Batch::default(), is_live, stop };
+            // A live source may have something to say long before its next item.
+            if !is_live {
+                held::begin();
+            }
             let outcome = read(&mut parsed);
+            parsed.add_messages();
             outcome.and(parsed.hand_over())
         });
         let farewell = Farewell(&exchange);
@@ -103,13 +107,22 @@ impl Drop for Farewell<'_> {
 }
 
 impl Parsed<'_> {
+    /// They keep their place among the items, however far ahead the parser is.
+    #[inline]
+    fn add_messages(&mut self) {
+        while let Some(message) = held::next() {
+            self.batch.push_message(message);
+        }
+    }
+
     #[inline]
     fn hand_over_if_due(&mut self) -> Result<()> {
         if self.is_live || self.batch.bytes() >= BATCH_BYTES { self.hand_over() } else { Ok(()) }
     }
 
     fn hand_over(&mut self) -> Result<()> {
-        let most = if self.is_live { MOST_LIVE_BYTES } else { MOST_FILE_BYTES };
+        // A file's parser waits for the last batch to be taken, so that batches change places and are never copied.
+        let most = if self.is_live { MOST_LIVE_BYTES } else { BATCH_BYTES };
         let is_full = |waiting: &mut Waiting| waiting.batch.bytes() >= most && !waiting.is_over;
         let waited = self.exchange.changed.wait_while(lock(&self.exchange.waiting), is_full);
         let mut waiting = waited.unwrap_or_else(PoisonError::into_inner);
@@ -126,6 +139,7 @@ impl Parsed<'_> {
 
 impl TimedOutput for Parsed<'_> {
     fn take_timed(&mut self, timed: Timed<'_>) -> Result<()> {
+        self.add_messages();
         self.batch.take_timed(timed)?;
         self.hand_over_if_due()
     }
@@ -133,6 +147,7 @@ impl TimedOutput for Parsed<'_> {
 
 impl Output for Parsed<'_> {
     fn take(&mut self, item: Item<'_>) -> Result<()> {
+        self.add_messages();
         self.batch.push(item);
         self.hand_over_if_due()
     }

@@ -4,6 +4,7 @@ use lapgate_core::csv::Fixed;
 
 use super::{Item, Output};
 use crate::Result;
+use crate::held::Message;
 use crate::model::{Line, Reading, Report, Subject, Timed, TimedOutput};
 
 enum Entry {
@@ -18,6 +19,7 @@ enum Entry {
     Begin(Box<Subject>),
     Running(Box<Report>),
     Ended(Box<Report>),
+    Message(Box<Message>),
 }
 
 #[derive(Default)]
@@ -28,6 +30,7 @@ pub struct Batch {
 }
 
 impl Batch {
+    #[inline]
     pub fn bytes(&self) -> usize {
         size_of_val(self.entries.as_slice()) + size_of_val(self.values.as_slice()) + self.text.len()
     }
@@ -62,6 +65,10 @@ impl Batch {
         });
     }
 
+    pub fn push_message(&mut self, message: Message) {
+        self.entries.push(Entry::Message(Box::new(message)));
+    }
+
     /// Tells it all again, and is empty unless that fails.
     pub fn drain(&mut self, out: &mut dyn Output) -> Result<()> {
         let mut all_values = self.values.as_slice();
@@ -81,6 +88,10 @@ impl Batch {
                 Entry::Begin(subject) => out.take_timed(Timed::Begin(&subject)),
                 Entry::Running(report) => out.take_timed(Timed::Running(&report)),
                 Entry::Ended(report) => out.take_timed(Timed::Ended(&report)),
+                Entry::Message(message) => {
+                    message.tell();
+                    Ok(())
+                }
             }?;
         }
         self.values.clear();

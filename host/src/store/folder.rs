@@ -3,13 +3,15 @@
 use std::collections::VecDeque;
 use std::io;
 use std::path::Path;
+use std::sync::Arc;
 use std::time::{Duration as WallDuration, Instant as WallInstant};
 
 use jiff::Timestamp;
 use lapgate_core::{Duration, Instant};
 
 use super::outlap::Outlap;
-use super::{Draft, Lap, Metadata, Shelf};
+use super::shelving::Shelving;
+use super::{Draft, Lap, Metadata, Ticket};
 use crate::error::{Locate, Result};
 use crate::model::{
     Channel, EARLIEST_DATE, Ending, Line, Reason, Report, SessionId, Subject, Timed, TimedOutput, Verdict, channel,
@@ -23,7 +25,7 @@ const RESTART: Duration = Duration::from_secs(3);
 
 /// A folder that takes timed laps. A lap appears under its name only when it is whole and on the disk.
 pub struct LapFolder {
-    shelf: Shelf,
+    shelf: Shelving,
     subject: Subject,
     /// What all of the subject's laps have in common.
     template: Metadata,
@@ -58,11 +60,16 @@ struct Outing {
 
 impl LapFolder {
     /// Opens or creates a folder for a live recording, and recovers what a killed recorder left in it.
-    pub fn open(directory: impl AsRef<Path>, mut subject: Subject) -> Result<Self> {
+    pub fn open(directory: impl AsRef<Path>, subject: Subject) -> Result<Self> {
+        Self::open_in_queue(directory.as_ref(), subject, None)
+    }
+
+    /// With a ticket, laps wait unnamed for its turn.
+    pub(crate) fn open_in_queue(directory: &Path, mut subject: Subject, ticket: Option<Arc<Ticket>>) -> Result<Self> {
         channel::make_unique(&mut subject.channels)?;
         subject.driver = text::label(&subject.driver);
         Ok(Self {
-            shelf: Shelf::open(directory.as_ref())?,
+            shelf: Shelving::open(directory, ticket)?,
             template: Metadata::template(&subject),
             subject,
             flushed: Some(WallInstant::now()),
@@ -152,9 +159,16 @@ impl LapFolder {
     /// Saves the last outlap and gives all the laps. End the running lap first.
     pub fn close(mut self) -> Result<Vec<Lap>> {
         self.queue_outlap();
-        self.save()?;
-        self.saved.extend(self.shelf.finish()?);
+        self.catch_up()?;
+        self.saved.extend(self.shelf.shelf()?.finish()?);
         Ok(self.saved)
+    }
+
+    /// Waits for the ticket's turn, and saves the laps that have waited for it.
+    pub(crate) fn catch_up(&mut self) -> Result<()> {
+        self.save()?;
+        self.shelf.shelf()?;
+        self.save()
     }
 
     /// A lap that is here already keeps its driver, since the subject's is only what a log says.
@@ -210,7 +224,7 @@ impl LapFolder {
                     session: self.outing.as_ref().map(|outing| outing.session).unwrap_or_default(),
                     ..metadata
                 };
-                self.outlap.join(draft, part, self.shelf.directory(), &self.subject.channels)
+                self.outlap.join(draft, part, self.shelf.drafts(), &self.subject.channels)
             }
             // The recording ended on the line, and so began no lap.
             Some(draft) if lap.rows == 0 && lap.result.time == Duration::ZERO && !metadata.completed => {
@@ -237,7 +251,7 @@ impl LapFolder {
     fn draft(&mut self) -> io::Result<&mut Draft> {
         match &mut self.draft {
             Some(draft) => Ok(draft),
-            none => Ok(none.insert(Draft::create(self.shelf.directory(), &self.subject.channels)?)),
+            none => Ok(none.insert(Draft::create(self.shelf.drafts(), &self.subject.channels)?)),
         }
     }
 
@@ -250,7 +264,7 @@ impl LapFolder {
         }
         let outing = self.outing.get_or_insert_with(|| Outing {
             began: lap.recording,
-            wall_start: Timestamp::now(),
+            wall_start: self.shelf.now(),
             total_time,
             session: SessionId::default(),
         });
@@ -263,7 +277,7 @@ impl LapFolder {
         let epoch = self.epoch.or((lap.recording > EARLIEST_DATE).then_some(Duration::ZERO));
         let date = |time: Instant| Timestamp::from_microsecond((time + epoch?).micros()).ok();
         let dates = date(lap.recording).zip(date(lap.recording + lap.result.total_time));
-        let (began, ended) = dates.unwrap_or_else(|| (wall_start, Timestamp::now()));
+        let (began, ended) = dates.unwrap_or_else(|| (wall_start, self.shelf.now()));
         let mut metadata = Metadata {
             count: lap.rows,
             time_stamp: ended.as_second(),
@@ -303,9 +317,12 @@ impl LapFolder {
 
     fn save(&mut self) -> Result<()> {
         while let Some(metadata) = self.rowless.front().cloned() {
-            let draft = Draft::create(self.shelf.directory(), &self.subject.channels).at(|| self.shelf.location())?;
+            let draft = Draft::create(self.shelf.drafts(), &self.subject.channels).at(|| self.shelf.location())?;
             self.rowless.pop_front();
             self.queue(draft, metadata);
+        }
+        if self.shelf.puts_off(&mut self.unsaved)? {
+            return Ok(());
         }
         while let Some((draft, metadata)) = self.unsaved.front_mut() {
             let own_session = metadata.session;
@@ -314,7 +331,8 @@ impl LapFolder {
             self.unsaved.pop_front();
 
             // Where the folder knew the drive, its session goes on.
-            let queued = self.unsaved.iter_mut().map(|(_, metadata)| &mut metadata.session);
+            let queued = self.unsaved.iter_mut().map(|(_, metadata)| metadata).chain(self.outlap.metadata_mut());
+            let queued = queued.map(|metadata| &mut metadata.session);
             let sessions = queued.chain(self.outing.as_mut().map(|outing| &mut outing.session));
             sessions.filter(|later| **later == own_session).for_each(|later| *later = session);
             if self.is_live() {

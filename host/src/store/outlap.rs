@@ -17,6 +17,10 @@ impl Outlap {
         self.0.as_ref().map(|(_, metadata)| metadata)
     }
 
+    pub fn metadata_mut(&mut self) -> Option<&mut Metadata> {
+        self.0.as_mut().map(|(_, metadata)| metadata)
+    }
+
     pub fn close(&mut self) -> Option<(Draft, Metadata)> {
         self.0.take()
     }

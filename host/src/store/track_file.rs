@@ -13,7 +13,7 @@ use crate::model::{Corner, Track};
 use crate::text;
 
 /// A track that a folder knows.
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 pub struct Known {
     pub file: PathBuf,
     pub track: Track,

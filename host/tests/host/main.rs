@@ -19,6 +19,7 @@ mod ibt;
 mod identity;
 mod lap_files;
 mod live;
+mod many_logs;
 mod motec;
 mod nmea;
 mod real_gaps;

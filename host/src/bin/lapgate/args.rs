@@ -1,6 +1,7 @@
 //! The command line.
 
 use std::net::{IpAddr, SocketAddr};
+use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
@@ -148,6 +149,9 @@ pub struct Record {
     /// Who is driving
     #[arg(long, value_name = "NAME")]
     pub driver: Option<String>,
+    /// Record this many logs at once. Without it, all cores are used
+    #[arg(long, value_name = "N")]
+    pub jobs: Option<NonZeroUsize>,
     /// Also appear as a driver on this relay
     #[arg(long, value_name = "URL")]
     pub publish: Option<Address>,

@@ -77,7 +77,7 @@ impl log::Log for Messages {
     }
 
     fn log(&self, record: &log::Record<'_>) {
-        if self.enabled(record.metadata()) {
+        if self.enabled(record.metadata()) && !lapgate::record::hold_back(record) {
             lapgate::web::pass_on(record);
             let text = record.args().to_string().replace(|letter: char| letter.is_control() && letter != '\n', " ");
             let kind = if record.level() == log::Level::Error { "error: " } else { "" };

@@ -85,7 +85,7 @@ fn open_or(args: OpenArgs, usual_folder: PathBuf) -> Result<()> {
         let context = Context { stop: stop.clone(), progress: Some(messages::progress()), ..Context::default() };
         let options = Options { output: folder.output.clone(), context, ..Options::default() };
         // The other logs' laps are still worth showing.
-        if let Err(error) = record::record_feeds(&sources, options, &folder) {
+        if let Err(error) = record::record_feeds(&sources, options, None, &folder) {
             messages::report(&error);
         }
     }

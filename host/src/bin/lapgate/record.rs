@@ -1,7 +1,9 @@
 //! The commands that record laps.
 
+use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError};
+use std::thread;
 use std::time::Duration;
 
 use anyhow::{Result, bail};
@@ -53,7 +55,7 @@ pub fn record(args: args::Record) -> Result<()> {
     };
     let relay = args.sources.iter().find_map(|source| source.to_str()?.parse::<Address>().ok());
     let outcome = match relay {
-        None => record_feeds(&args.sources, options, &args.folder),
+        None => record_feeds(&args.sources, options, args.jobs, &args.folder),
         Some(_) if args.sources.len() > 1 || uplink.is_some() || options.driver.is_some() => {
             bail!(WrongCall("a relay has drivers of its own: it takes no other source, --driver or --publish"))
         }
@@ -70,25 +72,36 @@ fn publisher(uplink: Uplink) -> Listener {
     Arc::new(move |news| publisher.lock().unwrap_or_else(PoisonError::into_inner).hear(news))
 }
 
-pub fn record_feeds(sources: &[PathBuf], options: Options, folder: &args::Folder) -> Result<()> {
+pub fn record_feeds(
+    sources: &[PathBuf],
+    options: Options,
+    jobs: Option<NonZeroUsize>,
+    folder: &args::Folder,
+) -> Result<()> {
     let stop = options.context.stop.clone();
     let feeds = Feed::parse_all(sources, &options.context)?;
     let mut recording = Recording::new(options);
     let mut outcome = Ok(());
-    for (index, feed) in feeds.iter().enumerate() {
-        // One bad log does not keep the others from being timed.
-        if let Err(error) = recording.read_next(feed)
-            && let Err(earlier) = std::mem::replace(&mut outcome, Err(error.into()))
-        {
+    let begun = recording.read_all(&feeds, jobs.unwrap_or_else(usual_jobs), |error| {
+        if let Err(earlier) = std::mem::replace(&mut outcome, Err(error.into())) {
             messages::report(&earlier);
         }
-        if stop.is_requested() {
-            tell_of_stop(feed, feeds.len() - index - 1);
-            break;
-        }
+    });
+    if let Some(last) = feeds[..begun].last()
+        && stop.is_requested()
+    {
+        tell_of_stop(last, feeds.len() - begun);
     }
     let finished = recording.finish().map_err(Into::into).and_then(|laps| report(laps, folder));
     outcome.and(finished)
+}
+
+/// One more than there are cores, since a log that is ready may wait for its turn.
+fn usual_jobs() -> NonZeroUsize {
+    match thread::available_parallelism() {
+        Ok(cores) if cores.get() > 1 => cores.saturating_add(1),
+        _ => NonZeroUsize::MIN,
+    }
 }
 
 /// A port or a game has no other end than a signal, so there nothing is cut short.

@@ -16,10 +16,11 @@ mod plan;
 mod traffic;
 
 use std::path::{Path as FilePath, PathBuf};
+use std::sync::Arc;
 
 use lapgate_core::{Instant, Signal};
 
-use self::choice::Choice;
+use self::choice::{Choice, Origin};
 use self::game::GameSurvey;
 pub use self::given::has_doubts;
 use self::path::Path;
@@ -29,6 +30,7 @@ pub use self::traffic::Traffic;
 use crate::Result;
 use crate::model::{Reading, Road, Track};
 use crate::source::{Boundary, Description, Hint};
+use crate::store::Ticket;
 use crate::store::track_file::{self, Known};
 
 /// At a point every 4 m, this is 600 km: a long day's driving, and a bound on memory and time.
@@ -48,6 +50,8 @@ pub struct Survey {
     /// The user's track, where it may lack headings or have its gates out of order.
     given: Option<Track>,
     known: Vec<Known>,
+    /// Of a log that is ahead of its turn, so that the folder may come to know more.
+    ticket: Option<Arc<Ticket>>,
     /// It takes the place of all the rest, for a source that signals its laps.
     game: Option<GameSurvey>,
     /// What the log calls its track.
@@ -64,12 +68,24 @@ pub struct Survey {
 }
 
 impl Survey {
-    pub fn new(folder: &FilePath, given: Option<Track>, description: &Description, is_live: bool) -> Self {
+    pub fn new(
+        folder: &FilePath,
+        given: Option<Track>,
+        description: &Description,
+        is_live: bool,
+        ticket: Option<Arc<Ticket>>,
+    ) -> Result<Self> {
         let is_eager = is_live || given.is_some();
-        Self {
+        let game = if given.is_some() { None } else { description.track.clone().map(GameSurvey::new) };
+        // A game's circuit is chosen while the log is read.
+        if let (Some(_), Some(ticket)) = (&game, &ticket) {
+            ticket.wait()?;
+        }
+        Ok(Self {
             folder: folder.into(),
             known: if given.is_some() { Vec::new() } else { track_file::known(folder) },
-            game: if given.is_some() { None } else { description.track.clone().map(GameSurvey::new) },
+            ticket,
+            game,
             given,
             name: description.track_name.clone(),
             path: Path::default(),
@@ -79,7 +95,7 @@ impl Survey {
             is_cut: false,
             is_eager,
             next_try: if is_eager { FIRST_TRY } else { MOST_POINTS },
-        }
+        })
     }
 
     /// Whether it has seen one reading at most.
@@ -163,27 +179,48 @@ impl Survey {
     }
 
     fn share_out(&self, least_laps: usize) -> Result<Vec<Stretch>> {
+        let choose = |known: &[Known]| self.choose(known, least_laps);
+        let has_new = |chosen: &Chosen| chosen.choices.iter().any(|choice| !matches!(choice.origin, Origin::Known(_)));
+        let Chosen { choices, claims } = match &self.ticket {
+            Some(ticket) => ticket.choose(choose, has_new)?,
+            None => choose(&self.known),
+        };
         let mut tracks = Vec::new();
+        for mut choice in choices {
+            choice.adopt(&self.name, &self.folder)?;
+            tracks.push(choice.track);
+        }
+        Ok(plan::stretches(&self.path, claims, &tracks))
+    }
+
+    fn choose(&self, known: &[Known], least_laps: usize) -> Chosen {
+        let mut choices = Vec::new();
         let mut roads: Vec<Road> = Vec::new();
         let mut claims = Vec::new();
         let mut left: Option<Path> = None;
         for _ in 0..MOST_TRACKS {
             let rest = left.as_ref().unwrap_or(&self.path);
-            let least_laps = if tracks.is_empty() { least_laps } else { 2 };
-            let Some(mut choice) = Choice::of(rest, &self.known, &self.marks, least_laps) else { break };
+            let least_laps = if choices.is_empty() { least_laps } else { 2 };
+            let Some(choice) = Choice::of(rest, known, &self.marks, least_laps) else { break };
             let road = choice.road(rest);
             let is_another = || choice.is_convincing(rest) && !roads.iter().any(|other| other.is_same(&road));
-            if tracks.is_empty() || is_another() {
-                choice.adopt(&self.name, &self.folder)?;
+            let without_its_laps = rest.without(&choice.laps);
+            if choices.is_empty() || is_another() {
                 for lap in choice.sure_laps() {
                     let readings = rest.points[lap.points.start].reading..rest.points[lap.points.end].reading;
-                    claims.push(Claim { readings, track: tracks.len() });
+                    claims.push(Claim { readings, track: choices.len() });
                 }
-                tracks.push(choice.track);
+                choices.push(choice);
                 roads.push(road);
             }
-            left = Some(rest.without(&choice.laps));
+            left = Some(without_its_laps);
         }
-        Ok(plan::stretches(&self.path, claims, &tracks))
+        Chosen { choices, claims }
     }
+}
+
+/// The tracks of a path, and the laps that each has.
+struct Chosen {
+    choices: Vec<Choice>,
+    claims: Vec<Claim>,
 }
