@@ -12,6 +12,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
+# On the project's own disk, since the system's temporary folder may be in memory.
+DISK = ROOT / "target"
+RAM_DISK = Path("/dev/shm")
 
 
 @dataclass(frozen=True)
@@ -63,7 +66,6 @@ def python(code: str) -> list[str | Path]:
     return [sys.executable, "-c", code]
 
 
-def scratch() -> tempfile.TemporaryDirectory[str]:
-    """A folder on the project's own disk, since the system's may be in memory."""
-    (ROOT / "target").mkdir(exist_ok=True)
-    return tempfile.TemporaryDirectory(dir=ROOT / "target", prefix="bench-")
+def scratch(parent: Path = DISK) -> tempfile.TemporaryDirectory[str]:
+    parent.mkdir(exist_ok=True)
+    return tempfile.TemporaryDirectory(dir=parent, prefix="bench-")

@@ -3,7 +3,7 @@
 import math
 import random
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import reduce
 from operator import xor
 from pathlib import Path
@@ -46,6 +46,9 @@ class Format:
             return f"{{{place}, heading = {heading}}}"
 
         return f"name = 'Ring'\ngates = [{gate(0, 0)}, {gate(2 * RADIUS, 180)}]\n"
+
+    def later(self, seconds: float) -> "Format":
+        return replace(self, row=lambda time, fix: self.row(time + seconds, fix))
 
     def write(self, log: Path, laps: int = 1 << 30, megabytes: float = math.inf) -> int:
         """Writes whole laps up to either limit, and gives how many of them cross the line twice."""

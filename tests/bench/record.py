@@ -62,11 +62,12 @@ def main() -> None:
         copy = f"COPY (FROM {read}) TO '{Path(name, 'duckdb.csv')}'"
 
         ours = measure([lapgate, "record", log, "--track", track, "-o", out], clear=out)
+        untracked = measure([lapgate, "record", log, "-o", out], clear=out)
         theirs = measure(python(f"import duckdb; duckdb.sql({copy!r})"))
         print(f"{ROWS:,} rows of {len(COLUMNS)} columns, {log.stat().st_size / 1e6:.0f} MB")
-        print(f"lapgate       {ours}\nDuckDB {duckdb.__version__:6} {theirs}")
-        print(f"CPU time {ours.cpu / theirs.cpu:.2f} of DuckDB's (goal: 0.33)")
-        print(f"wall time {ours.wall / theirs.wall:.2f} of DuckDB's (goal: 0.50)")
+        print(f"lapgate       {ours}\nno track file {untracked}\nDuckDB {duckdb.__version__:6} {theirs}")
+        print(f"{theirs.cpu / ours.cpu:.2f} times less CPU than DuckDB (goal: 4.5)")
+        print(f"{theirs.wall / ours.wall:.2f} times less wall time (goal: 2)")
 
 
 if __name__ == "__main__":
