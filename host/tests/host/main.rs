@@ -20,6 +20,7 @@ mod identity;
 mod index;
 mod lap_files;
 mod live;
+mod many_logs;
 mod motec;
 mod nmea;
 mod real_gaps;
