@@ -1,24 +1,22 @@
 //! The names at the top of a folder, as a recorder needs them. In a large folder they come from the index.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
-use std::time::SystemTime;
 use std::{fs, io};
 
-use super::index::{Failure, Index, LEAST_LAPS, Query, Seal, Update, Vigil};
-use super::listing::{Kind, Listing, Stamp};
+use super::index::{Failure, Follower, Index, LEAST_LAPS, Others, Query};
+use super::listing::Kind;
 use super::{Change, name};
 
-/// For as long as it lasts, it also keeps the index up to date with whatever happens in the folder.
 pub struct Contents {
     folder: PathBuf,
     /// The names that belong to no lap.
-    others: BTreeSet<String>,
+    others: Others,
     /// The CSVs that are to be given whatever is asked, since no index tells them apart.
     unsorted: Vec<String>,
     given: HashSet<String>,
     index: Option<Index>,
-    vigil: Option<Vigil>,
+    follower: Option<Follower>,
 }
 
 impl Contents {
@@ -27,12 +25,8 @@ impl Contents {
         let contents = Self::as_they_are(folder)?;
         let stages: Vec<_> =
             contents.others().filter(|name| Change::is_stage(name)).map(|name| folder.join(name)).collect();
-        if stages.is_empty() {
-            return Ok(contents);
-        }
         stages.iter().try_for_each(|stage| Change::recover(stage))?;
-        drop(contents);
-        Self::as_they_are(folder)
+        if stages.iter().all(|stage| stage.exists()) { Ok(contents) } else { Self::as_they_are(folder) }
     }
 
     fn as_they_are(folder: &Path) -> io::Result<Self> {
@@ -45,18 +39,18 @@ impl Contents {
         Self::indexed(folder).map_err(|failure| failure.pass_over(folder)).or_else(|()| Self::listed(folder))
     }
 
-    /// The names in any folder that belong to no lap. It writes nothing.
-    pub fn others_in(folder: &Path) -> io::Result<BTreeSet<String>> {
+    /// The names in any folder that belong to no lap. It makes no index.
+    pub fn others_in(folder: &Path) -> io::Result<Others> {
         if Index::exists(folder)
-            && let Ok(Some(seal)) = Index::open(folder).and_then(|index| index.unbroken_seal())
+            && let Ok(Some(others)) = Index::open(folder).and_then(|mut index| Follower::others(&mut index))
         {
-            return Ok(seal.others);
+            return Ok(others);
         }
-        Ok(std::mem::take(&mut Self::listed(folder)?.others))
+        Ok(Self::listed(folder)?.others)
     }
 
     fn listed(folder: &Path) -> io::Result<Self> {
-        let mut others = BTreeSet::new();
+        let mut others = Others::new();
         let mut unsorted = Vec::new();
         for entry in fs::read_dir(folder)? {
             let Ok(name) = entry?.file_name().into_string() else { continue };
@@ -66,19 +60,15 @@ impl Contents {
                 Kind::Other => drop(others.insert(name)),
             }
         }
-        Ok(Self { folder: folder.into(), others, unsorted, given: HashSet::new(), index: None, vigil: None })
+        Ok(Self { folder: folder.into(), others, unsorted, given: HashSet::new(), index: None, follower: None })
     }
 
     fn indexed(folder: &Path) -> Result<Self, Failure> {
         let mut index = Index::open(folder)?;
-        let vigil = Vigil::begin(folder);
-        let others = match index.unbroken_seal()? {
-            Some(seal) => seal.others,
-            None => catch_up(&mut index, folder)?,
-        };
+        let (others, follower) = Follower::begin(&mut index)?;
         // Metadata that could not be read may have been half copied.
         let unsorted = others.iter().filter_map(|other| name::rows_of(other)).map(String::from).collect();
-        Ok(Self { folder: folder.into(), others, unsorted, given: HashSet::new(), index: Some(index), vigil })
+        Ok(Self { folder: folder.into(), others, unsorted, given: HashSet::new(), index: Some(index), follower })
     }
 
     /// As they were at the start.
@@ -105,49 +95,12 @@ impl Contents {
         Ok(names)
     }
 
-    fn seal(&mut self) -> Result<(), Failure> {
-        let Some((mut index, vigil)) = self.index.take().zip(self.vigil.take()) else { return Ok(()) };
-        if index.unbroken_seal()?.is_some() {
-            return Ok(());
-        }
-        let Some((stamp, changed)) = vigil.end() else { return Ok(()) };
-        let mut seal = Seal { stamp, others: std::mem::take(&mut self.others) };
-        let mut update = Update::default();
-        for name in changed {
-            let path = Path::new(&name);
-            let stamp = self.folder.join(path).metadata().ok().map(|state| Stamp::of(&state, SystemTime::now()));
-            let is_of_lap = match Kind::of(path) {
-                Kind::Rows => true,
-                Kind::Metadata => !name.starts_with('.') && update.load(&self.folder, path, stamp).is_ok(),
-                Kind::Other => false,
-            };
-            if is_of_lap || stamp.is_none() {
-                seal.others.remove(&name);
-            } else {
-                seal.others.insert(name);
-            }
-        }
-        index.write(&update, Some(&seal))
-    }
-}
-
-impl Drop for Contents {
-    fn drop(&mut self) {
-        if let Err(failure) = self.seal() {
+    /// Brings the index up to date with all that has happened in the folder, for the next recording.
+    pub fn seal(&mut self) {
+        if let Some((index, follower)) = self.index.as_mut().zip(self.follower.as_ref())
+            && let Err(failure) = follower.seal(index)
+        {
             failure.pass_over(&self.folder);
         }
     }
-}
-
-/// Brings an index up to date with the top of its folder, and gives the names that are of no lap in it.
-fn catch_up(index: &mut Index, folder: &Path) -> Result<BTreeSet<String>, Failure> {
-    let listing = Listing::of_top(folder)?;
-    let mut others: Vec<PathBuf> = listing.of_kind(Kind::Other).map(|file| file.path.to_path_buf()).collect();
-    let update = index.read(&listing, |file, metadata| {
-        if metadata.is_err() {
-            others.push(file.path.to_path_buf());
-        }
-    })?;
-    index.write(&update, None)?;
-    Ok(others.iter().chain(&listing.hidden).filter_map(|name| name.to_str()).map(String::from).collect())
 }

@@ -158,6 +158,12 @@ impl Neighbours {
     }
 }
 
+impl Drop for Neighbours {
+    fn drop(&mut self) {
+        self.contents.seal();
+    }
+}
+
 /// An undated lap as if it were of a dated one's recording.
 fn on_clock_of(dated: &Metadata, old: &Lap) -> Lap {
     let mut old = old.clone();

@@ -76,7 +76,6 @@ pub fn known(folder: &Path) -> Vec<Known> {
 pub fn save(track: &Track, folder: &Path) -> Result<PathBuf> {
     let write = || -> io::Result<PathBuf> {
         let text = track.to_toml()?;
-        let _keeps_index = Contents::of(folder)?;
         let mut draft = scratch::file_in(folder)?;
         draft.write_all(text.as_bytes())?;
         draft.as_file().sync_data()?;

@@ -42,6 +42,8 @@ pub struct Delivery {
     pub closes: bool,
 }
 
+type Deliveries = Vec<Delivery>;
+
 /// What the timekeeper shows the pages and the hub.
 pub struct Shared {
     pub standings: LiveStandings,
@@ -90,7 +92,7 @@ impl Shared {
 pub struct Timekeeper {
     pub folder: std::path::PathBuf,
     pub shared: Arc<Shared>,
-    thread: Option<(Sender<Vec<Delivery>>, JoinHandle<Vec<Lap>>)>,
+    thread: Option<(Sender<Deliveries>, JoinHandle<Vec<Lap>>)>,
 }
 
 impl Timekeeper {
@@ -125,7 +127,7 @@ impl Timekeeper {
     }
 
     /// They go together, so that the thread wakes only once.
-    pub fn deliver(&self, deliveries: Vec<Delivery>) {
+    pub fn deliver(&self, deliveries: Deliveries) {
         if let Some((sender, _)) = &self.thread
             && !deliveries.is_empty()
         {
@@ -165,7 +167,7 @@ struct Worker {
 }
 
 impl Worker {
-    fn work(mut self, deliveries: &Receiver<Vec<Delivery>>) -> Vec<Lap> {
+    fn work(mut self, deliveries: &Receiver<Deliveries>) -> Vec<Lap> {
         self.find_owners();
         let mut beat = Instant::now();
         loop {

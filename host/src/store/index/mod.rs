@@ -3,12 +3,13 @@
 //! A reader takes a file's metadata from here only while the file's stamp is as it was. A recorder asks here which
 //! files to read, and only while the folder is as its seal says.
 
+mod follower;
 mod packed;
 mod query;
 mod reading;
 mod vigil;
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 use std::{fs, io};
@@ -16,10 +17,10 @@ use std::{fs, io};
 use rusqlite::{Connection, ErrorCode, OptionalExtension, TransactionBehavior, params};
 use xxhash_rust::xxh32::xxh32;
 
+pub use self::follower::{Follower, Others};
 use self::packed::Packed;
 use self::query::Keys;
 pub use self::query::Query;
-pub use self::vigil::Vigil;
 use super::listing::{Stamp, bytes};
 use super::{Metadata, disk};
 
@@ -89,8 +90,7 @@ struct Entry {
 /// Says that the index has every lap at the top of its folder, for as long as the folder has this stamp.
 pub struct Seal {
     pub stamp: u64,
-    /// The names there that are no part of a lap in the index.
-    pub others: BTreeSet<String>,
+    pub others: Others,
 }
 
 impl Failure {
@@ -142,8 +142,11 @@ impl Index {
     }
 
     /// The seal, unless a file has come or gone since it was set.
-    pub fn unbroken_seal(&self) -> Result<Option<Seal>, Failure> {
-        let stamp = Stamp::of(&self.folder.metadata()?, SystemTime::now()).digest;
+    fn unbroken_seal(&self) -> Result<Option<Seal>, Failure> {
+        self.seal_of(Stamp::of(&self.folder.metadata()?, SystemTime::now()).digest)
+    }
+
+    fn seal_of(&self, stamp: u64) -> Result<Option<Seal>, Failure> {
         let sql = "SELECT others FROM seal WHERE stamp = ?";
         let others: Option<String> =
             self.database.query_row(sql, [stamp.cast_signed()], |row| row.get(0)).optional()?;
