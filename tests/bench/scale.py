@@ -1,4 +1,4 @@
-"""Every command on a long race, many channels, many laps and long laps.
+"""Every command on a long race, many channels, many laps, long laps and a season, and the pages' data.
 
 usage: scale.py [--times 10] [CASE]...
 """
@@ -8,11 +8,14 @@ import json
 import math
 import random
 import subprocess
+import time
+import urllib.request
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
 from common import build_lapgate, measure, scratch
+from outings import write_outings, write_track
 
 SPEED, BLOCK_SECONDS = 60, 100
 
@@ -123,12 +126,75 @@ def long_laps(bench: Bench, scale: float) -> None:
     bench.exports("/first /second")
 
 
+def season(bench: Bench, scale: float) -> None:
+    sessions = max(1, round(50 * scale))
+    print(f"a season of {sessions} GPS sessions of 20 laps at 10 Hz")
+    analyses(bench, sessions, laps=20)
+
+
+def endurance(bench: Bench, scale: float) -> None:
+    laps = max(10, round(100 * scale))
+    print(f"one GPS session of {laps} laps at 10 Hz")
+    analyses(bench, sessions=1, laps=laps)
+
+
+def analyses(bench: Bench, sessions: int, laps: int) -> None:
+    write_outings(bench.folder / "log", sessions, laps)
+    write_track(bench.folder / "track.toml", shares=[0, 0.3, 0.7])
+    write_track(bench.folder / "moved.toml", shares=[0.1, 0.4, 0.6, 0.8])
+    bench.time("record", "record /log --track /track.toml --driver Blue -o /out")
+    valid = [lap for lap in json.loads(bench.run("laps --json /out")) if lap["valid"] and not lap["ideal"]]
+    ids = [lap["id"] for lap in valid[-8:]]
+    bench.time("compare two laps", f"compare {ids[0]} {ids[1]} --in /out -o /page.html", runs=3)
+    bench.time("compare eight laps", f"compare {' '.join(ids)} --in /out -o /page.html", runs=3)
+    bench.time("compare the folder", "compare /out -o /page.html", runs=3)
+    bench.time("compare a driver", "compare best:Blue --in /out -o /page.html", runs=3)
+    bench.time("ideal", "ideal /out -o /ideal", runs=3, clear="ideal")
+    bench.time("results", "results -o /out", runs=3)
+    bench.time("rule", f"rule {ids[0]} --penalty 1 -o /out", runs=3)
+    pages(bench, valid[-1]["session"], ids)
+    bench.time("retime", "retime /out --track /moved.toml")
+    write_outings(bench.folder / "log", max(1, sessions // 5), laps, seed=2)
+    bench.run("record /log --track /track.toml --driver Red -o /out/Red")
+    bench.time("results, two sets of gates", "results -o /out")
+
+
+def pages(bench: Bench, session: str, ids: list[str]) -> None:
+    command = bench.command("open /out --no-browser --listen 0")
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as app:
+        assert app.stdout
+        address = app.stdout.readline().split("?")[0]
+
+        def ask(label: str, path: str, body: object = None) -> bytes:
+            data = json.dumps(body).encode() if body else None
+            start = time.perf_counter()
+            with urllib.request.urlopen(f"{address}data/{path}", data) as response:
+                answer: bytes = response.read()
+            print(f"  {label:40}{time.perf_counter() - start:7.3f} s wall", flush=True)
+            return answer
+
+        try:
+            ask("page: first list of sessions", "sessions")
+            ask("page: list of sessions", "sessions")
+            ask("page: a session", f"session?id={session}")
+            ask("page: its gain", f"gains?lap={ids[0]}")
+            ask("page: its corners", f"session/corners?id={session}")
+            ask("page: compare eight laps", "compare?" + "&".join(f"lap={lap}" for lap in ids))
+            plan = json.loads(ask("page: the editor", f"editor?session={session}"))
+            edit = plan | {"lines": [line + 50 for line in plan["lines"]], "corners": [name for name, _ in plan["corners"]]}
+            ask("page: the editor's trial", "editor/try", edit)
+        finally:
+            app.terminate()
+
+
 CASES: dict[str, Callable[[Bench, float], None]] = {
     "lap": one_lap,
     "race": race,
     "channels": channels,
     "folder": many_laps,
     "long": long_laps,
+    "season": season,
+    "endurance": endurance,
 }
 
 
