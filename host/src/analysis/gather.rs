@@ -1,5 +1,6 @@
 //! Brings laps from several places onto the first one's gates, so that their sectors can compete.
 
+use std::collections::HashMap;
 use std::path::Path;
 
 use lapgate_core::Kind;
@@ -59,7 +60,7 @@ impl Gathered {
             let retimed = on_other_gates(group, &ours.metadata.track(), self.scratch.path())?;
             if is_same_road(ours, &retimed) {
                 log::info!("timed the laps beside {} again, on the first input's gates", example(group).path.display());
-                track.extend(retimed.into_iter().map(|lap| named_after_origin(lap, group)));
+                track.extend(named_after_origins(retimed, group));
                 return Ok(true);
             }
         }
@@ -107,11 +108,14 @@ fn describe(group: &[Lap]) -> String {
 }
 
 /// A temporary lap is known by the file whose place it takes, or else by the nearest in time.
-fn named_after_origin(mut lap: Lap, originals: &[Lap]) -> Lap {
-    let distance = |old: &&Lap| (old.id() != lap.id(), old.metadata.time_stamp.abs_diff(lap.metadata.time_stamp));
-    if let Some(original) = originals.iter().min_by_key(distance) {
-        lap.metadata.csv_file = original.name().into();
-        lap.metadata.time_stamp = original.metadata.time_stamp;
+fn named_after_origins(mut laps: Vec<Lap>, originals: &[Lap]) -> Vec<Lap> {
+    let by_id: HashMap<_, _> = originals.iter().map(|old| (old.id(), old)).collect();
+    for lap in &mut laps {
+        let nearest = || originals.iter().min_by_key(|old| old.metadata.time_stamp.abs_diff(lap.metadata.time_stamp));
+        if let Some(original) = by_id.get(&lap.id()).copied().or_else(nearest) {
+            lap.metadata.csv_file = original.name().into();
+            lap.metadata.time_stamp = original.metadata.time_stamp;
+        }
     }
-    lap
+    laps
 }

@@ -3,6 +3,7 @@
 use lapgate_core::Vector;
 
 use crate::error::Result;
+use crate::model::place::turn_to_the_right;
 use crate::model::{Channel, Role, Row};
 use crate::store::Lap;
 
@@ -29,6 +30,7 @@ fn correlation(lap: &Lap, column: usize) -> Result<f64> {
     let Some((x, z)) = Role::PositionX.among(rows.channels()).zip(Role::PositionZ.among(rows.channels())) else {
         return Ok(f64::NAN);
     };
+    rows.read_only([x, z, column]);
     let mut points: Vec<(Vector, f64)> = Vec::new();
     rows.each(|row: &Row| {
         let position = Vector::new(row.values[x] as f32, row.values[z] as f32);
@@ -42,11 +44,8 @@ fn correlation(lap: &Lap, column: usize) -> Result<f64> {
     let mut products = 0.0;
     let mut turn_squares = 0.0;
     let mut value_squares = 0.0;
-    for three in points.windows(3) {
-        let (here, value) = three[1];
-        let entry = here - three[0].0;
-        let exit = three[2].0 - here;
-        let turn = f64::from(entry.cross(exit).atan2(entry.dot(exit)));
+    for &[(before, _), (here, value), (after, _)] in points.array_windows() {
+        let turn = turn_to_the_right(here - before, after - here);
         products += turn * value;
         turn_squares += turn * turn;
         value_squares += value * value;

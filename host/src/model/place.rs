@@ -104,6 +104,11 @@ pub(crate) fn heading_of(direction: Vector) -> f64 {
     (f64::from(direction.x).atan2(direction.z.into()).to_degrees().rem_euclid(360.0) * 100.0).round() / 100.0
 }
 
+/// The radians from one direction to another, which are negative in a left turn.
+pub(crate) fn turn_to_the_right(from: Vector, to: Vector) -> f64 {
+    from.cross(to).atan2(from.dot(to)).into()
+}
+
 /// The angle between two headings, from 0 to 180 degrees.
 pub(crate) fn turn_between(a: f64, b: f64) -> f64 {
     ((a - b + 180.0).rem_euclid(360.0) - 180.0).abs()

@@ -42,6 +42,11 @@ impl PlaceColumns {
         self.globe.or(self.plane).is_some()
     }
 
+    /// Those that [`Self::place`] looks at.
+    pub fn columns(&self) -> impl Iterator<Item = usize> + use<> {
+        self.globe.or(self.plane).into_iter().flat_map(<[usize; 2]>::from)
+    }
+
     pub fn place(&self, values: &[f64]) -> Option<Place> {
         match self.globe {
             Some((lat, lon)) => Place::globe(values[lat], values[lon]),

@@ -18,22 +18,27 @@ pub fn gaussian(values: &[f64], sigma: f64, ends: Ends) -> Vec<f64> {
     let reach = ((REACH * sigma).ceil() as usize).min(count);
     let weight = |step: usize| (-0.5 * ((step as f64 - reach as f64) / sigma.max(1e-9)).powi(2)).exp();
     let weights: Vec<_> = (0..=2 * reach).map(weight).collect();
-    let total: f64 = weights.iter().sum();
-    let weighted = |values: &[f64], weights: &[f64]| values.iter().zip(weights).map(|(a, b)| a * b).sum::<f64>();
-    match ends {
-        Ends::Joined => {
-            let around = [&values[count - reach..], values, &values[..reach]].concat();
-            around.windows(weights.len()).map(|window| weighted(window, &weights) / total).collect()
-        }
-        Ends::Open => {
-            let average = |index: usize| {
-                let window = &values[index.saturating_sub(reach)..count.min(index + reach + 1)];
-                let used = &weights[reach.saturating_sub(index)..][..window.len()];
-                weighted(window, used) / if used.len() == weights.len() { total } else { used.iter().sum() }
-            };
-            (0..count).map(average).collect()
-        }
+    let mut weight_before = vec![0.0];
+    for weight in &weights {
+        weight_before.push(weight_before[weight_before.len() - 1] + weight);
     }
+    let around = match ends {
+        Ends::Joined => [&values[count - reach..], values, &values[..reach]].concat(),
+        Ends::Open => [&vec![0.0; reach], values, &vec![0.0; reach]].concat(),
+    };
+    // One weight at a time lets the processor add to many sums at once.
+    let mut sums = vec![0.0; count];
+    for (shifted, weight) in around.windows(count.max(1)).zip(&weights) {
+        sums.iter_mut().zip(shifted).for_each(|(sum, value)| *sum += value * weight);
+    }
+    for (index, sum) in sums.iter_mut().enumerate() {
+        let used = match ends {
+            Ends::Joined => 0..weights.len(),
+            Ends::Open => reach.saturating_sub(index)..weights.len().min(count + reach - index),
+        };
+        *sum /= weight_before[used.end] - weight_before[used.start];
+    }
+    sums
 }
 
 pub fn mean(values: &[f64]) -> f64 {
@@ -52,4 +57,17 @@ pub fn median(values: impl IntoIterator<Item = f32>) -> Option<f32> {
     values.sort_unstable_by(f32::total_cmp);
     let below = values.get(values.len().checked_sub(1)? / 2)?;
     Some((below + values[values.len() / 2]) / 2.0)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_level_series_stays_level_to_its_ends_however_wide_the_average() {
+        for (sigma, ends) in [(0.0, Ends::Open), (2.0, Ends::Open), (50.0, Ends::Open), (2.0, Ends::Joined)] {
+            let averages = gaussian(&[3.0; 20], sigma, ends);
+            assert!(averages.len() == 20 && averages.iter().all(|average| (average - 3.0).abs() < 1e-9), "{sigma}");
+        }
+    }
 }

@@ -22,7 +22,7 @@ const FOREIGN_DELAY: Duration = Duration::from_millis(500);
 /// Copies laps into the options' folder with their ids, results and rulings. Gives them as they stand there.
 pub(super) fn copy(laps: &[Lap], options: &Options) -> Result<Vec<Lap>> {
     let mut copier = Copier { shelf: Shelf::open(&options.output)?, options, source: None };
-    copier.shelf.habits = Habits { keeps_drivers: options.driver.is_none(), is_thorough: true };
+    copier.shelf.habits = Habits { keeps_drivers: options.driver.is_none(), is_thorough: true, ..Habits::default() };
     let mut copies = Vec::new();
     for lap in laps.iter().take_while(|_| !options.context.stop.is_requested()) {
         copies.extend(copier.copy(lap)?.into_iter().inspect(|copy| options.tell(News::Saved(copy))));
@@ -105,13 +105,15 @@ pub(crate) fn time_again(run: &[Lap], track: &Track, scratch: &Path) -> Result<V
     // Corners would only be saved in the scratch folder.
     let gates = Track { corners: Vec::new(), ..track.clone() };
     let options = Options { output: scratch.into(), track: Some(gates), quiet: true, ..Options::default() };
-    let mut recording = Recording::new(options).not_live();
+    let mut recording = Recording::new(options).into_scratch();
     replay(run, Some(track), &mut recording)?;
 
     let dated: Vec<_> = run.iter().map(on_unix_clock).collect();
+    let spans: Vec<_> = dated.iter().map(|old| old.metadata.span()).collect();
     let succeed = |Lap { path, mut metadata, .. }: Lap| {
         let span = metadata.span();
-        let older: Vec<_> = dated.iter().filter(|old| span.overlaps(old.metadata.span())).collect();
+        let older: Vec<_> =
+            dated.iter().zip(&spans).filter(|(_, old)| span.overlaps(**old)).map(|(old, _)| old).collect();
         store::inherit(&mut metadata, &older);
         metadata.session = run[0].metadata.session;
         metadata.dropped_rows =

@@ -53,6 +53,8 @@ pub struct Recording {
     is_live: bool,
     /// See [`Description::is_stored`].
     is_stored: bool,
+    /// Whether the laps are temporary files.
+    is_scratch: bool,
     /// The file that is being read.
     file: Option<PathBuf>,
     epoch: Option<Duration>,
@@ -79,6 +81,7 @@ impl Recording {
             options,
             is_live: true,
             is_stored: false,
+            is_scratch: false,
             file: None,
             epoch: None,
             state: State::Idle,
@@ -100,8 +103,8 @@ impl Recording {
         }
     }
 
-    pub(super) fn not_live(self) -> Self {
-        Self { is_live: false, ..self }
+    pub(super) fn into_scratch(self) -> Self {
+        Self { is_live: false, is_scratch: true, ..self }
     }
 
     fn is_timed_live(&self) -> bool {
@@ -293,6 +296,7 @@ impl Recording {
         let track = track.unwrap_or_else(|| Track { name: description.track_name.clone(), ..Track::default() });
         let subject = Subject { track, channels: description.channels.clone(), driver: description.driver.clone() };
         let mut folder = self.folder(subject)?;
+        folder.set_scratch(self.is_scratch);
         folder.set_local_time(description.local_time);
         folder.set_resampled(description.resampled);
         folder.set_vehicle(&description.vehicle);

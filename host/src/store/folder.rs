@@ -97,6 +97,11 @@ impl LapFolder {
         self.template.local_time = local_time;
     }
 
+    /// Says that the laps are temporary, so that none waits for the disk.
+    pub(crate) fn set_scratch(&mut self, is_scratch: bool) {
+        self.shelf.habits.is_scratch = is_scratch;
+    }
+
     /// Says that the rows come from an export of laps.
     pub fn set_resampled(&mut self, resampled: bool) {
         self.template.resampled = resampled;

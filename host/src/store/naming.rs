@@ -13,11 +13,13 @@ pub struct Naming {
     directory: PathBuf,
     /// The last name given and the number that it needed, so that a run of clashes is not walked again and again.
     last_clash: (String, u32),
+    /// Whether the laps are temporary, and so need not outlast a power cut.
+    pub is_scratch: bool,
 }
 
 impl Naming {
     pub fn new(directory: &Path) -> Self {
-        Self { directory: directory.into(), last_clash: Default::default() }
+        Self { directory: directory.into(), last_clash: Default::default(), is_scratch: false }
     }
 
     /// Moves a synced file of rows to its lap's name, for good. After an error or a crash it may be tried again.
@@ -32,9 +34,11 @@ impl Naming {
             number += 1;
             metadata.csv_file = name::numbered(&plain, number);
             let csv = self.directory.join(&metadata.csv_file);
-            if claim(rows, &csv, metadata)? {
+            if claim(rows, &csv, metadata, self.is_scratch)? {
                 // Until this succeeds, another try must come to the same name.
-                sync_directory(&self.directory)?;
+                if !self.is_scratch {
+                    sync_directory(&self.directory)?;
+                }
                 self.last_clash = (plain, number);
                 return Ok(csv);
             }
@@ -43,7 +47,7 @@ impl Naming {
 }
 
 /// The metadata takes its name first, so that no CSV is ever without it. False where another lap has the name.
-fn claim(rows: &Path, csv: &Path, metadata: &Metadata) -> io::Result<bool> {
+fn claim(rows: &Path, csv: &Path, metadata: &Metadata, is_scratch: bool) -> io::Result<bool> {
     let sidecar = name::sidecar(csv);
     // The same metadata may be there from an attempt that was cut off, or from a recorder of the same log.
     let is_ours = || {
@@ -56,7 +60,11 @@ fn claim(rows: &Path, csv: &Path, metadata: &Metadata) -> io::Result<bool> {
         }
     } else {
         let draft = rows.with_extension("meta");
-        write_synced(&draft, &metadata.to_json())?;
+        if is_scratch {
+            std::fs::write(&draft, metadata.to_json())?;
+        } else {
+            write_synced(&draft, &metadata.to_json())?;
+        }
         if !rename_new(&draft, &sidecar)? && !is_ours() {
             return Ok(false);
         }

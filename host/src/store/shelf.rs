@@ -19,6 +19,8 @@ pub struct Habits {
     pub keeps_drivers: bool,
     /// Whether there is time to search the whole folder for an undated drive.
     pub is_thorough: bool,
+    /// Whether the laps are temporary, and so need not outlast a power cut.
+    pub is_scratch: bool,
 }
 
 pub struct Shelf {
@@ -151,7 +153,10 @@ impl Shelf {
         let mut laps = if self.replacement.as_ref().is_some_and(goes_on) { Vec::new() } else { self.settle()? };
         if rivals.is_empty() {
             draft.note(metadata)?;
-            draft.sync()?;
+            self.naming.is_scratch = self.habits.is_scratch;
+            if !self.habits.is_scratch {
+                draft.sync()?;
+            }
             let path = self.naming.place(&draft.rows_path(), metadata)?;
             laps.push(self.rulings.apply(Lap::at(path, metadata.clone())));
             return Ok(laps);

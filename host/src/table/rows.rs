@@ -66,6 +66,14 @@ impl<R: BufRead> Rows<R> {
         &self.channels
     }
 
+    /// Leaves all other channels unknown, which spares reading their cells.
+    pub(crate) fn read_only(&mut self, wanted: impl IntoIterator<Item = usize>) {
+        let wanted: Vec<_> = wanted.into_iter().collect();
+        for (channel, column) in self.columns[FIXED_CHANNELS.len()..].iter_mut().enumerate() {
+            column.take_if(|_| !wanted.contains(&channel));
+        }
+    }
+
     /// Reads the next row into `row`, or says that there is none.
     pub fn next_into(&mut self, row: &mut Row) -> Result<bool> {
         let found = self.next_numbers();

@@ -8,6 +8,7 @@ use lapgate_core::Vector;
 
 use super::course::Course;
 use super::search::rough_match;
+use crate::model::place::turn_to_the_right;
 use crate::model::smooth::{Ends, deviation, gaussian, mean, median};
 
 /// Stations lie a metre apart, or further in a lap that would have more.
@@ -216,7 +217,7 @@ impl<'a> Fit<'a> {
     /// Keeps the projection's slow part, and takes the rest from the distance, which a wider line makes longer.
     fn blend(&mut self) {
         let first = self.first;
-        let turns = first.directions.array_windows().map(|[from, to]| f64::from(from.cross(*to).atan2(from.dot(*to))));
+        let turns = first.directions.array_windows().map(|&[from, to]| turn_to_the_right(from, to));
         let trust = 1.0 / (1.0 + self.noise * self.noise);
         let mut saved = 0.0;
         let mut expected = vec![0.0];

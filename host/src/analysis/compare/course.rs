@@ -172,6 +172,7 @@ impl Fixes {
         let places = PlaceColumns::among(rows.channels());
         let speed = Role::Speed.among(rows.channels());
         let speed = speed.and_then(|column| Some((column, metres_per_second(rows.channels()[column].unit())?)));
+        rows.read_only(places.columns().chain(speed.map(|(column, _)| column)));
         let mut fixes = Self::default();
         rows.each(|row| {
             let time = row.fixed.time.secs_f64();

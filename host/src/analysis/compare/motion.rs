@@ -6,6 +6,7 @@ use super::align::Match;
 use super::course::Course;
 use super::trace::Trace;
 use crate::model::Role;
+use crate::model::place::turn_to_the_right;
 use crate::model::smooth::{deviation, mean};
 use crate::model::unit::GRAVITY;
 
@@ -109,12 +110,10 @@ fn along(metres: [f64; 3], times: [f64; 3]) -> f64 {
 
 /// The speed times the rate of turn, in m/s².
 fn across(metres: [f64; 3], times: [f64; 3], positions: [Vector; 3]) -> f64 {
-    let entry = positions[1] - positions[0];
-    let exit = positions[2] - positions[1];
-    let to_the_right = f64::from(entry.cross(exit).atan2(entry.dot(exit)));
+    let turn = turn_to_the_right(positions[1] - positions[0], positions[2] - positions[1]);
     let seconds = times[2] - times[0];
     let speed = (metres[2] - metres[0]) / seconds;
-    2.0 * speed * to_the_right / seconds
+    2.0 * speed * turn / seconds
 }
 
 #[cfg(test)]

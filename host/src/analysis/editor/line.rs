@@ -37,10 +37,10 @@ impl Line {
             let began = way.length();
             let mut rows = piece.rows()?;
             let places = PlaceColumns::among(rows.channels());
+            rows.read_only(places.columns());
             rows.each(|row| {
-                let place = places.place(&row.values);
-                if let Some(position) =
-                    place.and_then(|place| map.get_or_insert_with(|| Map::around(place)).position(place))
+                if let Some(place) = places.place(&row.values)
+                    && let Some(position) = map.get_or_insert_with(|| Map::around(place)).position(place)
                 {
                     way.push(position, SPACING);
                 }
