@@ -3,7 +3,7 @@
 import { fetchData, keyHeaders } from "./api.js";
 
 /** @typedef {{ name: string, bytes: Blob }} Log */
-/** @typedef {{ session: string, track: string, driver: string, laps: number, valid: number, best: number | null }} Find */
+/** @typedef {{ session: string, track: string, driver: string, laps: number, known: number, valid: number, best: number | null }} Find */
 /** @typedef {{ titles: string[], rows: string[][] }} Excerpt */
 /** @typedef {{ sent?: number, read?: number, note?: string, warning?: string, found?: Find, partOf?: number, failed?: string, ask?: Excerpt, companion?: null }} Step */
 

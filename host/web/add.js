@@ -18,6 +18,7 @@ const STATES = {
   sending: ["Sending", "dim"],
   timing: ["Timing", "dim"],
   added: ["✓ Added", "green"],
+  known: ["✓ Here already", "green"],
   lapless: ["No whole lap", "yellow"],
   asking: ["Which column is which?", "yellow"],
   skipped: ["Passed over", "dim"],
@@ -41,6 +42,8 @@ const isBusy = (entry) => BUSY.includes(entry.report.state);
 const sentence = (text) => text.charAt(0).toUpperCase() + text.slice(1) + (/[.?]$/.test(text) ? "" : ".");
 /** @type {(count: number, noun: string) => string} */
 const counted = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
+/** @type {(finds: Find[], figure: "laps" | "known") => number} */
+const total = (finds, figure) => finds.reduce((sum, find) => sum + find[figure], 0);
 /** @type {(name: string) => Report} */
 const newReport = (name) => ({ name, state: "waiting", percent: 0, finds: [], messages: [], parts: [] });
 /** @type {(report: Report) => Entry} */
@@ -124,9 +127,11 @@ function send(batch, columns) {
  */
 function sumUp(batch, failure) {
   const finds = batch.flatMap((entry) => entry.report.finds).filter((find) => find.laps > 0);
-  const laps = finds.reduce((sum, find) => sum + find.laps, 0);
+  const laps = total(finds, "laps");
+  const known = total(finds, "known");
   const count = (/** @type {State} */ state) => batch.filter((entry) => entry.report.state === state).length;
   const parts = [`Found ${counted(laps, "lap")} in ${counted(new Set(finds.map((find) => find.session)).size, "session")}.`];
+  if (known > 0) parts.push(`${counted(known, "lap")} ${known === 1 ? "was" : "were"} here already.`);
   if (count("asking")) parts.push(`Name the columns of ${counted(count("asking"), "file")}.`);
   if (count("failed")) parts.push(`${counted(count("failed"), "file")} could not be added.`);
   if (failure) parts.push(sentence(failure));
@@ -151,7 +156,9 @@ function hear(batch, file, step) {
   if (step.warning) report.messages.push(["yellow", step.warning]);
   if (step.found) {
     report.finds.push(step.found);
-    report.state = report.finds.some((find) => find.laps > 0) ? "added" : "lapless";
+    const laps = total(report.finds, "laps");
+    if (laps === 0) report.state = "lapless";
+    else report.state = total(report.finds, "known") === laps ? "known" : "added";
   }
   if (step.failed) {
     report.messages.push(["red", step.failed]);

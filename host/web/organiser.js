@@ -16,15 +16,24 @@ export async function isOrganiser() {
  * @param {string} title
  */
 export function ruleButton(lap, title) {
-  const fields = () => [
-    choice("Ruling", "ruling", [["Strike", "strike"], ["Allow", "allow"], ["Add seconds", "penalty"], ["Undo the last ruling", "undo"]]),
-    field("Seconds to add", { name: "seconds", type: "number", step: "0.001", min: "0.001", value: "5" }),
-    field("Reason", { name: "reason" }),
-  ];
-  const button = dialogButton("Rule", title, fields, (form) =>
+  const button = dialogButton("Rule", title, rulingFields, (form) =>
     postData("rule", { lap, ruling: form.get("ruling"), seconds: Number(form.get("seconds")), reason: form.get("reason") }),
   );
   return keepsFocus(`rule ${lap}`, button);
+}
+
+function rulingFields() {
+  const ruling = choice("Ruling", "ruling", [["Strike", "strike"], ["Allow", "allow"], ["Add seconds", "penalty"], ["Undo the last ruling", "undo"]]);
+  const seconds = input({ name: "seconds", type: "number", step: "0.001", min: "0.001", value: "5", required: true });
+  const penalty = element("label", "", "Seconds to add", seconds);
+  const follow = () => {
+    penalty.hidden = ruling.querySelector("select")?.value !== "penalty";
+    // A hidden field that is wrong would hold up the form, unless it is disabled.
+    seconds.toggleAttribute("disabled", penalty.hidden);
+  };
+  ruling.addEventListener("change", follow);
+  follow();
+  return [ruling, penalty, field("Reason", { name: "reason" })];
 }
 
 /**

@@ -1,5 +1,6 @@
 //! Records files that were handed over, and tells what becomes of each.
 
+use std::collections::HashSet;
 use std::path::{MAIN_SEPARATOR, Path, PathBuf};
 use std::sync::{Arc, Mutex};
 use std::thread::{self, ThreadId};
@@ -8,7 +9,7 @@ use serde::Serialize;
 
 use super::ideal::with_ideal_laps;
 use crate::error::{Error, InputError, Result};
-use crate::model::SessionId;
+use crate::model::{LapId, SessionId};
 use crate::record::delivery::Delivered;
 use crate::record::feed::{holds_markers_of, is_companion};
 use crate::record::{Feed, Options, Recording};
@@ -45,7 +46,10 @@ pub struct Find {
     session: SessionId,
     track: String,
     driver: String,
+    /// Those that were finished.
     laps: usize,
+    /// How many of them the folder had already.
+    known: usize,
     valid: usize,
     best: Option<f64>,
 }
@@ -60,6 +64,8 @@ struct Teller {
     recorder: ThreadId,
     position: Mutex<Position>,
     laps: Mutex<Vec<Lap>>,
+    /// The finished laps that the folder has by now.
+    known: Mutex<HashSet<LapId>>,
     hear: Hearer,
 }
 
@@ -91,6 +97,9 @@ pub fn take_in(files: Vec<Delivered>, root: &Path, mut options: Options, hear: H
     let _turn = lock(&TURN);
     // Only a whole path can be told from the words around it.
     options.output = std::path::absolute(&options.output)?;
+    // A folder that is missing has no laps, and any other fault of it shows when the first lap is written.
+    let present = store::find(&options.output).unwrap_or_default().into_iter();
+    let known = present.filter(|lap| lap.result.verdict.is_finished()).map(|lap| lap.id()).collect();
     let teller = Arc::new(Teller {
         files,
         root: root.into(),
@@ -98,6 +107,7 @@ pub fn take_in(files: Vec<Delivered>, root: &Path, mut options: Options, hear: H
         recorder: thread::current().id(),
         position: Mutex::default(),
         laps: Mutex::default(),
+        known: Mutex::new(known),
         hear,
     });
     let progress = teller.clone();
@@ -196,15 +206,18 @@ impl Teller {
         driven.sort_by_key(|lap| lap.metadata.session);
         for laps in driven.chunk_by(|a, b| a.metadata.session == b.metadata.session) {
             let valid = || laps.iter().filter(|lap| lap.result.is_valid());
+            let finished = || laps.iter().filter(|lap| lap.result.verdict.is_finished());
             let metadata = &laps[0].metadata;
             let find = Find {
                 session: metadata.session,
                 track: metadata.track_name.clone(),
                 driver: metadata.driver.clone(),
-                laps: laps.iter().filter(|lap| lap.result.verdict.is_finished()).count(),
+                laps: finished().count(),
+                known: finished().filter(|lap| lock(&self.known).contains(&lap.id())).count(),
                 valid: valid().count(),
                 best: valid().map(|lap| lap.result.time).min().map(|time| time.secs_f64()),
             };
+            lock(&self.known).extend(finished().map(|lap| lap.id()));
             (self.hear)(file, Step::Found(find));
         }
     }
