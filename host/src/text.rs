@@ -12,6 +12,7 @@ use crate::error::{Limit, Result};
 
 const LABEL_LETTERS: usize = 100;
 const SENTENCE_LETTERS: usize = 500;
+const FILE_NAME_LETTERS: usize = 60;
 
 /// Loggers and spreadsheets write `°` in UTF-8 or in Latin-1, and do not say which.
 pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
@@ -51,7 +52,7 @@ pub fn inert(text: &str) -> String {
 /// One component of a path that is legal on Windows and FAT, and neither hidden nor a device.
 pub fn file_name(text: &str) -> String {
     let legal = |letter: char| if letter.is_alphanumeric() || " -_,.".contains(letter) { letter } else { '_' };
-    let name: String = text.trim().chars().map(legal).take(60).collect();
+    let name: String = text.trim().chars().map(legal).take(FILE_NAME_LETTERS).collect();
     let name = name.trim_end_matches(['.', ' ']);
     let stem = name.split('.').next().unwrap_or_default().trim().to_ascii_uppercase();
     let numbered = |prefix| stem.strip_prefix(prefix).is_some_and(|digit: &str| digit.chars().count() == 1);

@@ -5,9 +5,10 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::Standings;
+use super::gather::{counterpart, run_with, window};
 use crate::Result;
 use crate::model::{LapId, LapResult, Sector, Track};
-use crate::record::{time_again, unbroken_runs};
+use crate::record::unbroken_runs;
 use crate::store::{self, Lap, TrackLaps};
 
 /// Remembers what it has timed, so that a new lap costs only itself and its neighbour.
@@ -40,7 +41,7 @@ impl CommonGates {
                 moved.extend(set.iter().map(|lap| (lap.path.clone(), untimed(lap))));
                 for run in unbroken_runs(set) {
                     for (index, lap) in run.iter().enumerate().filter(|(_, lap)| lap.metadata.valid) {
-                        let result = self.time(lap, window(&run, index), model, &mut known);
+                        let result = self.time(lap, window(&run, index, is_clean), model, &mut known);
                         moved.insert(lap.path.clone(), Some(on_gates_of(model, lap, result)));
                     }
                 }
@@ -75,23 +76,18 @@ fn model(track: &TrackLaps) -> Option<&Lap> {
     track.laps().any(|lap| lap.metadata.driver != oldest.metadata.driver).then_some(oldest)
 }
 
-/// A lap with its neighbours, in which another start line lies. One that does not count lends no rows.
-fn window(run: &[Lap], index: usize) -> &[Lap] {
-    let lends = |other: &usize| run.get(*other).is_some_and(|lap| lap.result.verdict.reason().is_none());
-    let first = index.checked_sub(1).filter(lends).unwrap_or(index);
-    let last = Some(index + 1).filter(lends).unwrap_or(index);
-    &run[first..=last]
+/// A lap that does not count lends no rows to one that does.
+fn is_clean(lap: &Lap) -> bool {
+    lap.result.verdict.reason().is_none()
 }
 
-/// The valid lap on other gates that holds this one's middle, as files in `scratch`.
-fn counterpart(lap: &Lap, window: &[Lap], track: &Track, scratch: &Path) -> Result<Option<Lap>> {
-    let timed = time_again(window, track, scratch)?;
-    Ok(timed.into_iter().find(|new| new.id() == lap.id() && new.metadata.valid))
+fn valid_counterpart(lap: &Lap, window: &[Lap], track: &Track, scratch: &Path) -> Result<Option<Lap>> {
+    Ok(counterpart(lap, window, track, scratch)?.filter(|new| new.metadata.valid))
 }
 
 fn result_on(track: &Track, lap: &Lap, window: &[Lap]) -> Result<Option<LapResult>> {
     let scratch = tempfile::tempdir()?;
-    Ok(counterpart(lap, window, track, scratch.path())?.map(|new| new.metadata.result()))
+    Ok(valid_counterpart(lap, window, track, scratch.path())?.map(|new| new.metadata.result()))
 }
 
 impl Standings {
@@ -99,18 +95,16 @@ impl Standings {
     /// Where there are no such rows, it is the lap as it was recorded.
     pub fn with_rows(&self, lap: &Lap, scratch: &Path) -> Result<Lap> {
         let Some(own) = lap.recorded.as_deref() else { return Ok(lap.clone()) };
-        let is_beside = |other: &&Lap| other.metadata.session == own.metadata.session;
-        let session: Vec<_> = self.laps().map(Lap::as_recorded).filter(is_beside).cloned().collect();
-        for run in unbroken_runs(&session) {
-            if let Some(index) = run.iter().position(|other| other == own && own.metadata.valid) {
-                let folder = tempfile::tempdir_in(scratch)?.keep();
-                let timed = counterpart(own, window(&run, index), &lap.metadata.track(), &folder)?;
-                let mut timed = timed.unwrap_or_else(|| own.clone());
-                timed.metadata.lap_index = own.metadata.lap_index;
-                return Ok(timed);
+        let run = run_with(own, self.laps().map(Lap::as_recorded));
+        let timed = match run {
+            Some((run, index)) if own.metadata.valid => {
+                valid_counterpart(own, window(&run, index, is_clean), &lap.metadata.track(), scratch)?
             }
-        }
-        Ok(own.clone())
+            _ => None,
+        };
+        let mut timed = timed.unwrap_or_else(|| own.clone());
+        timed.metadata.lap_index = own.metadata.lap_index;
+        Ok(timed)
     }
 }
 

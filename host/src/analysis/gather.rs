@@ -80,6 +80,29 @@ pub(super) fn on_other_gates(laps: &[Lap], track: &Track, scratch: &Path) -> Res
     Ok(retimed)
 }
 
+/// The lap that takes one's place on a track, from the rows of a `window` of laps around it.
+pub(super) fn counterpart(lap: &Lap, window: &[Lap], track: &Track, scratch: &Path) -> Result<Option<Lap>> {
+    Ok(on_other_gates(window, track, scratch)?.into_iter().find(|new| new.id() == lap.id()))
+}
+
+/// The unbroken run of a lap's session that holds it, and its place there.
+pub(super) fn run_with<'a>(lap: &Lap, laps: impl IntoIterator<Item = &'a Lap>) -> Option<(Vec<Lap>, usize)> {
+    let is_beside = |other: &&Lap| other.metadata.session == lap.metadata.session;
+    let session: Vec<_> = laps.into_iter().filter(is_beside).cloned().collect();
+    unbroken_runs(&session).into_iter().find_map(|run| {
+        let index = run.iter().position(|other| other.id() == lap.id())?;
+        Some((run, index))
+    })
+}
+
+/// A lap with those of its two neighbours that may lend their rows, in which another start line lies.
+pub(super) fn window(run: &[Lap], index: usize, may_lend: fn(&Lap) -> bool) -> &[Lap] {
+    let lends = |other: &usize| run.get(*other).is_some_and(may_lend);
+    let first = index.checked_sub(1).filter(lends).unwrap_or(index);
+    let last = Some(index + 1).filter(lends).unwrap_or(index);
+    &run[first..=last]
+}
+
 /// Whether laps that were timed on some gates have a valid one that goes the way of a known lap.
 /// Another layout of a circuit may pass the same gates.
 pub(super) fn is_same_road(known: &Lap, retimed: &[Lap]) -> bool {

@@ -11,6 +11,7 @@ use super::{Rolling, SessionLaps, Standings, Winners};
 use crate::error::{LapsError, Result};
 use crate::model::{LapId, SessionId, TrackId};
 use crate::store::{Lap, TrackLaps};
+use crate::text;
 
 /// A lap whose distance differs from the best lap's by more than this share went another way.
 const OTHER_WAY: f64 = 0.25;
@@ -35,6 +36,7 @@ pub struct Summary<'a> {
     vehicle: &'a str,
     began: i64,
     local_time: bool,
+    /// Those that were finished.
     laps: usize,
     valid_laps: usize,
     best: Option<Offer>,
@@ -95,6 +97,12 @@ struct RollingLine {
     sector: usize,
 }
 
+impl From<Rolling<'_>> for RollingLine {
+    fn from(rolling: Rolling<'_>) -> Self {
+        Self { time: rolling.time.secs_f64(), lap: rolling.lap.result.number, sector: rolling.sector + 1 }
+    }
+}
+
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 struct Rival<'a> {
@@ -117,9 +125,8 @@ impl<'a> Outing<'a> {
 
     /// The one with a lap or, should that be gone, the first of a session.
     pub fn find(standings: &'a Standings, session: &str, lap: &str) -> Result<Self> {
-        let id = |text: &str| serde_json::Value::from(text);
-        let session = serde_json::from_value::<SessionId>(id(session)).ok();
-        let lap = serde_json::from_value::<LapId>(id(lap)).ok();
+        let session = session.parse().ok();
+        let lap = lap.parse().ok();
         Self::with(standings, |other| Some(other.id()) == lap)
             .or_else(|| Self::with(standings, |other| Some(other.metadata.session) == session))
             .ok_or(LapsError::NoSession.into())
@@ -143,14 +150,14 @@ impl<'a> Outing<'a> {
     /// What there is to gain on its best lap, without drift. With drift it reads laps, and takes a while.
     pub fn gain(&self, gains: &mut Gains) -> Option<f64> {
         let gain = gains.of(self.session.laps.iter().map(|lap| lap.as_recorded()))?;
-        let best = Winners::among(self.session.laps.iter().copied()).bests.lap()?;
+        let best = self.winners().bests.lap()?;
         // It is the difference of the times as they are shown.
-        Some((crate::text::to_millis(best) - crate::text::to_millis(best - gain)).secs_f64())
+        Some((text::to_millis(best) - text::to_millis(best - gain)).secs_f64())
     }
 
     /// It reads laps, and takes a while.
     pub fn tour(&self) -> Result<Option<Tour>> {
-        Tour::of(&self.recorded())
+        Tour::of(&self.recorded(), self.track)
     }
 
     pub fn report(&self) -> Report<'a> {
@@ -177,15 +184,13 @@ impl<'a> Outing<'a> {
                 sectors: (0..lap.result.sectors.len()).map(sector).collect(),
             }
         };
-        let best = Winners::among(self.session.laps.iter().copied()).bests.lap();
-        let rolling = Rolling::best(&self.session.laps).filter(|rolling| Some(rolling.time) < best).map(|rolling| {
-            RollingLine { time: rolling.time.secs_f64(), lap: rolling.lap.result.number, sector: rolling.sector + 1 }
-        });
-        let earlier = Winners::among(self.drivers_laps().filter(|lap| lap.metadata.began() < self.session.began()));
+        let rolling = Rolling::best(&self.session.laps).filter(|rolling| Some(rolling.time) < own.bests.lap());
+        let began = self.session.began();
+        let earlier = Winners::among(self.drivers_laps().filter(|lap| lap.metadata.began() < began));
         Report {
             summary: self.summary(&overall, earlier.lap),
             laps: self.session.laps.iter().map(line).collect(),
-            rolling,
+            rolling: rolling.map(RollingLine::from),
             rivals: self.rivals(&overall),
         }
     }
@@ -225,7 +230,7 @@ impl<'a> Outing<'a> {
             vehicle: &first.metadata.vehicle,
             began: self.session.began(),
             local_time: first.metadata.local_time,
-            laps: laps.iter().filter(|lap| lap.result.is_attempt()).count(),
+            laps: laps.iter().filter(|lap| lap.result.verdict.is_finished()).count(),
             valid_laps: laps.iter().filter(|lap| lap.result.is_valid()).count(),
             best: best.map(|best| offer(best, self.gates, None)),
             median: self.session.median().map(Duration::secs_f64),

@@ -80,7 +80,7 @@ impl Classification {
             let best = Winners::among(laps.iter().copied()).lap;
             Placing {
                 driver: driver.into(),
-                stages: best.iter().count(),
+                stages: usize::from(best.is_some()),
                 time: best.map(|lap| text::to_millis(lap.result.time)),
                 lap: best.map(Lap::id),
                 run: best.and_then(|best| Some(1 + laps.iter().position(|lap| lap.id() == best.id())?)),

@@ -54,6 +54,7 @@ impl<'a> Season<'a> {
         [Classification::overall(shared)].into_iter().chain(stages).collect()
     }
 
+    /// The overall standing comes first.
     fn of_event(self, event: &Event) -> Vec<Classification> {
         let mut taken = HashSet::new();
         let mut stages = Vec::new();
@@ -74,7 +75,9 @@ impl<'a> Season<'a> {
         for track in others.into_iter().filter(|track| taken.insert(track.id)) {
             let name = format!("{} (not counted: another stage fits the event's name for it)", self.name_of(track));
             let table = Classification::among(&name, runs_in(event, track));
-            stages.extend((!table.lines.is_empty()).then_some(table));
+            if !table.lines.is_empty() {
+                stages.push(table);
+            }
         }
         [overall].into_iter().chain(stages).collect()
     }
@@ -99,7 +102,8 @@ impl<'a> Season<'a> {
         let events = &self.league.events;
         let mut drivers = BTreeMap::<String, Vec<Option<u32>>>::new();
         for (number, event) in events.iter().enumerate() {
-            for line in self.of_event(event).swap_remove(0).lines {
+            let overall = self.of_event(event).swap_remove(0);
+            for line in overall.lines {
                 let points = line.position.map(|position| self.league.points.get(position - 1).copied().unwrap_or(0));
                 drivers.entry(line.driver).or_insert_with(|| vec![None; events.len()])[number] = points;
             }
@@ -130,7 +134,7 @@ impl<'a> Season<'a> {
     pub(super) fn tracks_called(self, text: &str) -> Vec<&'a TrackLaps> {
         let wanted = text.trim().to_lowercase();
         let names = |track: &TrackLaps| -> HashSet<_> {
-            let recorded = track.laps().map(|lap| lap.recorded.as_deref().unwrap_or(lap));
+            let recorded = track.laps().map(Lap::as_recorded);
             let own = recorded.map(|lap| lap.metadata.track_name.to_lowercase());
             own.chain([self.name_of(track).to_lowercase()]).collect()
         };

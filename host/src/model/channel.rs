@@ -4,8 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use lapgate_core::csv::{DECIMALS, FIXED_CHANNELS};
 
-use super::KMH_IN_MPS;
-use super::{Interpolation, Role, unit};
+use super::{Interpolation, KMH_IN_MPS, Role, unit};
 use crate::error::{Limit, Result};
 use crate::{MAX_CHANNELS, text};
 
@@ -119,8 +118,9 @@ pub(crate) fn make_unique(channels: &mut [Channel]) -> Result<()> {
     for channel in channels {
         let plain = channel.name.clone();
         while !taken.insert(channel.name.clone()) {
-            channel.name =
-                format!("{plain}_{}", repeats.entry(plain.clone()).and_modify(|count| *count += 1).or_insert(2));
+            let number = repeats.entry(plain.clone()).or_insert(1);
+            *number += 1;
+            channel.name = format!("{plain}_{number}");
         }
     }
     Ok(())
@@ -132,7 +132,7 @@ pub(crate) fn metres_per_second(unit: &str) -> Option<f64> {
         "ms" | "mps" | "msec" => Some(1.0),
         "kmh" | "kph" | "kmph" | "kmhr" => Some(1.0 / KMH_IN_MPS),
         "mph" | "mih" => Some(0.44704),
-        "kn" | "kt" | "kts" | "knots" => Some(1.852 / KMH_IN_MPS),
+        "kn" | "kt" | "kts" | "knots" => Some(unit::KMH_IN_KNOT / KMH_IN_MPS),
         "fts" => Some(0.3048),
         _ => None,
     }

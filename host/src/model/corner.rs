@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::Place;
-use super::place::{Map, heading_of};
+use super::place::{EXTENTS, HEADINGS, Map, heading_of};
 use super::shape::Shape;
 use crate::text;
 
@@ -60,10 +60,10 @@ impl TryFrom<Fields> for Corner {
     type Error = &'static str;
 
     fn try_from(fields: Fields) -> Result<Self, Self::Error> {
-        if fields.heading.is_some_and(|heading| !(-360.0..=360.0).contains(&heading)) {
+        if fields.heading.is_some_and(|heading| !HEADINGS.contains(&heading)) {
             return Err("a corner's heading must be within 360 degrees");
         }
-        if fields.length.is_some_and(|length| !(0.01..=1e5).contains(&length)) {
+        if fields.length.is_some_and(|length| !EXTENTS.contains(&length)) {
             return Err("a corner's length must be a positive number of metres");
         }
         Ok(Self {

@@ -1,10 +1,15 @@
 //! Places on the globe or in a simulator, and the flat map on which the core sees them.
 
 use std::fmt;
+use std::ops::RangeInclusive;
 
 use lapgate_core::Vector;
 use lapgate_core::geo::{LatLon, Projection};
 use serde::{Deserialize, Serialize};
+
+/// The degrees that a track file may give as a heading, and the metres as a gate's width or a corner's length.
+pub(super) const HEADINGS: RangeInclusive<f64> = -360.0..=360.0;
+pub(super) const EXTENTS: RangeInclusive<f64> = 0.01..=1e5;
 
 /// Where a car or a gate is.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]

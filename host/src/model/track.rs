@@ -7,7 +7,7 @@ use lapgate_core::track::DEFAULT_MIN_LAP;
 use lapgate_core::{Duration, Kind};
 use serde::{Deserialize, Serialize};
 
-use super::place::{Map, turn_between};
+use super::place::{EXTENTS, HEADINGS, Map, turn_between};
 use super::{Corner, Place};
 use crate::error::{InputError, Limit, Locate, Location, Result, TrackError};
 use crate::{MAX_SECTORS, text};
@@ -85,10 +85,10 @@ impl TryFrom<GateFields> for Gate {
     fn try_from(fields: GateFields) -> Result<Self, Self::Error> {
         let place = Place::from_keys([fields.lat, fields.lon, fields.x, fields.z])?;
         let width = fields.width.unwrap_or(DEFAULT_WIDTH);
-        if !(0.01..=1e5).contains(&width) {
+        if !EXTENTS.contains(&width) {
             return Err("a gate's width must be a positive number of metres");
         }
-        if fields.heading.is_some_and(|heading| !(-360.0..=360.0).contains(&heading)) {
+        if fields.heading.is_some_and(|heading| !HEADINGS.contains(&heading)) {
             return Err("a gate's heading must be within 360 degrees");
         }
         Ok(Self { place, heading: fields.heading, width })

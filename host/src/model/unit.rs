@@ -5,6 +5,9 @@ use super::channel::metres_per_second;
 /// One metre a second, in km/h.
 pub const KMH_IN_MPS: f64 = 3.6;
 
+/// One knot, in km/h.
+pub const KMH_IN_KNOT: f64 = 1.852;
+
 /// In metres a second squared.
 pub const GRAVITY: f64 = 9.806_65;
 

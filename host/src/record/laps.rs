@@ -143,6 +143,7 @@ pub(super) fn replay(run: &[Lap], track: Option<&Track>, out: &mut dyn Output) -
         local_time: first.metadata.local_time,
         is_stored: false,
         resampled: first.metadata.resampled,
+        exact_positions: first.metadata.exact_positions,
     }))?;
     if keeps_ends(first) && first.result.is_attempt() {
         out.take(Item::Signal(on_unix_clock(first).metadata.span().start, Signal::Start))?;

@@ -299,6 +299,7 @@ impl Recording {
         folder.set_scratch(self.is_scratch);
         folder.set_local_time(description.local_time);
         folder.set_resampled(description.resampled);
+        folder.set_exact_positions(description.exact_positions);
         folder.set_vehicle(&description.vehicle);
         let session = Session::with_listener(folder, &self.options.sampling, listener)?;
         Ok(Timing::new(session, takes_signals, starts_at_once))

@@ -50,6 +50,8 @@ pub struct Description {
     pub is_stored: bool,
     /// Whether this is an export of laps, whose rows are not the logger's own.
     pub resampled: bool,
+    /// Whether its latitudes and longitudes are a simulator's, and so have no receiver's error.
+    pub exact_positions: bool,
 }
 
 /// What a log says about its gates.

@@ -107,6 +107,11 @@ impl LapFolder {
         self.template.resampled = resampled;
     }
 
+    /// Says that the latitudes and longitudes are a simulator's.
+    pub fn set_exact_positions(&mut self, exact_positions: bool) {
+        self.template.exact_positions = exact_positions;
+    }
+
     /// Holds for the running lap and those after it.
     pub(crate) fn set_ending(&mut self, ending: Ending) {
         self.template.ending = ending;

@@ -90,6 +90,9 @@ pub struct Metadata {
     /// Whether the rows come from an export of laps, and so are not the logger's own.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub resampled: bool,
+    /// Whether its latitudes and longitudes are a simulator's, and so have no receiver's error.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub exact_positions: bool,
     /// Circuit or stage.
     pub track_kind: Kind,
     /// The track's length, where it is known.

@@ -4,28 +4,27 @@ use std::collections::HashSet;
 
 use axum::body::Body;
 use axum::extract::{Query, State};
-use axum::http::{StatusCode, header};
+use axum::http::header;
 use axum::response::{IntoResponse, Response};
-use axum::routing::{MethodRouter, get};
+use axum::routing::get;
 use axum::{Json, Router};
 use futures_util::stream;
 use serde_json::{Value, json};
 use tokio::io::AsyncReadExt;
 
+use super::answer::{Pairs, from_season, values};
 use super::{PAGE, league};
 use crate::analysis::compare::Comparison;
 use crate::analysis::{Season, Standings, Winners};
 use crate::error::{LapsError, Result};
 use crate::model::LapId;
 use crate::relay::View;
-use crate::store::{self, Lap, League, TrackLaps, name};
+use crate::store::{self, Lap, TrackLaps, name};
 use crate::text;
 
 pub const TABLE: &str = "text/csv; charset=utf-8";
 const MOST_LINE_POINTS: usize = 2000;
 const CHUNK_BYTES: usize = 1 << 16;
-
-pub type Pairs = [(String, String)];
 
 pub fn routes() -> Router<View> {
     Router::new()
@@ -33,20 +32,6 @@ pub fn routes() -> Router<View> {
         .route("/laps", from_season(laps))
         .route("/file", from_season(download))
         .route("/compare", from_season(comparison))
-}
-
-/// Answers from the folder as it is now, away from the relay's own thread.
-pub fn from_season(answer: fn(Season<'_>, &Pairs) -> Result<Response>) -> MethodRouter<View> {
-    get(async move |State(view): State<View>, Query(query): Query<Vec<(String, String)>>| {
-        let work =
-            move || answer(Season { standings: &view.standings(), league: &League::load(view.folder())? }, &query);
-        match tokio::task::spawn_blocking(work).await {
-            Ok(Ok(response)) => response,
-            // Only the cause: what is around it names this machine's paths.
-            Ok(Err(error)) => (StatusCode::NOT_FOUND, error.cause().to_string()).into_response(),
-            Err(_) => StatusCode::INTERNAL_SERVER_ERROR.into_response(),
-        }
-    })
 }
 
 async fn line(State(view): State<View>, Query(query): Query<Vec<(String, String)>>) -> impl IntoResponse {
@@ -113,19 +98,12 @@ fn download(season: Season<'_>, query: &Pairs) -> Result<Response> {
 }
 
 fn comparison(Season { standings, .. }: Season<'_>, query: &Pairs) -> Result<Response> {
-    let scratch = tempfile::tempdir()?;
-    let laps = chosen(standings, query)?;
-    let timed: Vec<_> = laps.iter().map(|lap| standings.with_rows(lap, scratch.path())).collect::<Result<_>>()?;
-    let comparison = Comparison::at_home(&timed, &laps.iter().map(Lap::directory).collect::<Vec<_>>())?;
+    let comparison = Comparison::among(standings, &chosen(standings, query)?)?;
     Ok(([(header::CONTENT_TYPE, PAGE)], comparison.to_html()).into_response())
 }
 
 fn chosen(standings: &Standings, query: &Pairs) -> Result<Vec<Lap>> {
     values(query, "lap").map(|id| store::with_id(standings.laps(), id).cloned()).collect()
-}
-
-pub fn values<'a>(query: &'a Pairs, wanted: &'a str) -> impl Iterator<Item = &'a str> {
-    query.iter().filter(move |(name, _)| name == wanted).map(|(_, value)| value.as_str())
 }
 
 /// Browsers take the encoded name. The plain one is for clients such as curl, which know no other.

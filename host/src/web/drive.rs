@@ -8,6 +8,7 @@ use axum::{Extension, Json, Router};
 use serde::Deserialize;
 use serde_json::json;
 
+use super::answer::blocking;
 use crate::error::RequestError;
 use crate::relay::{DriveError, Plan, View, Visitor};
 use crate::source::{Source, game};
@@ -68,18 +69,14 @@ async fn stop(State(view): State<View>, Extension(visitor): Extension<Visitor>) 
     answer(&visitor, move || Ok(view.stop_drive()?)).await
 }
 
-async fn answer<T: IntoResponse + Send + 'static>(
+async fn answer<T: IntoResponse>(
     visitor: &Visitor,
     work: impl FnOnce() -> Result<T, Refusal> + Send + 'static,
 ) -> Response {
     if visitor.needs_key {
         return (StatusCode::FORBIDDEN, Refusal::Elsewhere.to_string()).into_response();
     }
-    match tokio::task::spawn_blocking(work).await {
-        Ok(Ok(done)) => done.into_response(),
-        Ok(Err(refusal)) => (StatusCode::BAD_REQUEST, refusal.to_string()).into_response(),
-        Err(_) => StatusCode::INTERNAL_SERVER_ERROR.into_response(),
-    }
+    blocking(move || work().map_err(|refusal| (StatusCode::BAD_REQUEST, refusal.to_string()))).await
 }
 
 impl Start {

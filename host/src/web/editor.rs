@@ -2,22 +2,18 @@
 
 use std::sync::Mutex;
 
-use axum::extract::{Query, State};
-use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
-use axum::routing::{MethodRouter, get};
+use axum::routing::MethodRouter;
 use axum::{Json, Router};
 use serde::Deserialize;
 use serde_json::json;
 
+use super::answer::{Pairs, posting, reading, values, with_season};
 use super::data::attachment;
-use super::league::answering;
-use crate::analysis::Season;
 use crate::analysis::editor::{Edit, Editor, Target};
 use crate::error::{Error, LapsError, Result};
-use crate::model::{LapId, SessionId, TrackId};
+use crate::model::{LapId, TrackId};
 use crate::relay::View;
-use crate::store::League;
 use crate::{lock, text};
 
 /// The scripts, by their names in `host/web`.
@@ -32,12 +28,6 @@ const TEXT: &str = "text/plain; charset=utf-8";
 /// Two saves at once would each replace the same old laps.
 static SAVING: Mutex<()> = Mutex::new(());
 
-#[derive(Deserialize)]
-struct Address {
-    track: Option<String>,
-    session: Option<String>,
-}
-
 /// It lies beside the fields of an [`Edit`], which `flatten` could not read where `serde_json` has arbitrary precision.
 #[derive(Deserialize)]
 struct Request {
@@ -47,19 +37,17 @@ struct Request {
 
 pub fn routes() -> Router<View> {
     Router::new()
-        .route("/editor", reading(plan))
-        .route("/editor/track.toml", reading(|editor| track_file(&editor?)))
-        .route("/editor/TRACK.TXT", reading(|editor| logger_file(&editor?)))
-        .route("/editor/try", answering(try_out))
-        .route("/editor/save", answering(save))
+        .route("/editor", from_editor(plan))
+        .route("/editor/track.toml", from_editor(|editor| track_file(&editor?)))
+        .route("/editor/TRACK.TXT", from_editor(|editor| logger_file(&editor?)))
+        .route("/editor/try", posting(try_out))
+        .route("/editor/save", posting(save))
 }
 
-impl Address {
-    fn target(&self) -> Option<Target> {
-        match self.session.as_ref().filter(|session| !session.is_empty()) {
-            Some(session) => session.parse::<SessionId>().ok().map(Target::Session),
-            None => self.track.as_ref()?.parse().ok().map(Target::Track),
-        }
+fn target(query: &Pairs) -> Option<Target> {
+    match values(query, "session").find(|session| !session.is_empty()) {
+        Some(session) => session.parse().ok().map(Target::Session),
+        None => values(query, "track").next()?.parse().ok().map(Target::Track),
     }
 }
 
@@ -68,20 +56,11 @@ fn with_editor(
     target: Target,
     work: impl FnOnce(Result<Editor<'_>>) -> Result<Response>,
 ) -> Result<Response> {
-    let season = Season { standings: &view.standings(), league: &League::load(view.folder())? };
-    work(Editor::open(season, view.folder(), target))
+    with_season(view, |season| work(Editor::open(season, view.folder(), target)))
 }
 
-fn reading(answer: fn(Result<Editor<'_>>) -> Result<Response>) -> MethodRouter<View> {
-    get(async move |State(view): State<View>, Query(address): Query<Address>| {
-        let work = move || with_editor(&view, address.target().ok_or(LapsError::UnknownTrack)?, answer);
-        match tokio::task::spawn_blocking(work).await {
-            Ok(Ok(response)) => response,
-            // Only the cause: what is around it names this machine's paths.
-            Ok(Err(error)) => (StatusCode::NOT_FOUND, error.cause().to_string()).into_response(),
-            Err(_) => StatusCode::INTERNAL_SERVER_ERROR.into_response(),
-        }
-    })
+fn from_editor(answer: fn(Result<Editor<'_>>) -> Result<Response>) -> MethodRouter<View> {
+    reading(move |view, query| with_editor(view, target(query).ok_or(LapsError::UnknownTrack)?, answer))
 }
 
 fn plan(editor: Result<Editor<'_>>) -> Result<Response> {

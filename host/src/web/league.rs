@@ -1,25 +1,22 @@
 //! The results and the season, and what the organiser and the steward change in them.
 
-use axum::body::Bytes;
-use axum::extract::State;
-use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
-use axum::routing::{MethodRouter, post};
 use axum::{Json, Router};
 use serde::Deserialize;
 use serde_json::json;
 
-use super::data::{Pairs, TABLE, attachment, from_season, values};
+use super::answer::{Pairs, changing, from_season, values};
+use super::data::{TABLE, attachment};
 use super::results;
 use crate::analysis::{self, Classification, Order, Season};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::model::Ruling;
 use crate::relay::View;
 use crate::store::{self, Event};
 
 /// The steward's word on a lap. The relay gives it its time.
 #[derive(Deserialize)]
-struct Verdict {
+struct RulingRequest {
     lap: String,
     #[serde(flatten)]
     ruling: Ruling,
@@ -64,35 +61,12 @@ fn overview(season: Season<'_>, _: &Pairs) -> Result<Response> {
     Ok(Json(overview).into_response())
 }
 
-/// Only the organiser's requests come this far.
-pub fn changing(change: fn(&View, &[u8]) -> Result<()>) -> MethodRouter<View> {
-    answering(move |view, body| change(view, body).map(|()| StatusCode::NO_CONTENT.into_response()))
-}
-
-/// The same for a request that has an answer.
-pub fn answering(
-    change: impl Fn(&View, &[u8]) -> Result<Response> + Copy + Send + Sync + 'static,
-) -> MethodRouter<View> {
-    post(async move |State(view): State<View>, body: Bytes| {
-        match tokio::task::spawn_blocking(move || change(&view, &body)).await {
-            Ok(Ok(response)) => response,
-            Ok(Err(error)) => {
-                let is_ours = matches!(error.cause(), Error::Io(_));
-                let status = if is_ours { StatusCode::INTERNAL_SERVER_ERROR } else { StatusCode::BAD_REQUEST };
-                // Only the cause: what is around it names this machine's paths.
-                (status, error.cause().to_string()).into_response()
-            }
-            Err(_) => StatusCode::INTERNAL_SERVER_ERROR.into_response(),
-        }
-    })
-}
-
 fn organise(view: &View, body: &[u8]) -> Result<()> {
     serde_json::from_slice::<Order>(body)?.carry_out(view.folder(), &view.standings()).map(drop)
 }
 
 fn rule(view: &View, body: &[u8]) -> Result<()> {
-    let Verdict { lap, ruling } = serde_json::from_slice(body)?;
+    let RulingRequest { lap, ruling } = serde_json::from_slice(body)?;
     let standings = view.standings();
     let lap = store::with_id(standings.laps(), &lap)?;
     analysis::rule(lap, ruling.decision, &ruling.reason, view.folder()).map(drop)

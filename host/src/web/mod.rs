@@ -1,6 +1,7 @@
 //! The pages and their data over HTTP.
 
 mod add;
+mod answer;
 mod data;
 mod drive;
 mod editor;

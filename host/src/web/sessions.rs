@@ -9,8 +9,8 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::PAGE;
-use super::data::{Pairs, attachment, from_season, values};
-use super::league::changing;
+use super::answer::{Pairs, changing, from_season, values};
+use super::data::attachment;
 use crate::analysis::compare::{Gains, offline_page};
 use crate::analysis::outing::{self, Outing};
 use crate::analysis::{self, Season};
@@ -52,14 +52,8 @@ pub fn routes() -> Router<View> {
     let router = Router::new()
         .route("/sessions", from_season(list))
         .route("/gains", from_season(gains))
-        .route(
-            "/session",
-            from_season(|season, query| Ok(Json(report(season, &chosen(season, query)?)).into_response())),
-        )
-        .route(
-            "/session/corners",
-            from_season(|season, query| Ok(Json(chosen(season, query)?.tour()?).into_response())),
-        )
+        .route("/session", from_season(single))
+        .route("/session/corners", from_season(corners))
         .route("/session/page", from_season(saved_page))
         .route("/session/driver", changing(set_driver));
     #[cfg(feature = "export")]
@@ -72,10 +66,10 @@ pub fn routes() -> Router<View> {
 
 fn list(season: Season<'_>, query: &Pairs) -> Result<Response> {
     let tracks = season.standings.tracks();
-    let track = values(query, "track").next().map(|id| tracks.iter().find(|track| track.id.to_string() == id));
+    let track = values(query, "track").next();
     let driver = values(query, "driver").next();
     let is_wanted = |outing: &Outing<'_>| {
-        track.is_none_or(|track| track.is_some_and(|track| track.id == outing.track.id))
+        track.is_none_or(|id| id.parse() == Ok(outing.track.id))
             && driver.is_none_or(|driver| driver == outing.session.driver)
     };
     let most = values(query, "most").next().and_then(|most| most.parse().ok()).unwrap_or(LISTED);
@@ -91,6 +85,14 @@ fn list(season: Season<'_>, query: &Pairs) -> Result<Response> {
 fn gains(season: Season<'_>, query: &Pairs) -> Result<Response> {
     let gain = |lap| Outing::find(season.standings, "", lap).ok()?.gain(&mut lock(&GAINS));
     Ok(Json(values(query, "lap").take(MOST_GAINS).map(gain).collect::<Vec<_>>()).into_response())
+}
+
+fn single(season: Season<'_>, query: &Pairs) -> Result<Response> {
+    Ok(Json(report(season, &chosen(season, query)?)).into_response())
+}
+
+fn corners(season: Season<'_>, query: &Pairs) -> Result<Response> {
+    Ok(Json(chosen(season, query)?.tour()?).into_response())
 }
 
 fn chosen<'a>(season: Season<'a>, query: &Pairs) -> Result<Outing<'a>> {

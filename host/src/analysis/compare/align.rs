@@ -36,8 +36,12 @@ const LOCAL_DAMPING: f64 = 0.05;
 const EVEN_PACE: f64 = 30.0;
 /// A part of a lap is taken to go on for these seconds beyond its ends.
 const SLACK_SECONDS: f64 = 0.1;
-/// Further aside than these metres, and three times the noise, a lap is on another road.
+/// Further aside than these metres, and this many times the noise, a lap is on another road.
 const ROAD_WIDTH: f64 = 15.0;
+const NOISE_MARGIN: f64 = 3.0;
+/// A match's doubt takes these shares of the two laps' noise, and of how far they scatter across the road.
+const DOUBT_OF_NOISE: f64 = 0.6;
+const DOUBT_OF_SCATTER: f64 = 0.8;
 
 /// The first lap, at evenly spaced stations from line to line.
 pub struct Reference {
@@ -106,7 +110,7 @@ impl Reference {
         let rough = rough_match(&self.course, other, &self.metres);
         let is_even = is_whole && rough.iter().zip(&even).all(|(a, b)| (a - b).abs() < EVEN_PACE);
         let mut fit = Fit::new(self, other, if is_even { even } else { rough }, is_whole);
-        if self.course.is_exact {
+        if self.course.is_exact && other.is_exact {
             (0..ROUNDS).for_each(|_| fit.project());
             return fit.into_match(0.0);
         }
@@ -118,14 +122,15 @@ impl Reference {
         fit.project();
         let asides: Vec<_> =
             fit.asides().zip(fit.on_road()).filter(|(_, is_on)| *is_on).map(|(aside, _)| aside).collect();
-        let doubt = 0.6 * fit.noise + 0.8 * deviation(&asides);
+        let doubt = DOUBT_OF_NOISE * fit.noise + DOUBT_OF_SCATTER * deviation(&asides);
         fit.blend();
         fit.into_match(doubt)
     }
 
     /// An average over so many seconds of driving.
     fn averaged(&self, values: &[f64], seconds: f64) -> Vec<f64> {
-        gaussian(values, seconds * self.times.len() as f64 / self.times[self.times.len() - 1], Ends::Open)
+        let stations = seconds * self.times.len() as f64 / self.times[self.times.len() - 1];
+        gaussian(values, stations, Ends::Open)
     }
 }
 
@@ -158,7 +163,7 @@ impl<'a> Fit<'a> {
     }
 
     fn on_road(&self) -> Vec<bool> {
-        let width = ROAD_WIDTH + 3.0 * self.noise;
+        let width = ROAD_WIDTH + NOISE_MARGIN * self.noise;
         // A whole lap reaches its lines wherever an offset puts them.
         let slack = if self.is_whole { f64::INFINITY } else { SLACK_SECONDS };
         let end = self.other.time_at(self.other.length());
@@ -228,15 +233,15 @@ impl<'a> Fit<'a> {
 
         let surplus: Vec<_> = self.metres.iter().zip(&expected).map(|(metres, expected)| metres - expected).collect();
         // Neither a detour nor the end of the shared road is noise, so each side of one is averaged by itself.
-        let sigma = self.blend_seconds() * first.times.len() as f64 / first.times[first.times.len() - 1];
-        let detour = f64::from(2.0 * MOST_MOVE) + 3.0 * self.noise;
+        let seconds = self.blend_seconds();
+        let detour = f64::from(2.0 * MOST_MOVE) + NOISE_MARGIN * self.noise;
         let is_on_road = self.on_road();
         let goes_on = |station: usize| {
             is_on_road[station] == is_on_road[station - 1] && (surplus[station] - surplus[station - 1]).abs() < detour
         };
         let breaks = (1..surplus.len()).filter(|&station| !goes_on(station));
         let bounds: Vec<_> = [0].into_iter().chain(breaks).chain([surplus.len()]).collect();
-        let slow = bounds.array_windows().flat_map(|&[from, to]| gaussian(&surplus[from..to], sigma, Ends::Open));
+        let slow = bounds.array_windows().flat_map(|&[from, to]| first.averaged(&surplus[from..to], seconds));
         self.metres = slow.zip(expected).map(|(slow, expected)| expected + slow).collect();
     }
 

@@ -14,7 +14,7 @@ const PLACES: usize = 3;
 /// Even a simulator's rows leave this many seconds in doubt.
 const LEAST_UNCERTAINTY: f64 = 0.005;
 /// A loss and its uncertainty are shown to these seconds, and must differ as they are shown.
-const LAST_DIGIT: f64 = 0.001;
+pub const LAST_DIGIT: f64 = 0.001;
 /// A car that is slower than these metres a second is taken to be this fast for the uncertainty.
 const SLOWEST: f64 = 3.0;
 /// Less than these km/h or metres are not worth a word.

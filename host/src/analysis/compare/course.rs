@@ -27,6 +27,13 @@ const MOST_LAG: f64 = 1.0;
 const LEAST_METRES: f64 = 1e-3;
 /// A last step of fewer metres would have no direction to go on in.
 const LEAST_RUN_ON: f64 = 0.01;
+/// A direction and a speed are taken from these metres before a place to as many after it.
+const REACH: f64 = 2.0;
+/// A fitted position may vary this many times as much as one fix. It does more where the fixes lie all to one side.
+const MOST_VARIANCE: f64 = 30.0;
+/// The distance from the speed may stray from the positions' by this share of the lap, and these metres.
+const MOST_STRAY: f64 = 0.05;
+const STRAY_METRES: f64 = 10.0;
 
 pub struct Course {
     /// Metres, rising from 0 at the lap's start.
@@ -38,7 +45,7 @@ pub struct Course {
     pub noise: f64,
     /// The mean seconds between its fixes.
     pub interval: f64,
-    /// A simulator's positions are.
+    /// Whether its positions are a simulator's.
     pub is_exact: bool,
 }
 
@@ -64,7 +71,7 @@ impl Course {
         if fixes.times.len() < 3 {
             return Err(LapsError::NoPath.into());
         }
-        let is_exact = matches!(map, Some(Map::Plane { .. }));
+        let is_exact = lap.metadata.exact_positions || matches!(map, Some(Map::Plane { .. }));
         let end = lap.metadata.lap_time;
         let interval = fixes.interval();
         let course = if fixes.positions.is_empty() {
@@ -154,14 +161,12 @@ impl Course {
 
     /// A unit vector.
     pub fn direction_at(&self, metres: f64) -> Vector {
-        const REACH: f64 = 2.0;
         let chord = self.position_at(metres + REACH) - self.position_at(metres - REACH);
         chord * (1.0 / chord.length().max(1e-6))
     }
 
     /// Metres a second.
     pub fn speed_at(&self, metres: f64) -> f64 {
-        const REACH: f64 = 2.0;
         2.0 * REACH / (self.time_at(metres + REACH) - self.time_at(metres - REACH))
     }
 }
@@ -222,8 +227,7 @@ impl Fixes {
         let [m0, m1, m2, m3, m4] = moments;
         let cofactors = [m2 * m4 - m3 * m3, m2 * m3 - m1 * m4, m1 * m3 - m2 * m2];
         let determinant = m0 * cofactors[0] + m1 * cofactors[1] + m2 * cofactors[2];
-        // This ratio is the fit's variance over one fix's. It is large where the fixes lie all to one side.
-        let is_firm = determinant > 1e-9 && cofactors[0] < 30.0 * determinant;
+        let is_firm = determinant > 1e-9 && cofactors[0] < MOST_VARIANCE * determinant;
         let parts = sums.iter().zip(cofactors).map(|(sum, cofactor)| *sum * (cofactor / determinant) as f32);
         if is_firm { parts.fold(chord, |position, part| position + part) } else { chord }
     }
@@ -247,7 +251,7 @@ fn by_speed(speeds: &[f64], step: f64, by_positions: &[f64], span: usize) -> Opt
     let scale = length / along[along.len() - 1];
     let along: Vec<_> = along.into_iter().map(|metres| metres * scale).collect();
     // A speed that drops out for a while leaves the distance far behind the positions.
-    along.iter().zip(by_positions).all(|(a, b)| (a - b).abs() < 0.05 * length + 10.0).then_some(along)
+    along.iter().zip(by_positions).all(|(a, b)| (a - b).abs() < MOST_STRAY * length + STRAY_METRES).then_some(along)
 }
 
 fn changes(values: &[f64], span: usize) -> impl Iterator<Item = f64> {

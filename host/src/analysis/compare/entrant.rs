@@ -1,16 +1,18 @@
 //! A lap as it enters a comparison: on the first lap's gates and, if it is an ideal lap, without drift.
 
+use std::collections::HashSet;
 use std::path::Path;
 
 use super::course::Course;
 use super::gain::{contenders, has_drift};
+use super::home::Home;
 use super::mended::Mended;
 use super::pair::{has_same_gates, starts_near};
-use crate::analysis::gather::on_other_gates;
-use crate::analysis::{Standings, Winners};
+use crate::analysis::Winners;
+use crate::analysis::gather::{counterpart, run_with, window};
 use crate::error::{Locate, Location, Result};
 use crate::model::place::Map;
-use crate::store::{self, Lap};
+use crate::store::Lap;
 
 /// The seam of an ideal lap that cannot be mended may hide a drift of these metres.
 const SEAM_DOUBT: f64 = 5.0;
@@ -24,18 +26,18 @@ pub struct Entrant {
 }
 
 impl Entrant {
-    /// The laps that an ideal lap was made of are sought in `folders`. Any new files go below `scratch`.
+    /// The laps that an ideal lap was made of are sought at `home`. Any new files go below `scratch`.
     pub fn of(
         named: &Lap,
         first: Option<&Lap>,
         map: &mut Option<Map>,
-        folders: &[&Path],
+        home: &Home<'_>,
         scratch: &Path,
     ) -> Result<(Self, Course)> {
         let mut entrant = Self { timed: named.clone(), note: None, doubt: 0.0 };
         let has_seams = named.metadata.ideal_sector_origin.array_windows().any(|[a, b]| a != b);
         if named.metadata.ideal && has_drift(named) {
-            if let Some((timed, course)) = mended(named, map, folders, scratch)? {
+            if let Some((timed, course)) = mended(named, map, home, scratch)? {
                 let [now, measured] = [&timed, named].map(|lap| lap.result.time);
                 let note =
                     format!("The ideal lap takes {now} without GPS drift. Its measured sectors add up to {measured}.");
@@ -46,7 +48,7 @@ impl Entrant {
                 entrant.doubt = SEAM_DOUBT;
             }
         } else if let Some(first) = first
-            && let Some(timed) = on_gates_of(first, named, scratch)?
+            && let Some(timed) = on_gates_of(first, named, home, scratch)?
         {
             entrant.timed = timed;
             let own = named.result.time;
@@ -57,13 +59,13 @@ impl Entrant {
     }
 }
 
-fn mended(ideal: &Lap, map: &mut Option<Map>, folders: &[&Path], scratch: &Path) -> Result<Option<(Lap, Course)>> {
-    let standings = Standings::of(store::find_all(folders)?);
-    let is_part = |lap: &&Lap| {
-        let is_of_its_sessions = ideal.metadata.ideal_sessions.contains(&lap.metadata.session);
-        is_of_its_sessions && !lap.metadata.ideal && lap.metadata.gates == ideal.metadata.gates
+fn mended(ideal: &Lap, map: &mut Option<Map>, home: &Home<'_>, scratch: &Path) -> Result<Option<(Lap, Course)>> {
+    let sessions: HashSet<_> = ideal.metadata.ideal_sessions.iter().collect();
+    let is_part = |lap: &Lap| {
+        sessions.contains(&lap.metadata.session) && !lap.metadata.ideal && lap.metadata.gates == ideal.metadata.gates
     };
-    let laps: Vec<_> = standings.laps().filter(is_part).collect();
+    let parts = home.laps(&home.folders, is_part)?;
+    let laps: Vec<_> = parts.iter().collect();
     let has_origins = ideal.metadata.ideal_sector_lap.iter().all(|&id| laps.iter().any(|lap| lap.id() == id));
     let contenders = contenders(&laps, ideal.result.sectors.len());
     let best = if has_origins { Winners::among(laps.iter().copied()).lap } else { None };
@@ -73,17 +75,12 @@ fn mended(ideal: &Lap, map: &mut Option<Map>, folders: &[&Path], scratch: &Path)
 }
 
 /// A lap as the first lap's gates time it, with the help of its neighbours' rows, if they are others and can.
-fn on_gates_of(first: &Lap, lap: &Lap, scratch: &Path) -> Result<Option<Lap>> {
+fn on_gates_of(first: &Lap, lap: &Lap, home: &Home<'_>, scratch: &Path) -> Result<Option<Lap>> {
     if !first.metadata.is_gated() || !lap.metadata.has_steady_clock() || has_same_gates(first, lap) {
         return Ok(None);
     }
-    let is_neighbour = |other: &Lap| {
-        let [ours, theirs] = [lap, other].map(|lap| lap.metadata.span());
-        let is_beside = other.id() == lap.id() || ours.is_followed_by(theirs) || theirs.is_followed_by(ours);
-        other.metadata.session == lap.metadata.session && !other.metadata.ideal && is_beside
-    };
-    let neighbours: Vec<_> = store::find(lap.directory())?.into_iter().filter(is_neighbour).collect();
-    let timed = on_other_gates(&neighbours, &first.metadata.track(), scratch)?;
-    let is_better = |new: &Lap| new.id() == lap.id() && (new.metadata.completed || !starts_near(first, lap));
-    Ok(timed.into_iter().find(is_better))
+    let session = home.laps(&[lap.directory()], |other| other.metadata.session == lap.metadata.session)?;
+    let Some((run, index)) = run_with(lap, &session) else { return Ok(None) };
+    let timed = counterpart(lap, window(&run, index, |_| true), &first.metadata.track(), scratch)?;
+    Ok(timed.filter(|new| new.metadata.completed || !starts_near(first, lap)))
 }

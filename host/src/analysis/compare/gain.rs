@@ -21,7 +21,7 @@ pub fn gain<'a>(laps: impl IntoIterator<Item = &'a Lap>) -> Option<Duration> {
 /// Whether a lap's sector times hold a receiver's drift. A simulator's, a beacon's and a single sector's do not.
 pub fn has_drift(lap: &Lap) -> bool {
     let is_on_globe = lap.metadata.gates.first().is_some_and(|gate| matches!(gate.place, Place::Globe(_)));
-    is_on_globe && lap.result.sectors.len() > 1
+    is_on_globe && !lap.metadata.exact_positions && lap.result.sectors.len() > 1
 }
 
 type SectorTimes = (LapId, Vec<Option<Duration>>);

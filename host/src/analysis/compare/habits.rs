@@ -14,6 +14,8 @@ const SLOWEST: f64 = 1.07;
 /// Fewer laps show no habit, and more add little to the wait.
 const FEWEST_LAPS: usize = 3;
 const MOST_LAPS: usize = 40;
+/// A spread of this many times the noise is more than chance gives, even in a few laps.
+const BEYOND_CHANCE: f64 = 2.0;
 /// The text names this many corners at most.
 const PLACES: usize = 3;
 /// An uncertainty holds nine times in ten for two laps, which makes it this many standard deviations of one lap.
@@ -87,8 +89,7 @@ impl Habits {
 fn words(laps: usize, habits: &[Habit]) -> Vec<String> {
     let mut costliest: Vec<_> = habits.iter().filter(|habit| habit.loss > habit.uncertainty).collect();
     costliest.sort_by(|a, b| b.loss.total_cmp(&a.loss));
-    // Twice the noise is more than chance gives, even in a few laps.
-    let varying = habits.iter().filter(|habit| habit.spread > 2.0 * habit.noise);
+    let varying = habits.iter().filter(|habit| habit.spread > BEYOND_CHANCE * habit.noise);
 
     let mut words = vec![format!("Over {laps} quick laps of the best lap's session")];
     for Habit { name, loss, uncertainty, .. } in costliest.into_iter().take(PLACES) {

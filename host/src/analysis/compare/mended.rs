@@ -32,8 +32,7 @@ pub struct Mended<'a> {
 impl<'a> Mended<'a> {
     /// `None` where the positions are too poor, or the rows cannot be read.
     pub fn of(best: &'a Lap, laps: &[&'a Lap]) -> Option<Self> {
-        // The fewest stations do.
-        let best = First::new(best, usize::MAX).ok()?;
+        let best = First::coarse(best).ok()?;
         if best.reference.course.noise > POOR || !best.reference.course.has_positions() {
             return None;
         }

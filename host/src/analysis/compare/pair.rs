@@ -29,13 +29,14 @@ pub struct Pair {
 }
 
 impl<'a> First<'a> {
-    /// The more `columns` are to be kept for each station, the fewer stations there are.
-    pub fn new(lap: &'a Lap, columns: usize) -> Result<Self> {
+    /// With the fewest stations, which do where no channels are shown.
+    pub fn coarse(lap: &'a Lap) -> Result<Self> {
         let mut map = None;
         let course = Course::of(lap, &mut map).at(|| Location::File(lap.path.clone()))?;
-        Ok(Self::along(lap, course, map, columns))
+        Ok(Self::along(lap, course, map, usize::MAX))
     }
 
+    /// The more `columns` are to be kept for each station, the fewer stations there are.
     pub fn along(lap: &'a Lap, course: Course, map: Option<Map>, columns: usize) -> Self {
         Self { lap, reference: Reference::new(course, columns), map }
     }
@@ -76,7 +77,8 @@ impl<'a> First<'a> {
             found.keep_longest_stretch();
         }
         // On a stage a receiver's offset is in the times themselves, since the start does not cancel it.
-        let is_unbiased = first.metadata.track_kind == Kind::Circuit || course.is_exact || found.positions.is_empty();
+        let are_exact = self.reference.course.is_exact && course.is_exact;
+        let is_unbiased = first.metadata.track_kind == Kind::Circuit || are_exact || found.positions.is_empty();
         let ends_together = is_whole && is_unbiased && found.is_on_road.iter().all(|&is_on| is_on);
         let final_gap = ends_together.then_some(lap.metadata.lap_time - first.metadata.lap_time);
         Ok(Pair { gaps: self.gaps(&course, &found, final_gap), course, found })

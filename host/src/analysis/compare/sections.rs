@@ -2,12 +2,13 @@
 
 use std::path::{self, Path};
 
+use super::home::Home;
 use super::pair::{First, counts, has_same_gates};
 use crate::Result;
 use crate::model::place::{heading_of, turn_between};
 use crate::model::road::is_same_length;
 use crate::model::{Corner, Polyline, Track};
-use crate::store::{self, Lap, track_file};
+use crate::store::{Lap, track_file};
 
 /// A lap without positions or corners is cut into this many parts.
 const PARTS: usize = 8;
@@ -26,9 +27,9 @@ pub struct Section {
 
 /// The corners are those of a track file in or above one of the folders. Failing that they are those of the oldest
 /// lap on these gates, so that they still hold from one comparison to the next.
-pub fn corners(first: &First<'_>, folders: &[&Path]) -> Result<Vec<Corner>> {
-    folders.iter().try_for_each(|folder| track_file::check(folder))?;
-    let Some(corners) = saved(first, folders) else { return oldest(first.lap, folders[0]).corners() };
+pub fn corners(first: &First<'_>, home: &Home<'_>) -> Result<Vec<Corner>> {
+    home.folders.iter().try_for_each(|folder| track_file::check(folder))?;
+    let Some(corners) = saved(first, &home.folders) else { return oldest(first.lap, home).corners() };
     if counts(first.lap) {
         for corner in corners.iter().filter(|corner| bend(first, corner).is_none()) {
             log::warn!("the corner {} is left out: the first lap does not pass its place", corner.name);
@@ -82,9 +83,10 @@ fn saved(first: &First<'_>, folders: &[&Path]) -> Option<Vec<Corner>> {
     tracks.iter().find(is_own).or_else(|| tracks.iter().find(has_its_road)).map(|track| track.corners.clone())
 }
 
-fn oldest(lap: &Lap, folder: &Path) -> Lap {
-    let mut laps = store::find(folder).unwrap_or_default();
-    laps.retain(|other| other.result.is_valid());
+fn oldest(lap: &Lap, home: &Home<'_>) -> Lap {
+    let folder = home.folders[0];
+    let is_candidate = |other: &Lap| other.result.is_valid() && other.path.starts_with(folder);
+    let mut laps = home.laps(&[folder], is_candidate).unwrap_or_default();
     laps.sort_by(|a, b| a.metadata.order().cmp(&b.metadata.order()));
     laps.into_iter().find(|other| other.path.exists() && has_same_gates(lap, other)).unwrap_or_else(|| lap.clone())
 }

@@ -3,11 +3,12 @@
 use serde::Serialize;
 
 use super::habits::Habits;
+use super::home::Home;
 use super::pair::First;
 use super::{sections, tenths};
 use crate::Result;
 use crate::analysis::Winners;
-use crate::store::Lap;
+use crate::store::{Lap, TrackLaps};
 
 /// A session's habits along its best lap.
 #[derive(Debug, Serialize)]
@@ -22,10 +23,11 @@ pub struct Tour {
 
 impl Tour {
     /// `None` where the session has too few quick laps with rows.
-    pub fn of(laps: &[Lap]) -> Result<Option<Self>> {
+    pub fn of(laps: &[Lap], track: &TrackLaps) -> Result<Option<Self>> {
         let Some(best) = Winners::among(laps).lap.filter(|best| best.path.exists()) else { return Ok(None) };
-        let first = First::new(best, usize::MAX)?;
-        let sections = sections::of(&first, &sections::corners(&first, &[best.directory()])?);
+        let first = First::coarse(best)?;
+        let home = Home::new([best.directory()], Some(std::slice::from_ref(track)));
+        let sections = sections::of(&first, &sections::corners(&first, &home)?);
         let line = first.reference.positions.iter().map(|at| [at.x, at.z].map(|part| tenths(part.into())));
         let stretches = sections.iter().map(|part| [part.from, part.bend[0].midpoint(part.bend[1]), part.to]);
         let tour = |habits| Self { habits, line: line.collect(), stretches: stretches.collect() };

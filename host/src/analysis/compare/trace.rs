@@ -54,9 +54,10 @@ impl Trace {
         let mut taken: Vec<_> = own.iter().map(|channel| wanted.iter().any(|other| other.is_like(channel))).collect();
         for (column, channel) in wanted.iter().enumerate() {
             let Some(found) = channel.counterpart(&own) else { continue };
-            if std::mem::replace(&mut taken[found.index], true) && !own[found.index].is_like(channel) {
+            if taken[found.index] && !own[found.index].is_like(channel) {
                 continue;
             }
+            taken[found.index] = true;
             let is_opposed = sides::has_sides(channel) && sides::are_opposed((first_lap, column), (lap, found.index))?;
             let factor = if is_opposed { -found.factor } else { found.factor } as f32;
             let (name, values) = &mut self.channels[found.index];

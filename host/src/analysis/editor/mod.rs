@@ -13,10 +13,10 @@ pub use self::edit::Edit;
 use self::line::Line;
 pub use self::trial::{Times, Trial, TriedLap, TriedSession};
 use super::Season;
+use super::gather::run_with;
 use crate::error::{LapsError, Result};
 use crate::model::road::is_same_length;
 use crate::model::{Corner, Gate, LapId, SessionId, Track, TrackId};
-use crate::record::unbroken_runs;
 use crate::store::{Lap, TrackLaps, track_file};
 
 /// A plan has no more points than this, which a page still draws at once.
@@ -175,7 +175,8 @@ fn example(known: &TrackLaps, target: Target) -> Result<&Lap> {
     };
     let mut laps: Vec<_> = known.laps().filter(|lap| !lap.metadata.ideal).filter(is_wanted).collect();
     laps.sort_by(|a, b| b.metadata.order().cmp(&a.metadata.order()));
-    let reason = laps.first().ok_or(LapsError::UnknownTrack).map(|newest| obstacle(newest.as_recorded()))?;
+    let newest = laps.first().ok_or(LapsError::UnknownTrack)?;
+    let reason = obstacle(newest.as_recorded());
     laps.retain(|lap| lap.recorded.is_none() && obstacle(lap).is_none());
     if let Some(newest) = laps.first().copied().filter(|lap| lap.metadata.valid) {
         laps.retain(|lap| lap.metadata.gates == newest.metadata.gates);
@@ -198,16 +199,10 @@ fn obstacle(lap: &Lap) -> Option<&'static str> {
 
 /// A run with the driving before and after it, into which its ends may be moved.
 fn with_approaches(lap: &Lap, laps: &[&Lap]) -> Vec<Lap> {
-    let session: Vec<_> =
-        laps.iter().copied().filter(|other| other.metadata.session == lap.metadata.session).cloned().collect();
-    for run in unbroken_runs(&session) {
-        if let Some(index) = run.iter().position(|other| other.id() == lap.id()) {
-            let first = run[..index].iter().rposition(|other| other.metadata.valid).map_or(0, |before| before + 1);
-            let after = run[index + 1..].iter().take_while(|other| !other.metadata.valid).count();
-            return run[first..=index + after].to_vec();
-        }
-    }
-    vec![lap.clone()]
+    let Some((run, index)) = run_with(lap, laps.iter().copied()) else { return vec![lap.clone()] };
+    let first = run[..index].iter().rposition(|other| other.metadata.valid).map_or(0, |before| before + 1);
+    let after = run[index + 1..].iter().take_while(|other| !other.metadata.valid).count();
+    run[first..=index + after].to_vec()
 }
 
 /// Those of the nearest track file with the lap's gates.

@@ -96,6 +96,7 @@ fn describe(origins: &[&Lap], joined: &JoinedLap) -> Metadata {
         ideal_sector_driver: drivers,
         ideal_seams: joined.seams.clone(),
         recording: first.recording.clone(),
+        exact_positions: origins.iter().all(|lap| lap.metadata.exact_positions),
         ..Metadata::template(&Subject { track: first.track(), channels: joined.channels.clone(), driver })
     };
     let starts = [0.0].into_iter().chain(joined.seams.iter().map(|seam| seam.time));
@@ -139,17 +140,7 @@ impl JoinedLap {
 
         let entry = Moment::at(start, playhead)?;
         if let Some(exit) = &self.exit {
-            let hundredths = |value: f64| (value * 100.0).round() / 100.0;
-            self.seams.push(Seam {
-                sector,
-                time: self.at.time.secs_f64(),
-                speed_jump: Some(hundredths(entry.speed - exit.speed)).filter(|jump| jump.is_finite()),
-                position_jump: entry
-                    .place
-                    .zip(exit.place)
-                    .and_then(|(a, b)| a.distance(b))
-                    .map(|jump| hundredths(jump.into())),
-            });
+            self.seams.push(exit.seam_with(&entry, sector, self.at.time));
         }
         // A lap's DISTANCE counts from its start line, whatever its first rows suggest.
         let entry_distance = if sector == 0 { 0 } else { entry.distance };
@@ -206,5 +197,16 @@ impl Moment {
             speed: Role::Speed.among(playhead.channels()).map_or(f64::NAN, |speed| values[speed]),
             place: PlaceColumns::among(playhead.channels()).place(&values),
         })
+    }
+
+    fn seam_with(&self, entry: &Self, sector: usize, time: Duration) -> Seam {
+        let hundredths = |value: f64| (value * 100.0).round() / 100.0;
+        let apart = entry.place.zip(self.place).and_then(|(entry, exit)| entry.distance(exit));
+        Seam {
+            sector,
+            time: time.secs_f64(),
+            speed_jump: Some(hundredths(entry.speed - self.speed)).filter(|jump| jump.is_finite()),
+            position_jump: apart.map(|metres| hundredths(metres.into())),
+        }
     }
 }

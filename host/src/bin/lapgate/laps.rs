@@ -3,14 +3,14 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, bail, ensure};
 use lapgate::analysis::compare::Comparison;
-use lapgate::analysis::{self, Filter, Sheet, Standings, Winners};
-use lapgate::error::{Error, RequestError};
+use lapgate::analysis::{self, Filter, Sheet, Standings};
+use lapgate::error::{Error, LapsError, RequestError};
 use lapgate::model::Decision;
-use lapgate::store::TrackLaps;
 use lapgate::{Lap, Track, export, store};
 
+use crate::choice::{self, Choice, Chooser};
 use crate::messages::WrongCall;
 use crate::{args, print};
 
@@ -36,23 +36,27 @@ pub fn rule(args: &args::Rule) -> Result<()> {
         args::Decision { penalty: Some(seconds), .. } => Decision::Penalty { seconds },
         _ => Decision::Undo,
     };
-    let named_folder = args.output.as_deref();
-    let lap = open_lap(&args.lap, named_folder.unwrap_or(Path::new(args::DEFAULT_FOLDER)))?;
-    let own_folder = if args.lap.exists() { lap.directory() } else { Path::new(args::DEFAULT_FOLDER) };
-    let folder = named_folder.unwrap_or(own_folder);
+    let lap_folder = args.output.as_deref().unwrap_or(Path::new(args::DEFAULT_FOLDER));
+    let (lap, mut session) = match choice::as_id(&args.lap) {
+        Some(id) => {
+            let laps = store::find(lap_folder)?;
+            (choice::with_id(&laps, id, lap_folder)?, laps)
+        }
+        None => {
+            let lap = Lap::open(&args.lap)?;
+            let folders: Vec<_> = args.output.as_deref().into_iter().chain([lap.directory()]).collect();
+            let laps = store::find_all(&folders)?;
+            (lap, laps)
+        }
+    };
+    let folder = if args.output.is_none() && args.lap.exists() { lap.directory() } else { lap_folder };
     let ruled = analysis::rule(&lap, decision, &args.reason, folder)?;
 
-    let mut session = store::find_all(&[folder, ruled.directory()])?;
     session.retain(|other| other.metadata.session == ruled.metadata.session && !other.metadata.ideal);
+    if let Some(old) = session.iter_mut().find(|old| old.id() == ruled.id()) {
+        *old = ruled;
+    }
     print(Sheet::new(session).to_string())
-}
-
-/// A lap by its file, or else by its id in a folder.
-fn open_lap(name: &Path, folder: &Path) -> Result<Lap> {
-    let id = name.to_str().filter(|id| !name.exists() && id.bytes().all(|byte| byte.is_ascii_hexdigit()));
-    let Some(id) = id else { return Ok(Lap::open(name)?) };
-    let laps = store::find(folder)?;
-    Ok(store::with_id(&laps, id).with_context(|| folder.display().to_string())?.clone())
 }
 
 pub fn retime(args: &args::Retime) -> Result<()> {
@@ -93,20 +97,8 @@ fn describe_ideal(ideal: &Lap) -> String {
 pub fn compare(args: &args::Compare) -> Result<()> {
     let comparison = match args.paths.as_slice() {
         [folder] if folder.is_dir() => Comparison::of_folder(folder)?,
-        [name] => match Choice::parse(name) {
-            Some(choice) => {
-                choose(name, &args.folder, None)?;
-                Comparison::of_best(&args.folder, |lap| choice.admits(lap))?
-            }
-            None => bail!(WrongCall("name two laps or more, or one folder, driver or session")),
-        },
-        names => {
-            let mut laps = Vec::new();
-            for name in names {
-                laps.push(choose(name, &args.folder, laps.first())?);
-            }
-            Comparison::of(&laps)?
-        }
+        [name] => compare_best(name, &args.folder)?,
+        names => compare_named(names, &args.folder)?,
     };
     if let Some(page) = &args.output {
         export::page(&comparison.to_html(), page)?;
@@ -117,45 +109,27 @@ pub fn compare(args: &args::Compare) -> Result<()> {
     }
 }
 
-/// Some of a folder's laps, whose best is meant.
-enum Choice<'a> {
-    All,
-    Driver(&'a str),
-    Session(&'a str),
-}
-
-impl<'a> Choice<'a> {
-    fn parse(name: &'a Path) -> Option<Self> {
-        if name.exists() {
-            return name.is_dir().then_some(Self::All);
-        }
-        match name.to_str()?.split_once(':') {
-            Some(("best", driver)) => Some(Self::Driver(driver)),
-            Some(("session", id)) => Some(Self::Session(id)),
-            _ => (name == "best").then_some(Self::All),
-        }
-    }
-
-    fn admits(&self, lap: &Lap) -> bool {
-        match self {
-            Self::All => true,
-            Self::Driver(name) => lap.metadata.driver.to_lowercase() == name.to_lowercase(),
-            Self::Session(id) => lap.metadata.session.to_string().starts_with(id),
-        }
+fn compare_best(name: &Path, folder: &Path) -> Result<Comparison> {
+    let Some(choice) = Choice::parse(name) else {
+        bail!(WrongCall("name two laps or more, or one folder, driver or session"));
+    };
+    match Comparison::of_best(folder, |lap| choice.admits(lap)) {
+        Err(error) if matches!(error.cause(), Error::Laps(LapsError::NoneValid)) => bail!(choice::none_valid(name)),
+        comparison => Ok(comparison?),
     }
 }
 
-/// A lap by its file or its id, or the best of a folder, a driver or a session: on the `first` lap's track, or else
-/// on the one driven last.
-fn choose(name: &Path, folder: &Path, first: Option<&Lap>) -> Result<Lap> {
-    let Some(choice) = Choice::parse(name) else { return open_lap(name, folder) };
-    let is_wanted = |lap: &&Lap| choice.admits(lap);
-    let standings = Standings::of(store::find(if name.is_dir() { name } else { folder })?);
-    let is_firsts = |track: &TrackLaps| track.laps().any(|lap| Some(lap.id()) == first.map(Lap::id));
-    let best = |track| Some((is_firsts(track), Winners::among(track.laps().filter(is_wanted)).lap?));
-    let bests = standings.tracks().iter().filter_map(best);
-    let chosen = bests.max_by_key(|(is_firsts, lap)| (*is_firsts, lap.metadata.time_stamp));
-    chosen.map(|(_, lap)| lap.clone()).with_context(|| format!("no valid lap is found for {}", name.display()))
+fn compare_named(names: &[PathBuf], folder: &Path) -> Result<Comparison> {
+    let mut chooser = Chooser::new(folder);
+    let mut laps = Vec::new();
+    for name in names {
+        laps.push(chooser.choose(name, laps.first())?);
+    }
+    if names.iter().any(|name| name.exists()) {
+        Ok(Comparison::of(&laps)?)
+    } else {
+        Ok(Comparison::among(chooser.standings()?, &laps)?)
+    }
 }
 
 pub fn export(args: &args::Export) -> Result<()> {

@@ -1,6 +1,7 @@
 //! The `lapgate` command. Results go to standard output, and messages to standard error.
 
 mod args;
+mod choice;
 #[cfg(windows)]
 mod console;
 mod laps;

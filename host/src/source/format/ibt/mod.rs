@@ -169,6 +169,7 @@ impl Drive {
             driver: head.of_player("UserName"),
             vehicle: head.of_player("CarScreenName"),
             is_stored: true,
+            exact_positions: true,
             ..Description::default()
         }))?;
         head.epoch.map_or(Ok(()), |epoch| out.take(Item::Epoch(epoch)))?;

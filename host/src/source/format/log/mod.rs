@@ -101,10 +101,8 @@ impl Interpreter {
             track: (!has_position).then(|| Track { name: preamble.track.clone(), ..Track::default() }),
             track_name: preamble.track,
             driver: preamble.driver,
-            vehicle: String::new(),
             local_time: timeline.is_local,
-            is_stored: false,
-            resampled: false,
+            ..Description::default()
         }))?;
         preamble.marks.into_iter().try_for_each(|mark| out.take(Item::Hint(mark)))?;
         Ok(Self {
