@@ -7,6 +7,7 @@ use lapgate_core::ubx::{NAV_PVT, SYNC, checksum};
 
 use super::{Car, RATE, track};
 use crate::model::place::Map;
+use crate::model::unit::KMH_IN_KNOT;
 use crate::model::{KMH_IN_MPS, Place, Track};
 
 const NOON_ON_1_JUNE_2026: i64 = 1_780_315_200;
@@ -43,8 +44,8 @@ fn drive(seed: u64, laps: f64, hertz: i64, bytes_of: fn(&Fix) -> Vec<u8>) -> (Tr
         let Some(Place::Globe(place)) = reading.place.and_then(on_globe) else { continue };
         let time =
             Timestamp::from_microsecond(NOON_ON_1_JUNE_2026 * 1_000_000 + reading.time.micros()).unwrap_or_default();
-        let values = reading.values;
-        log.extend(bytes_of(&Fix { time, place, altitude: values[1], heading: values[4], kmh: values[10] }));
+        let [_, altitude, _, _, heading, .., kmh, _, _, _, _] = *reading.values else { continue };
+        log.extend(bytes_of(&Fix { time, place, altitude, heading, kmh }));
     }
     (track, log)
 }
@@ -58,7 +59,7 @@ impl Fix {
         let date = self.time.strftime("%d%m%y");
         let gga = (self.time.subsec_millisecond() < 100)
             .then(|| format!("GPGGA,{clock},{place},1,{SATELLITES},0.80,{:.1},M,,M,,", self.altitude));
-        let rmc = format!("GPRMC,{clock},A,{place},{:.3},{:.2},{date},,,A", self.kmh / 1.852, self.heading);
+        let rmc = format!("GPRMC,{clock},A,{place},{:.3},{:.2},{date},,,A", self.kmh / KMH_IN_KNOT, self.heading);
         let sealed = |body: String| format!("${body}*{:02X}\r\n", body.bytes().fold(0, |sum, byte| sum ^ byte));
         gga.into_iter().chain([rmc]).map(sealed).collect::<String>().into_bytes()
     }
