@@ -80,6 +80,27 @@ test("dropped and chosen logs each tell what became of them", async (t) => {
   assert.deepEqual(errors, []);
 });
 
+test("a log counts the laps that Sessions shows, and says so when they were there already", async (t) => {
+  const app = await open(t, folder(t));
+  const { page, errors } = await browse(t);
+  await page.goto(app.link);
+  const status = page.locator(".add-status");
+  await drop(page, [["first.csv", circling(0, 130)]]);
+  await status.getByText(/^Found \d laps in 1 session\.$/).waitFor();
+  const { sessions } = await (await fetch(new URL("/data/sessions", app.link))).json();
+  const count = sessions[0].laps;
+  assert.equal(await status.innerText(), `Found ${count} laps in 1 session.`);
+
+  await drop(page, [["again.csv", circling(0, 130)]]);
+  await page.getByText(`Found ${count} laps in 1 session. ${count} laps were here already.`).waitFor();
+  assert.match(await page.locator(".add-log", { hasText: "again.csv" }).innerText(), /Here already/);
+
+  await drop(page, [["longer.csv", circling(0, 160)]]);
+  await page.getByText(`Found ${count + 1} laps in 1 session. ${count} laps were here already.`).waitFor();
+  assert.match(await page.locator(".add-log", { hasText: "longer.csv" }).innerText(), /Added/);
+  assert.deepEqual(errors, []);
+});
+
 test("a message goes with its own log, and a name stays inside the upload", async (t) => {
   const app = await open(t, folder(t));
   const files = [["../../short.csv", circling(0, 10, "time,lat,lon", 50)], ["whole.csv", circling(0, 130) + "130.0,4"]];

@@ -37,7 +37,9 @@ test("an organiser opens an event, names a stage and rules on a run, and a watch
 
   await show(page, "Laps");
   await page.locator("#laps tr", { hasText: "Blue" }).getByRole("button", { name: "Rule" }).click();
+  assert.equal(await page.getByLabel("Seconds to add").isVisible(), false);
   await page.locator("dialog [name=ruling]").selectOption("penalty");
+  assert.equal(await page.getByLabel("Seconds to add").isVisible(), true);
   await page.locator("dialog [name=reason]").fill("<i>a cut");
   await page.locator("dialog").getByRole("button", { name: "Rule" }).click();
   await page.getByText("+5 s: <i>a cut").waitFor();

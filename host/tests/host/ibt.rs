@@ -161,6 +161,24 @@ fn the_games_line_sectors_and_date_time_the_laps_also_from_a_pipe() {
 }
 
 #[test]
+fn the_games_positions_have_no_drift_also_in_the_ideal_lap_and_on_other_gates() {
+    let work = Work::new();
+    work.write("log", file(&[Some((0.9, 3.2))])).run("record log");
+    let mut track = work.finished("Telemetry")[0].track();
+    track.gates.rotate_left(1);
+    work.write("moved.toml", track.to_toml().unwrap()).run("record Telemetry --track moved.toml -o moved");
+    for folder in ["Telemetry", "moved"] {
+        assert!(work.ideal(folder).metadata.exact_positions);
+        assert!(work.driven(folder).iter().all(|lap| lap.metadata.exact_positions));
+    }
+    let laps = work.finished("Telemetry");
+    let json = work.run(&format!("compare {} {} --json", work.ideal("Telemetry").id(), laps[0].id)).out;
+    let data: serde_json::Value = serde_json::from_str(&json).unwrap();
+    assert_eq!(data["laps"][0]["notes"], serde_json::json!([]));
+    assert_eq!(data["laps"][1]["doubt"].as_f64(), Some(0.0));
+}
+
+#[test]
 fn a_reset_to_the_pits_is_no_lap_with_or_without_an_empty_row() {
     for between in [&[None][..], &[]] {
         let work = Work::new();
