@@ -3,7 +3,7 @@
 import { columnsForm } from "./add-columns.js";
 import { chosen, dropped, limits, upload } from "./add-upload.js";
 import { go, here, link, redraw } from "./app.js";
-import { clock, element } from "./common.js";
+import { clock, counted, element } from "./common.js";
 import { isOrganiser } from "./organiser.js";
 
 /** @typedef {import("./add-upload.js").Log} Log */
@@ -40,8 +40,6 @@ let queue = Promise.resolve();
 const isBusy = (entry) => BUSY.includes(entry.report.state);
 /** @param {string} text */
 const sentence = (text) => text.charAt(0).toUpperCase() + text.slice(1) + (/[.?]$/.test(text) ? "" : ".");
-/** @type {(count: number, noun: string) => string} */
-const counted = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
 /** @type {(finds: Find[], figure: "laps" | "known") => number} */
 const total = (finds, figure) => finds.reduce((sum, find) => sum + find[figure], 0);
 /** @type {(name: string) => Report} */

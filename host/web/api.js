@@ -4,6 +4,9 @@ import { element } from "./common.js";
 
 /** @typedef {Record<string, string> | string[][]} Query */
 
+/** The relay compares no more laps than this at once. */
+export const MOST_COMPARED = 8;
+
 /** Encoded, so that even a mangled one fits in a header, and gets the relay's answer. */
 export const key = encodeURIComponent(new URLSearchParams(location.hash.slice(1)).get("key") ?? "");
 /** A proxy logs URLs, and not headers. @type {Record<string, string>} */

@@ -78,6 +78,14 @@ export function signed(seconds, decimals = 3) {
 }
 
 /**
+ * @param {number} count
+ * @param {string} noun
+ */
+export function counted(count, noun) {
+  return `${count} ${noun}${count === 1 ? "" : "s"}`;
+}
+
+/**
  * Fits X and Z into a box, with north up.
  * @param {Point[]} points
  * @param {number} width

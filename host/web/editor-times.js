@@ -1,6 +1,6 @@
 // The times that an edit would give, beside the old ones.
 
-import { clock, element, signed, table } from "./common.js";
+import { clock, counted, element, signed, table } from "./common.js";
 
 /** @typedef {{ number: number, time: number, sectors: (number | null)[], reason: string | null }} Times */
 /** @typedef {{ old: Times | null, new: Times | null }} TriedLap */
@@ -12,12 +12,6 @@ const counts = (times) => times?.reason === null;
 
 /** @param {TriedLap} lap */
 const isLost = (lap) => counts(lap.old) && !counts(lap.new);
-
-/**
- * @param {number} count
- * @param {string} noun
- */
-const counted = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
 
 /**
  * What the trial comes to, in a few lines.

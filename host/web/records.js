@@ -1,6 +1,6 @@
 // The laps that the relay has recorded, with their rulings.
 
-import { dataLink, fetchData } from "./api.js";
+import { MOST_COMPARED, dataLink, fetchData } from "./api.js";
 import { here, keepsFocus, redraw, remember } from "./app.js";
 import { byId, clock, colourKey, element, table } from "./common.js";
 import { isOrganiser, ruleButton } from "./organiser.js";
@@ -22,7 +22,6 @@ import { isOrganiser, ruleButton } from "./organiser.js";
  * @property {boolean[]} hasBestSector
  */
 
-const MOST_COMPARED = 8;
 /** Each track shows its newest laps until more are asked for. */
 let shownPerTrack = 200;
 /** In the order of ticking: the first is the one that the others are compared with. @type {Set<string>} */

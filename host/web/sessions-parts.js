@@ -1,26 +1,14 @@
 // What the views of sessions share: the gains, and the laps that are ticked.
 
-import { dataLink, fetchData } from "./api.js";
-import { redraw } from "./app.js";
+import { MOST_COMPARED, dataLink, fetchData } from "./api.js";
+import { keepsFocus, redraw } from "./app.js";
 import { element } from "./common.js";
 
 /** @typedef {import("./sessions-report.js").Summary} Summary */
 /** @typedef {import("./sessions-report.js").Offer} Offer */
 
-const MOST_COMPARED = 8;
 /** Few enough that the first rows fill in at once. */
 const GAINS_AT_ONCE = 4;
-
-/**
- * Names a control, so that it keeps the focus when its view is drawn again.
- * @template {HTMLElement} Control
- * @param {string} name
- * @param {Control} control
- */
-export function named(name, control) {
-  control.dataset["focus"] = name;
-  return control;
-}
 
 /** @type {WeakMap<HTMLElement, object>} */
 const turns = new WeakMap();
@@ -81,7 +69,7 @@ export function picker(offers, hint) {
       update();
     });
     boxes.set(offer.id, box);
-    return named(`tick ${offer.id}`, box);
+    return keepsFocus(`tick ${offer.id}`, box);
   };
   return { bar, box, update };
 }
@@ -91,5 +79,5 @@ export function picker(offers, hint) {
  * @param {string[]} laps
  */
 export function compareLink(text, laps) {
-  return named(text, Object.assign(dataLink(text, "compare", laps.map((id) => ["lap", id])), { target: "_blank", className: "action main" }));
+  return keepsFocus(text, Object.assign(dataLink(text, "compare", laps.map((id) => ["lap", id])), { target: "_blank", className: "action main" }));
 }

@@ -1,10 +1,10 @@
 // One session, with all that can be done to it.
 
 import { dataLink, fetchData, postData } from "./api.js";
-import { link, redraw } from "./app.js";
+import { keepsFocus, link, redraw } from "./app.js";
 import { clock, element } from "./common.js";
 import { dialogButton, field, isOrganiser, ruleButton } from "./organiser.js";
-import { compareLink, fetchGains, named, picker, takeTurn } from "./sessions-parts.js";
+import { compareLink, fetchGains, picker, takeTurn } from "./sessions-parts.js";
 import { cornerParts, driverTitle, headline, lapChart, lapTable, trackTitle } from "./sessions-report.js";
 
 /** @typedef {import("./sessions-report.js").Report} Report */
@@ -36,14 +36,14 @@ export async function showSession(section, query) {
   const head = element("div");
   const chart = element("div", "panel");
   const drawFigures = () => {
-    redraw(head, ...headline(report, slow.gain, named("track", link({ view: "track", id: summary.track }, trackTitle(report.trackName)))));
+    redraw(head, ...headline(report, slow.gain, keepsFocus("track", link({ view: "track", id: summary.track }, trackTitle(report.trackName)))));
     redraw(chart, ...lapChart(report, slow.gain));
   };
   drawFigures();
 
   const { bar, box, update } = picker([...laps, ...rivals], "Tick 2 to 8 laps to compare them with the first that you tick.");
   const tick = (/** @type {Line} */ lap) => box(lap, `Compare lap ${lap.number}`);
-  const rule = (/** @type {Line} */ lap) => (mayChange && lap.kind !== "outlap" ? named(`rule ${lap.id}`, ruleButton(lap.id, `Lap ${lap.number}, ${clock(lap.time)}`)) : "");
+  const rule = (/** @type {Line} */ lap) => (mayChange && lap.kind !== "outlap" ? keepsFocus(`rule ${lap.id}`, ruleButton(lap.id, `Lap ${lap.number}, ${clock(lap.time)}`)) : "");
   const others = rivals.filter(({ group }) => group !== null).map((rival) => {
     const words = `${rival.isTrackBest ? "The track's best" : "The driver's best"}: ${clock(rival.time)}, ${driverTitle(rival.driver)}`;
     return element("label", "rival", box(rival, words), words);
@@ -81,6 +81,6 @@ function actions({ summary, rivals }, which, mayChange) {
   const { best } = summary;
   const record = rivals.find(({ isTrackBest, group }) => isTrackBest && group !== null && group === best?.group);
   if (best && record) controls.unshift(compareLink("Compare with the track's best", [record.id, best.id]));
-  for (const control of controls) named(control.textContent ?? "", control).classList.add("action");
+  for (const control of controls) keepsFocus(control.textContent ?? "", control).classList.add("action");
   return controls;
 }

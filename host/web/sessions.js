@@ -1,11 +1,11 @@
 // The list of sessions, and a track's progress over the season.
 
 import { fetchData } from "./api.js";
-import { here, link, redraw, remember } from "./app.js";
+import { here, keepsFocus, link, redraw, remember } from "./app.js";
 import { clock, element, table } from "./common.js";
 import { isOrganiser } from "./organiser.js";
 import { legend, timeChart } from "./sessions-charts.js";
-import { fetchGains, named, picker, takeTurn } from "./sessions-parts.js";
+import { fetchGains, picker, takeTurn } from "./sessions-parts.js";
 import { dating, driverTitle, idealText, trackTitle } from "./sessions-report.js";
 
 export { showSession } from "./sessions-single.js";
@@ -51,7 +51,7 @@ export async function showSessions(section, query) {
   const names = new Map(listing.tracks.map(({ id, name }) => [id, trackTitle(name)]));
   const panels = [...grouped(listing.sessions, ({ track }) => track)].map(([id, sessions]) => {
     const title = element("h2", "page-title", names.get(id) ?? "");
-    const links = [named(`progress ${id}`, link({ view: "track", id }, "Progress")), mayChange ? editLink(id) : ""];
+    const links = [keepsFocus(`progress ${id}`, link({ view: "track", id }, "Progress")), mayChange ? editLink(id) : ""];
     return element("div", "panel", element("div", "actions", title, ...links), sessionTable(sessions, idealCell));
   });
   const tracks = [...names].sort(([, a], [, b]) => a.localeCompare(b));
@@ -94,7 +94,7 @@ function fetchListing(track, query, most) {
 
 /** @param {string} track */
 function editLink(track) {
-  return named(`edit ${track}`, link({ view: "editor", track }, "Edit track"));
+  return keepsFocus(`edit ${track}`, link({ view: "editor", track }, "Edit track"));
 }
 
 /**
@@ -119,7 +119,7 @@ function filter(name, all, options, onChange) {
     remember({ [name]: select.value });
     onChange();
   });
-  return named(name, select);
+  return keepsFocus(name, select);
 }
 
 /**
@@ -129,7 +129,7 @@ function filter(name, all, options, onChange) {
 function footer({ total }, onMore) {
   if (total === 0) return element("p", "panel", "No session fits this choice.");
   if (total <= shownCount()) return "";
-  const more = named("more", element("button", "", "Show more"));
+  const more = keepsFocus("more", element("button", "", "Show more"));
   more.addEventListener("click", () => {
     remember({ most: String(shownCount() * 3) });
     onMore();
@@ -186,7 +186,7 @@ function idealCells(isWanted) {
 function sessionTable(sessions, idealCell, tick) {
   const rows = sessions.map((session) => {
     const { id, lap, driver, best, hasTrackBest, isImprovement } = session;
-    const opener = named(`open ${lap}`, link({ view: "session", id, lap }, `${hour(session)} ${driver}`));
+    const opener = keepsFocus(`open ${lap}`, link({ view: "session", id, lap }, `${hour(session)} ${driver}`));
     return [
       element("span", "opener", tick?.(session) ?? "", opener),
       String(session.laps),
