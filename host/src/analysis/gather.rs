@@ -1,5 +1,6 @@
 //! Brings laps from several places onto the first one's gates, so that their sectors can compete.
 
+use std::collections::HashMap;
 use std::path::Path;
 
 use lapgate_core::Kind;
@@ -58,7 +59,7 @@ impl Gathered {
             let retimed = on_other_gates(group, &ours.metadata.track(), self.scratch.path())?;
             if is_same_road(ours, &retimed) {
                 log::info!("timed the laps beside {} again, on the first input's gates", example(group).path.display());
-                track.extend(retimed.into_iter().map(|lap| named_after_origin(lap, group)));
+                track.extend(named_after_origins(retimed, group));
                 return Ok(true);
             }
         }
@@ -76,6 +77,29 @@ pub(super) fn on_other_gates(laps: &[Lap], track: &Track, scratch: &Path) -> Res
         }
     }
     Ok(retimed)
+}
+
+/// The lap that takes one's place on a track, from the rows of a `window` of laps around it.
+pub(super) fn counterpart(lap: &Lap, window: &[Lap], track: &Track, scratch: &Path) -> Result<Option<Lap>> {
+    Ok(on_other_gates(window, track, scratch)?.into_iter().find(|new| new.id() == lap.id()))
+}
+
+/// The unbroken run of a lap's session that holds it, and its place there.
+pub(super) fn run_with<'a>(lap: &Lap, laps: impl IntoIterator<Item = &'a Lap>) -> Option<(Vec<Lap>, usize)> {
+    let is_beside = |other: &&Lap| other.metadata.session == lap.metadata.session;
+    let session: Vec<_> = laps.into_iter().filter(is_beside).cloned().collect();
+    unbroken_runs(&session).into_iter().find_map(|run| {
+        let index = run.iter().position(|other| other.id() == lap.id())?;
+        Some((run, index))
+    })
+}
+
+/// A lap with those of its two neighbours that may lend their rows, in which another start line lies.
+pub(super) fn window(run: &[Lap], index: usize, may_lend: fn(&Lap) -> bool) -> &[Lap] {
+    let lends = |other: &usize| run.get(*other).is_some_and(may_lend);
+    let first = index.checked_sub(1).filter(lends).unwrap_or(index);
+    let last = Some(index + 1).filter(lends).unwrap_or(index);
+    &run[first..=last]
 }
 
 /// Whether laps that were timed on some gates have a valid one that goes the way of a known lap.
@@ -106,11 +130,14 @@ fn describe(group: &[Lap]) -> String {
 }
 
 /// A temporary lap is known by the file whose place it takes, or else by the nearest in time.
-fn named_after_origin(mut lap: Lap, originals: &[Lap]) -> Lap {
-    let distance = |old: &&Lap| (old.id() != lap.id(), old.metadata.time_stamp.abs_diff(lap.metadata.time_stamp));
-    if let Some(original) = originals.iter().min_by_key(distance) {
-        lap.metadata.csv_file = original.name().into();
-        lap.metadata.time_stamp = original.metadata.time_stamp;
+fn named_after_origins(mut laps: Vec<Lap>, originals: &[Lap]) -> Vec<Lap> {
+    let by_id: HashMap<_, _> = originals.iter().map(|old| (old.id(), old)).collect();
+    for lap in &mut laps {
+        let nearest = || originals.iter().min_by_key(|old| old.metadata.time_stamp.abs_diff(lap.metadata.time_stamp));
+        if let Some(original) = by_id.get(&lap.id()).copied().or_else(nearest) {
+            lap.metadata.csv_file = original.name().into();
+            lap.metadata.time_stamp = original.metadata.time_stamp;
+        }
     }
-    lap
+    laps
 }

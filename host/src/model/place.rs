@@ -1,10 +1,15 @@
 //! Places on the globe or in a simulator, and the flat map on which the core sees them.
 
 use std::fmt;
+use std::ops::RangeInclusive;
 
 use lapgate_core::Vector;
 use lapgate_core::geo::{LatLon, Projection};
 use serde::{Deserialize, Serialize};
+
+/// The degrees that a track file may give as a heading, and the metres as a gate's width or a corner's length.
+pub(super) const HEADINGS: RangeInclusive<f64> = -360.0..=360.0;
+pub(super) const EXTENTS: RangeInclusive<f64> = 0.01..=1e5;
 
 /// Where a car or a gate is.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -102,6 +107,11 @@ impl Map {
 /// Degrees clockwise from north, to a hundredth.
 pub(crate) fn heading_of(direction: Vector) -> f64 {
     (f64::from(direction.x).atan2(direction.z.into()).to_degrees().rem_euclid(360.0) * 100.0).round() / 100.0
+}
+
+/// The radians from one direction to another, which are negative in a left turn.
+pub(crate) fn turn_to_the_right(from: Vector, to: Vector) -> f64 {
+    from.cross(to).atan2(from.dot(to)).into()
 }
 
 /// The angle between two headings, from 0 to 180 degrees.

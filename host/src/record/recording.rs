@@ -19,7 +19,7 @@ use crate::model::row::PlaceColumns;
 use crate::model::{Subject, Track, channel};
 use crate::source::format::lap_rows::Player;
 use crate::source::{Context, Description, Item, Output, Source};
-use crate::store::{Lap, LapFolder, Ticket, disk, track_file};
+use crate::store::{Lap, LapFolder, Scratch, Ticket, disk, track_file};
 
 /// How sources are recorded.
 #[derive(Clone, Default)]
@@ -54,6 +54,8 @@ pub struct Recording {
     is_live: bool,
     /// See [`Description::is_stored`].
     is_stored: bool,
+    /// Whether the laps are temporary files.
+    is_scratch: bool,
     /// The file that is being read.
     file: Option<PathBuf>,
     epoch: Option<Duration>,
@@ -84,6 +86,7 @@ impl Recording {
             options,
             is_live: true,
             is_stored: false,
+            is_scratch: false,
             file: None,
             epoch: None,
             state: State::Idle,
@@ -107,8 +110,8 @@ impl Recording {
         }
     }
 
-    pub(super) fn not_live(self) -> Self {
-        Self { is_live: false, ..self }
+    pub(super) fn into_scratch(self) -> Self {
+        Self { is_live: false, is_scratch: true, ..self }
     }
 
     pub(super) fn with_ticket(self, ticket: Arc<Ticket>) -> Self {
@@ -254,7 +257,7 @@ impl Recording {
         if runs.is_empty() {
             return Err(LapsError::NoneDriven.into());
         }
-        let scratch = crate::store::Scratch::new()?;
+        let scratch = Scratch::new()?;
         let mut timed = Vec::new();
         for (number, run) in runs.into_iter().enumerate() {
             match &self.options.track {
@@ -331,8 +334,10 @@ impl Recording {
         let track = track.unwrap_or_else(|| Track { name: description.track_name.clone(), ..Track::default() });
         let subject = Subject { track, channels: description.channels.clone(), driver: description.driver.clone() };
         let mut folder = self.folder(subject)?;
+        folder.set_scratch(self.is_scratch);
         folder.set_local_time(description.local_time);
         folder.set_resampled(description.resampled);
+        folder.set_exact_positions(description.exact_positions);
         folder.set_vehicle(&description.vehicle);
         let session = Session::with_listener(folder, &self.options.sampling, listener)?;
         Ok(Timing::new(session, takes_signals, starts_at_once))

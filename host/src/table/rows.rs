@@ -68,6 +68,14 @@ impl<R: BufRead> Rows<R> {
         &self.channels
     }
 
+    /// Leaves all other channels unknown, which spares reading their cells.
+    pub(crate) fn read_only(&mut self, wanted: impl IntoIterator<Item = usize>) {
+        let wanted: Vec<_> = wanted.into_iter().collect();
+        let is_read =
+            |slot: usize| slot.checked_sub(FIXED_CHANNELS.len()).is_none_or(|channel| wanted.contains(&channel));
+        self.columns.retain(|&(_, slot)| is_read(slot));
+    }
+
     /// Reads the next row into `row`, or says that there is none.
     pub fn next_into(&mut self, row: &mut Row) -> Result<bool> {
         let found = self.next_numbers();

@@ -8,7 +8,7 @@ use crate::Result;
 use crate::analysis::SessionLaps;
 use crate::analysis::amend::{can_meet, successors};
 use crate::model::{SessionId, Track};
-use crate::store::Lap;
+use crate::store::{Lap, Scratch};
 
 /// The old and the new times of some sessions.
 #[derive(Debug, Serialize)]
@@ -79,7 +79,7 @@ impl Times {
 impl TriedSession {
     /// `None` for a session that would stay as it is. Without a track, the gates stay.
     pub(super) fn of(session: &SessionLaps<'_>, track: Option<&Track>) -> Result<Option<Self>> {
-        let scratch = crate::store::Scratch::new()?;
+        let scratch = Scratch::new()?;
         let mut old = Vec::new();
         for &lap in &session.laps {
             if track.map_or(Ok(true), |track| can_meet(lap, track))? {
