@@ -37,11 +37,9 @@ impl<const N: usize> Bests<N> {
     #[inline(never)] // Its frame would add to the deepest stack, which is at the end of a lap.
     pub fn offer(&mut self, lap: &Summary<N>) {
         let is_best = lap.is_valid() && self.offer_lap(lap.time);
-        for (sector, (best, split)) in
-            self.sectors.iter_mut().zip(&mut self.lap_splits).take(lap.splits.len()).enumerate()
-        {
-            improve(best, lap.splits.time(sector).unwrap_or_default());
-            if is_best {
+        for sector in 0..lap.splits.len() {
+            self.offer_sector(sector, lap.splits.time(sector).unwrap_or_default());
+            if is_best && let Some(split) = self.lap_splits.get_mut(sector) {
                 *split = lap.splits.end(sector).unwrap_or_default();
             }
         }
@@ -64,7 +62,10 @@ impl<const N: usize> Bests<N> {
 
     /// The sum of the best times in the first `sectors` sectors, once each has one.
     pub fn ideal(&self, sectors: usize) -> Option<Duration> {
-        self.sectors.get(..sectors).filter(|times| !times.is_empty())?.iter().map(known).sum()
+        if sectors == 0 {
+            return None;
+        }
+        self.sectors.get(..sectors)?.iter().map(known).sum()
     }
 }
 

@@ -211,9 +211,9 @@ pub struct Summary<const N: usize> {
     pub distance: i64,
     /// When the lap ended.
     pub ended: Instant,
-    /// When the recording began. This and the counts below are the [`Recorder`](crate::Recorder)'s to fill in.
+    /// When the recording began.
     pub recording: Instant,
-    /// Rows that the sink took.
+    /// Rows that the sink took. This and the next are the [`Recorder`](crate::Recorder)'s to fill in.
     pub rows: u64,
     /// Rows that it had no room for.
     pub dropped_rows: u64,

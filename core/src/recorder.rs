@@ -94,7 +94,6 @@ pub struct Recorder<const N: usize> {
 #[derive(Clone, Debug)]
 struct Ledger {
     sampler: Sampler,
-    recording: Instant,
     samples: i64,
     dropped_samples: u64,
     /// Of the running lap or outlap, as is the next.
@@ -110,7 +109,6 @@ impl<const N: usize> Recorder<N> {
     pub const fn new(track: Track<N>, sampler: Sampler) -> Self {
         let ledger = Ledger {
             sampler,
-            recording: Instant::from_micros(0),
             samples: 0,
             dropped_samples: 0,
             stored_rows: 0,
@@ -209,7 +207,7 @@ impl<const N: usize> Recorder<N> {
             frame: sample.frame.unwrap_or(self.ledger.samples - 1),
             time: self.timer.lap_time(),
             distance: self.timer.lap_distance(),
-            total_time: self.timer.now() - self.ledger.recording,
+            total_time: self.timer.total_time(),
             total_distance: self.timer.total_distance(),
             lap: self.timer.lap_number(),
             sector: self.timer.splits().len() as u8,
@@ -236,10 +234,8 @@ impl<const N: usize> Recorder<N> {
 impl Ledger {
     fn hear<const N: usize, S: LapSink<N>>(&mut self, event: Event<'_, N>, sink: &mut S) -> Result<(), S::Error> {
         match event {
-            Event::Recording(time) => {
-                self.recording = time;
+            Event::Recording(_) => {
                 self.samples = 0;
-                self.marker = Marker::NONE;
                 self.sampler.restart();
             }
             Event::Started => self.marker.bits = Marker::LAP,
@@ -271,7 +267,6 @@ impl Ledger {
     }
 
     fn fill_in<const N: usize>(&self, lap: &mut Summary<N>) {
-        lap.recording = self.recording;
         lap.rows = self.stored_rows;
         lap.dropped_rows = self.dropped_rows;
     }

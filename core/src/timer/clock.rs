@@ -60,21 +60,19 @@ impl<const N: usize> Timer<N> {
         }
         let time = source_time + self.clock.shift;
         let step = time - self.now;
+        if step < Duration::ZERO {
+            self.path.distrust_clock();
+        }
 
         // Only a fix can explain a leap, so samples without one wait for it.
         let patience = if fix.is_none() && self.is_motion_a_clock() { self.path.patience(self.now) } else { None };
-        let has_gone_back = self.now - time > LONGEST_STEP_BACK;
-        if has_gone_back {
-            self.path.distrust_clock();
+        if step < Duration::ZERO - LONGEST_STEP_BACK {
             // One such sample may be an old one, sent again.
             let may_be_stale = time > self.clock.began || patience.is_some();
             let is_waiting = may_be_stale && self.clock.doubt(time) <= patience.unwrap_or_default();
             return if is_waiting { ClockStep::Doubted } else { ClockStep::NewRecording };
         }
         if step <= Duration::ZERO {
-            if step < Duration::ZERO {
-                self.path.distrust_clock();
-            }
             return ClockStep::Stale;
         }
         if patience.is_some_and(|patience| step > patience && self.clock.doubt(time) <= patience) {
@@ -89,6 +87,7 @@ impl<const N: usize> Timer<N> {
     }
 
     /// A game's clock is the result, and a pause or a penalty parts the clock from the motion.
+    #[inline(never)] // One copy saves a small logger's flash.
     fn is_motion_a_clock(&self) -> bool {
         self.flow == Flow::Running && !self.track.is_clocked()
     }
@@ -96,11 +95,12 @@ impl<const N: usize> Timer<N> {
     fn follow_motion(&mut self, source_time: Instant, fix: &Fix) {
         let has_stepped = core::mem::take(&mut self.clock.has_stepped);
         let Some(true_time) = self.path.time_by_motion(fix, self.clock.shift, has_stepped) else { return };
+        let Some(last) = self.path.last() else { return };
         let shift = true_time - fix.time;
         // Where the fixes have a clock of their own, its steps are not the samples'.
         let step = source_time + shift - self.now;
-        if step > Duration::ZERO && step <= self.path.usual_step() + self.path.usual_step() && self.is_motion_a_clock()
-        {
+        let longest_step = true_time - last.time + self.path.usual_step();
+        if step > Duration::ZERO && step <= longest_step && self.is_motion_a_clock() {
             self.clock.shift = shift;
             self.clock.has_stepped = true;
         }

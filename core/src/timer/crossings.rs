@@ -36,8 +36,8 @@ impl LineCrossing {
 }
 
 impl<const N: usize> Timer<N> {
-    /// The last moment, on the source's clock, at which the way to this fix passes a gate. It changes nothing, so a caller that holds
-    /// rows back between slow fixes can give the fix to the first row after the line.
+    /// The last moment, on the source's clock, at which the way to this fix passes a gate. It changes nothing, so a
+    /// caller that holds rows back between slow fixes can give the fix to the first row after the line.
     pub fn next_crossing(&self, fix: &Fix) -> Option<Instant> {
         let last = self.path.last()?;
         let last = Fix { time: last.time - self.clock.shift, ..*last };
@@ -144,9 +144,9 @@ impl<const N: usize> Timer<N> {
             let passage = Passage { aside: crossing.aside, speed };
             match crossing.course {
                 Course::Forward => {
-                    fault.into_iter().for_each(|fault| self.spoil(fault));
+                    self.spoil_if_any(fault);
                     self.pass_line(crossing.line, crossing.time, passage, listener);
-                    fault.into_iter().for_each(|fault| self.spoil(fault));
+                    self.spoil_if_any(fault);
                 }
                 Course::Backward => self.back_over_line(crossing.line, crossing.aside),
                 Course::Beside => self.pass_beside_start(passage),
@@ -174,9 +174,8 @@ impl<const N: usize> Timer<N> {
                 (false, _) => continue,
             };
             let crossing = LineCrossing { time: crossing.time, line, course, aside };
-            if taken.is_none_or(|taken| taken.is_before(&crossing))
-                && first.is_none_or(|first| crossing.is_before(&first))
-            {
+            let is_to_come = taken.is_none_or(|taken| taken.is_before(&crossing));
+            if is_to_come && first.is_none_or(|first| crossing.is_before(&first)) {
                 first = Some(crossing);
             }
         }

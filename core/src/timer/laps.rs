@@ -2,7 +2,7 @@
 
 use super::running_lap::Phase;
 use super::{Event, Listener, Split, Timer, odometer};
-use crate::lap::{Fault, Outcome, PER_METRE};
+use crate::lap::{Fault, Outcome};
 use crate::{Duration, Instant, Kind, Summary};
 
 /// A lap shorter than this share of the track's length took a short cut, which no racing line explains.
@@ -27,6 +27,13 @@ impl<const N: usize> Timer<N> {
         let spoils_lap = fault == Fault::Signalled || !self.track.is_clocked();
         if self.lap.is_timed() && spoils_lap {
             self.lap.fault.get_or_insert(fault);
+        }
+    }
+
+    #[inline(never)] // One copy saves a small logger's flash.
+    pub(super) fn spoil_if_any(&mut self, fault: Option<Fault>) {
+        if let Some(fault) = fault {
+            self.spoil(fault);
         }
     }
 
@@ -94,8 +101,7 @@ impl<const N: usize> Timer<N> {
 
     /// The lap's length by its positions, or by the reported speed where they bear it out or there are none.
     fn lap_metres_at(&self, time: Instant) -> f32 {
-        // In 1,024ths, since a small logger has no code to turn 64 bits into a float.
-        let by_speed = (self.lap_distance_at(time) >> 10) as i32 as f32 * (1024.0 / PER_METRE as f32);
+        let by_speed = odometer::to_metres(self.lap_distance_at(time));
         let way = self.lap.way;
         let is_borne_out = (by_speed - way).abs() < way * (MOST_WAY_PER_CHORD - 1.0);
         if is_borne_out || self.path.last().is_none() { by_speed } else { way }
@@ -138,7 +144,6 @@ impl<const N: usize> Timer<N> {
             penalties: self.lap.penalties,
             distance: self.lap_distance_at(time),
             ended: time,
-            // A third zero here would bring `memclr` into a small logger.
             recording: self.clock.began,
             rows: 0,
             dropped_rows: 0,

@@ -71,9 +71,7 @@ impl<const N: usize> Timer<N> {
         if is_lapping && time - self.lap.start < SAME_PASS {
             return;
         }
-        if let Some(fault) = fault {
-            self.spoil(fault);
-        }
+        self.spoil_if_any(fault);
         if is_lapping && !self.lap.lingers_at_start() {
             self.finish_lap(time, listener);
         } else {
@@ -116,9 +114,8 @@ impl<const N: usize> Timer<N> {
     pub(super) fn note_distance_from_line(&mut self, position: Vector) {
         if !self.lap.last_line.has_left {
             let gate = self.track.sector_start(self.lap.sector());
-            self.lap
-                .last_line
-                .note_distance(gate.map_or(f32::NAN, |gate| gate.distance_squared(position)), self.lap.way);
+            let squared = gate.map_or(f32::NAN, |gate| gate.distance_squared(position));
+            self.lap.last_line.note_distance(squared, self.lap.way);
         }
     }
 

@@ -259,6 +259,11 @@ impl<const N: usize> Timer<N> {
         &self.track
     }
 
+    /// The time since the recording began.
+    pub(crate) fn total_time(&self) -> Duration {
+        self.now - self.clock.began
+    }
+
     pub(crate) fn offer_best(&mut self, time: Duration) {
         self.bests.offer_lap(time);
     }

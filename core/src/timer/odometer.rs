@@ -108,3 +108,12 @@ pub(super) fn true_speed(reported: f32) -> Option<f32> {
 pub(super) fn from_metres(metres: f32) -> i64 {
     round(metres * PER_METRE as f32).into()
 }
+
+/// A distance in the odometer's units as metres, to about a centimetre.
+pub(super) fn to_metres(distance: i64) -> f32 {
+    /// Without these bits a lap fits 32, and a small logger has no code to turn 64 into a float.
+    const DROPPED_BITS: u32 = 10;
+    const METRES_PER_COUNT: f32 = (1 << DROPPED_BITS) as f32 / PER_METRE as f32;
+
+    (distance >> DROPPED_BITS) as i32 as f32 * METRES_PER_COUNT
+}

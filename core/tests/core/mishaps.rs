@@ -36,6 +36,27 @@ fn a_dropped_fix_does_not_hide_the_step_of_a_clock_after_it() {
 }
 
 #[test]
+fn fixes_that_are_lost_at_the_very_step_of_a_clock_cost_no_time() {
+    for step in [-4294.967296, -18.0, -2.0, -0.5, 1.0, 3600.0] {
+        for (rate, lost) in [(25.0, 1.0), (25.0, 2.0), (25.0, 6.0), (10.0, 1.0), (10.0, 2.0), (5.0, 1.0)] {
+            let car = drive(circuit()).with(|car| car.rate = rate).to(450.0);
+            let found = car.along + lost * SPEED / rate;
+            let car = car.unseen_to(found).with(|car| car.time += step);
+            assert_eq!(car.to(2060.0).result(), TWO_CLEAN, "{step} s with {lost} lost at {rate} Hz");
+        }
+    }
+}
+
+#[test]
+fn lost_fixes_alone_are_no_step_of_the_clock() {
+    for lost in 1..30 {
+        let car = drive(circuit()).with(|car| car.rate = 25.0).to(450.0).unseen_to(450.0 + f64::from(lost)).laps(2);
+        assert_eq!(car.recorder.timer().clock_shift(), Duration::ZERO);
+        assert_eq!(car.result(), TWO_CLEAN, "{lost} lost");
+    }
+}
+
+#[test]
 fn a_clock_that_steps_back_in_a_hole_spoils_the_lap() {
     for back in [3.0, 4.0, 4.5] {
         let car = drive(circuit()).to(399.0).unseen_to(524.0).with(|car| car.time -= back);

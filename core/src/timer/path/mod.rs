@@ -1,4 +1,6 @@
-//! Holds each fix against the car's motion: spikes are dropped, and holes, jumps and steps of the clock are named.
+//! Holds each fix against the car's motion: spikes are dropped, and holes and jumps are named.
+
+mod reckoning;
 
 use super::clock::LONGEST_STEP_BACK;
 use crate::float::{self, is_smaller};
@@ -12,6 +14,9 @@ const MOST_USUAL_STEPS: u32 = 3;
 /// It is a little more than the 1.5 s by which a host runs a path on, where a log is cut at the line.
 const LONGEST_FAST_STEP: u32 = 1_600_000;
 const MOST_FAST_STEPS: u32 = 10;
+/// Fixes that are not good come where the sky is hidden, and the good ones beside them are hardly better. So with
+/// them, a hole begins after this many microseconds.
+const LONGEST_STEP_PAST_POOR_FIXES: u32 = 1_000_000;
 /// A jump of fewer metres could be real.
 const PLAUSIBLE_METRES: f32 = 50.0;
 /// Metres a second. Real logs have short steps that are faster, which is why [`PLAUSIBLE_METRES`] is added.
@@ -26,12 +31,6 @@ const ACCELERATION: f32 = 4.0;
 const LURCH: f32 = 5.0;
 /// The velocity is smoothed over this many seconds, since positions and time stamps both jitter.
 const SMOOTHING: f32 = 0.4;
-/// Below this many metres a second, jitter hides the motion.
-const LEAST_TELLING_SPEED: f32 = 4.0;
-/// A clock that is out by less is jittering.
-const LEAST_CLOCK_STEP: Duration = Duration::from_millis(400);
-/// Over a step, a car keeps to its velocity within this share.
-const STEADY: f32 = 0.25;
 
 /// Whether a fix can be timed at once.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -147,42 +146,6 @@ impl Path {
         self.newest().is_some_and(|newest| (Duration::ZERO..=LONGEST_STEP_BACK).contains(&(newest.time - fix.time)))
     }
 
-    /// How long it may take until a fix shows whether the clock has stepped, if one is likely to.
-    pub fn patience(&self, now: Instant) -> Option<Duration> {
-        let patience = self.usual_step() + LEAST_CLOCK_STEP;
-        (now - self.last.as_ref()?.time < patience && self.is_moving()).then_some(patience)
-    }
-
-    /// The true time of a fix that lies one usual step on, although its time plus `shift` says otherwise.
-    pub fn time_by_motion(&self, fix: &Fix, shift: Duration, has_just_stepped: bool) -> Option<Instant> {
-        let due = self.newest()?.time + self.usual_step();
-        let error = (fix.time + shift - due).step_micros();
-        // A logger that stalls stamps a fix late and the next ones early, and they must win the time back.
-        let usual = self.usual_step_micros;
-        let three_quarters = usual - usual / 4;
-        let least =
-            if has_just_stepped { usual - usual / 2 } else { three_quarters.max(LEAST_CLOCK_STEP.micros() as u32) };
-        let is_jitter = error.unsigned_abs() < least;
-        if is_jitter || self.is_motion_doubtful || !self.is_moving() {
-            return None;
-        }
-
-        let last = self.last.as_ref()?;
-        let speed = self.speed();
-        let way = speed * (due - last.time).step_secs();
-        let tolerance = 0.5 * NOISE + STEADY * way;
-        let surprise_squared = self.surprise_squared(fix.position, due);
-        let fits_motion = surprise_squared < tolerance * tolerance
-            && 4.0 * surprise_squared < self.surprise_squared(fix.position, fix.time + shift);
-
-        // A fix that is late may also be that of a car which has slowed down.
-        let could_have_stopped = speed * speed < 2.0 * GRIP * (way + tolerance);
-        let has_kept_speed = last.velocity.zip(fix.velocity).is_some_and(|(before, after)| {
-            (after - before).length_squared() < STEADY * STEADY * before.length_squared()
-        });
-        (fits_motion && (error < 0 || !could_have_stopped || has_kept_speed)).then_some(due)
-    }
-
     pub fn judge_fix(&self, stride: &Stride) -> Trust {
         if self.strays(stride, 1.0) { Trust::Suspect } else { Trust::Believed }
     }
@@ -256,7 +219,8 @@ impl Path {
         // The usual step follows a change of rate within a few fixes, but one hole or dropped fix does not move it.
         let usual = self.usual_step_micros;
         let micros = stride.micros.unsigned_abs();
-        let is_late = micros >= 3 * (usual / 2 + 1);
+        let step_and_a_half = 3 * (usual / 2 + 1);
+        let is_late = micros >= step_and_a_half;
         if usual == 0 {
             self.usual_step_micros = micros;
         } else if self.was_late || !is_late {
@@ -286,10 +250,10 @@ impl Path {
     fn is_hole(&self, micros: u32, is_suspect: bool) -> bool {
         let usual = self.usual_step_micros;
         let is_long = if self.has_skipped {
-            // Fixes that are not good come where the sky is hidden, and the good ones beside them are hardly better.
-            micros > LONGEST_STEP / 3
+            micros > LONGEST_STEP_PAST_POOR_FIXES
         } else {
-            micros > LONGEST_STEP || (micros > LONGEST_FAST_STEP && (1..micros / MOST_FAST_STEPS).contains(&usual))
+            let is_many_steps = usual > 0 && micros / MOST_FAST_STEPS > usual;
+            micros > LONGEST_STEP || (micros > LONGEST_FAST_STEP && is_many_steps)
         };
         // A clock that steps back in a hole makes it look short, but the car then turns up in the wrong place.
         // Before the first step, there is no place where it should be.
@@ -299,10 +263,6 @@ impl Path {
 
     fn newest(&self) -> Option<&Fix> {
         self.suspect.as_ref().or(self.last.as_ref())
-    }
-
-    fn is_moving(&self) -> bool {
-        self.velocity.length_squared() > LEAST_TELLING_SPEED * LEAST_TELLING_SPEED
     }
 
     /// Whether a fix is further from where the car was heading than so many `times` what noise and grip explain.
