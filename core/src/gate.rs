@@ -57,9 +57,8 @@ impl Gate {
 
     /// When the path between two fixes goes through the gate in its direction, if it does.
     pub fn passed(&self, from: &Fix, to: &Fix) -> Option<Instant> {
-        self.crossing(from, to)
-            .filter(|crossing| crossing.forward && crossing.is_within_gate())
-            .map(|crossing| crossing.time)
+        let crossing = self.crossing(from, to)?;
+        (crossing.forward && crossing.is_within_gate()).then_some(crossing.time)
     }
 
     /// The metres by which a crossing lies to the right of the middle.

@@ -109,7 +109,11 @@ impl Receiver {
             Step::Nothing => {}
             Step::Opened => self.sentences.cut(),
             // They are too few to end a sentence.
-            Step::Text(text) => text.iter().for_each(|&byte| _ = self.sentences.take(byte)),
+            Step::Text(text) => {
+                for byte in text {
+                    self.sentences.take(byte);
+                }
+            }
             Step::Sound(solution) => {
                 self.sentences.cut();
                 let Solution { report, midnight } = solution?;
@@ -138,7 +142,8 @@ impl Moments {
 
     fn admit_ubx(&mut self, time: i64) -> bool {
         let twin = self.latest_nmea.filter(|&(nmea, _)| is_same_moment(nmea, time));
-        self.awaited = twin.and(self.latest_ubx).map(|before| time + (time - before));
+        let next = self.latest_ubx.map(|before| time + (time - before));
+        self.awaited = if twin.is_some() { next } else { None };
         self.latest_ubx = Some(time);
         !twin.is_some_and(|(_, was_given)| was_given)
     }

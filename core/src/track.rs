@@ -96,7 +96,8 @@ impl<const N: usize> Track<N> {
     /// Makes quicker laps invalid.
     #[must_use]
     pub fn with_min_lap(self, min_lap: Duration) -> Self {
-        Self { min_lap_millis: divide(min_lap.micros().max(0) as u64, 3).0.min(u32::MAX.into()) as u32, ..self }
+        let (millis, _) = divide(min_lap.micros().max(0) as u64, 3);
+        Self { min_lap_millis: millis.try_into().unwrap_or(u32::MAX), ..self }
     }
 
     /// Gives the length in metres. A lap more than a tenth shorter took a short cut, and a far longer one missed the line.

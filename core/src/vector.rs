@@ -60,10 +60,20 @@ impl Vector {
     /// The length.
     #[inline(never)] // One copy saves a small logger hundreds of bytes.
     pub fn length(self) -> f32 {
+        /// Halving a float's bits halves its exponent's bias too. This puts it back, less what evens out the error.
+        const GUESS_BIAS: u32 = 0x1FBD_1DF5;
+        const ROUNDS: u32 = 3;
+
         // Newton's method from a guess made of the exponent: a tenth of the code of `libm::sqrtf`, and within 1e-7.
         let squared = self.length_squared();
-        let guess = f32::from_bits((squared.to_bits() >> 1) + 0x1FBD_1DF5);
-        if squared.is_normal() { (0..3).fold(guess, |root, _| half(root + squared / root)) } else { squared }
+        if !squared.is_normal() {
+            return squared;
+        }
+        let mut root = f32::from_bits((squared.to_bits() >> 1) + GUESS_BIAS);
+        for _ in 0..ROUNDS {
+            root = half(root + squared / root);
+        }
+        root
     }
 
     /// A quick test that is true only of a vector shorter than `length`. It spares the full one where floats are soft.

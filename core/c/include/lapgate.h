@@ -168,7 +168,7 @@ enum lapgate_error
   LAPGATE_BAD_SIZE = -3,
   // A sensor's name or unit cannot head a column.
   LAPGATE_BAD_NAME = -4,
-  // There is no such signal, rate or baud rate.
+  // There is no such signal, penalty, rate or baud rate.
   LAPGATE_BAD_VALUE = -5,
 };
 #ifndef __cplusplus

@@ -25,8 +25,8 @@ use crate::{Duration, Fix, Instant, Timer};
 /// An older fix says too little about the way to the start line to open a trace.
 const LONGEST_LEAD_IN: Duration = Duration::from_secs(3);
 
-/// A gap is stale once its fix is older than this, which lets a 1 Hz receiver lose one.
-const LONGEST_SILENCE: Duration = Duration::from_millis(2500);
+/// An older fix is stale, and its gap with it. This lets a 1 Hz receiver lose one.
+pub(crate) const LONGEST_SILENCE: Duration = Duration::from_millis(2500);
 
 /// Why there is no gap, though there is a lap to compare with.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

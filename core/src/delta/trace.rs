@@ -1,6 +1,7 @@
 //! A lap's path and clock in a fixed buffer. When it is full, the knot that matters least makes room.
 
 use crate::decimal::divide;
+use crate::float::round;
 use crate::{Duration, Vector};
 
 /// Knots are placed to the centimetre and timed to the millisecond.
@@ -67,11 +68,10 @@ pub(crate) struct Point {
 
 impl Point {
     pub fn new(time: Duration, position: Vector) -> Self {
-        let round = |metres: f32| (metres * PER_METRE + 0.5_f32.copysign(metres)) as i32;
         let millis = divide(time.micros().unsigned_abs() + 500, 3).0.min(i32::MAX as u64) as i32;
         Self {
-            x: round(position.x),
-            z: round(position.z),
+            x: round(position.x * PER_METRE),
+            z: round(position.z * PER_METRE),
             millis: if time < Duration::ZERO { -millis } else { millis },
         }
     }
@@ -131,7 +131,7 @@ impl<B: AsRef<[Knot]> + AsMut<[Knot]>> Trace<B> {
                 return;
             }
             // A step too long for one knot takes several.
-            let knots = (reach >> 15).max(millis >> 16) + 1;
+            let knots = (reach >> (i16::BITS - 1)).max(millis >> u16::BITS) + 1;
             self.append(Knot {
                 x: (x / knots) as i16,
                 z: (z / knots) as i16,

@@ -77,5 +77,6 @@ pub(super) fn write_piece<B: AsRef<[Knot]> + AsMut<[Knot]>>(
         let mut points = trace.points().skip(first).take(POINTS_IN_A_LINE);
         points.try_for_each(|Point { x, z, millis }| write!(line, " {millis} {x} {z}"))
     });
-    Some(first + POINTS_IN_A_LINE).filter(|&next| next < count)
+    let next = first + POINTS_IN_A_LINE;
+    (next < count).then_some(next)
 }

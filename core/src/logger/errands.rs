@@ -117,14 +117,21 @@ impl Errands {
     }
 
     fn take_due(&mut self) -> Option<Task> {
-        let first_due = [
+        if self.next.is_some() {
+            return self.next.take();
+        }
+        let by_urgency = [
             (&mut self.must_save_track, Task::SaveTrack { is_written: false }),
             (&mut self.must_choose_track, Task::ChooseTrack { line: 0, choice: None }),
             (&mut self.must_choose_best, Task::ChooseBest { run: Run::NONE, quickest: None }),
             (&mut self.must_save_best, Task::SaveBest { next: Some(0) }),
         ];
-        let mut due = first_due.into_iter();
-        self.next.take().or_else(|| due.find_map(|(is_due, task)| core::mem::take(is_due).then_some(task)))
+        for (is_due, task) in by_urgency {
+            if core::mem::take(is_due) {
+                return Some(task);
+            }
+        }
+        None
     }
 }
 
@@ -169,8 +176,9 @@ impl<M: Medium, const SENSORS: usize, const KNOTS: usize> Logger<'_, M, SENSORS,
             self.errands.drained = 0;
             self.write_line();
         }
-        let rest = self.line.bytes().iter().skip(self.errands.drained);
-        let count = buffer.iter_mut().zip(rest).map(|(slot, &byte)| *slot = byte).count();
+        let rest = self.line.bytes().get(self.errands.drained..).unwrap_or_default();
+        let count = rest.len().min(buffer.len());
+        buffer[..count].copy_from_slice(&rest[..count]);
         self.errands.drained += count;
         count
     }
@@ -209,8 +217,11 @@ impl<M: Medium, const SENSORS: usize, const KNOTS: usize> Logger<'_, M, SENSORS,
             Task::ChooseTrack { line, choice } => {
                 *line += 1;
                 // Of tracks that suit equally well, the last wins.
-                let is_better = |new: &Choice| choice.is_none_or(|old| new.remoteness <= old.remoteness);
-                *choice = self.offered_track(*line).filter(is_better).or(*choice);
+                if let Some(offered) = self.offered_track(*line)
+                    && choice.is_none_or(|chosen| offered.remoteness <= chosen.remoteness)
+                {
+                    *choice = Some(offered);
+                }
             }
             Task::LoadTrack { line, wanted } => {
                 *line += 1;
@@ -220,8 +231,10 @@ impl<M: Medium, const SENSORS: usize, const KNOTS: usize> Logger<'_, M, SENSORS,
                 }
             }
             Task::ChooseBest { run, quickest } => {
-                let piece = best::Piece::parse(self.line.bytes(), self.track_id());
-                if let Some(piece) = piece.filter(|piece| run.goes_on_with(piece) && piece.is_last()) {
+                if let Some(piece) = best::Piece::parse(self.line.bytes(), self.track_id())
+                    && run.goes_on_with(&piece)
+                    && piece.is_last()
+                {
                     *quickest = Some(quickest.map_or(piece.time, |time| time.min(piece.time)));
                 }
             }
@@ -265,7 +278,7 @@ impl<M: Medium, const SENSORS: usize, const KNOTS: usize> Logger<'_, M, SENSORS,
         let id = self.track_id();
         self.line.clear();
         match (&mut self.errands.running, self.sink.best) {
-            (Some(Task::SaveTrack { is_written: is_written @ false }), _) => {
+            (Some(Task::SaveTrack { is_written }), _) if !*is_written => {
                 *is_written = true;
                 self.line.write_sealed(0, |line| write!(line, "{}", self.sink.course()));
             }

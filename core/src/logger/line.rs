@@ -67,17 +67,22 @@ impl Line {
         false
     }
 
-    /// A line feed comes first too, in case the power failed in the middle of the line before.
+    /// Becomes a sealed line of these words, or empty if they do not fit.
     pub fn write_sealed(&mut self, key: u32, words: impl FnOnce(&mut dyn Write) -> fmt::Result) {
+        if self.try_sealed(key, words).is_err() {
+            self.clear();
+        }
+    }
+
+    fn try_sealed(&mut self, key: u32, words: impl FnOnce(&mut dyn Write) -> fmt::Result) -> fmt::Result {
+        /// A line feed comes first too, in case the power failed in the middle of the line before.
         const OPENING: &str = "\n#";
+
         let line = &mut self.0;
         line.clear();
-        let written = line.write_str(OPENING).and_then(|()| words(line)).and_then(|()| {
-            let crc = checksum(key, line.get(OPENING.len()..).unwrap_or_default());
-            writeln!(line, "*{crc:08X}")
-        });
-        if written.is_err() {
-            line.clear();
-        }
+        line.write_str(OPENING)?;
+        words(line)?;
+        let crc = checksum(key, line.get(OPENING.len()..).unwrap_or_default());
+        writeln!(line, "*{crc:08X}")
     }
 }

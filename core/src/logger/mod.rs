@@ -28,17 +28,18 @@ mod finder;
 mod line;
 mod news;
 mod rows;
+mod sink;
 mod tracks;
 
 use self::clock::Clock;
 use self::errands::Errands;
 pub use self::errands::{Errand, FileName};
 use self::line::{Line, Progress};
-use self::news::Sink;
 pub use self::news::{LastLap, News, Status};
 use self::rows::Latest;
+use self::sink::Sink;
 use self::tracks::Whereabouts;
-use crate::delta::{Delta, Knot};
+use crate::delta::{Delta, Knot, LONGEST_SILENCE};
 use crate::receiver::{Heard, Receiver};
 use crate::stream::{Command, Medium};
 use crate::{Channel, Duration, Instant, Kind, Recorder, Sampler, Signal, Timer, Track};
@@ -49,6 +50,8 @@ pub const GATES: usize = 8;
 pub const OWN_LINE: &str = "Circuit at ";
 /// The most channels beside the receiver's.
 pub const MOST_SENSORS: usize = 32;
+/// The start of 1990. A clock that reads less counts from a midnight of no known date.
+const EARLIEST_DATE: Instant = Instant::from_millis(631_152_000_000);
 
 /// Times laps and writes the lap stream to `M`, with up to `SENSORS` channels beside the receiver's.
 ///
@@ -132,7 +135,9 @@ impl<'a, M: Medium, const SENSORS: usize, const KNOTS: usize> Logger<'a, M, SENS
 
     /// Takes the values of some sensors, from the one at index `first` on. They show in the rows that others make.
     pub fn hold(&mut self, first: usize, values: &[f32]) {
-        self.values.iter_mut().skip(first).zip(values).for_each(|(held, value)| *held = *value);
+        for (held, value) in self.values.iter_mut().skip(first).zip(values) {
+            *held = *value;
+        }
     }
 
     /// The same for the quickest sensor, whose values make a row. `now` is when they were measured.
@@ -164,7 +169,7 @@ impl<'a, M: Medium, const SENSORS: usize, const KNOTS: usize> Logger<'a, M, SENS
         let timer = self.timer();
         let silence = if self.is_replaying { Duration::ZERO } else { (now - self.latest.heard).max(Duration::ZERO) };
         let since_row = if self.is_replaying { silence } else { (now - self.latest.recorded).max(Duration::ZERO) };
-        let report = if silence <= rows::LONGEST_SILENCE { self.latest.report.as_ref() } else { None };
+        let report = if silence <= LONGEST_SILENCE { self.latest.report.as_ref() } else { None };
         let is_in_lap = timer.lap_number() > 0;
         Status {
             has_fix: report.is_some(),
@@ -176,6 +181,11 @@ impl<'a, M: Medium, const SENSORS: usize, const KNOTS: usize> Logger<'a, M, SENS
             best: timer.bests().lap(),
             gap: if is_in_lap && self.delta.stale(since_row).is_none() { self.sink.gap } else { None },
         }
+    }
+
+    /// The time since the Unix epoch, once the receiver has given a date. It suits the dates of files.
+    pub fn utc(&self, now: Instant) -> Option<Instant> {
+        self.clock.gps_time(now).filter(|&time| time > EARLIEST_DATE)
     }
 
     /// The oldest thing that has happened and not been asked for. Only the latest few are kept.

@@ -4,12 +4,11 @@ use core::{iter, mem};
 
 use super::{GATES, Logger, MOST_SENSORS};
 use crate::csv::{self, Cells, Row};
+use crate::delta::LONGEST_SILENCE;
 use crate::nmea::{self, Report};
 use crate::stream::{self, Medium};
 use crate::{Duration, Instant, Sample, Vector};
 
-/// A fix is stale after this long, which lets a 1 Hz receiver lose one.
-pub(super) const LONGEST_SILENCE: Duration = Duration::from_millis(2500);
 /// A fix joins the next row of a sensor that has made one this lately, so that the rows stay evenly spaced.
 const STEADY_SENSOR: Duration = Duration::from_millis(100);
 /// TIME is written to 10 µs, and must grow from row to row.

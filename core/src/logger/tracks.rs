@@ -6,9 +6,10 @@ use heapless::Vec;
 
 use super::finder::Finder;
 use super::{GATES, Logger, News, OWN_LINE};
+use crate::decimal::divide;
 use crate::geo::{Course, CourseGate, LatLon, PER_DEGREE, Projection};
 use crate::stream::{Command, Medium, checksum};
-use crate::{Fix, Kind, Sample, Track, Vector};
+use crate::{Fix, Kind, Quality, Sample, Track, Vector};
 
 /// Tracks that start within these metres of the car are equally near, and the card is read again after as many.
 const NEAR: f32 = 2000.0;
@@ -20,6 +21,8 @@ const MOVING: f32 = 1.5;
 const LEAD_SECONDS: f32 = 0.3;
 const LEAD_METRES: f32 = 2.0;
 const LINE_MILLIMETRES: i64 = 30_000;
+/// A track is given up only after so many more loops, since one missed finish is no reason.
+const LAPS_OF_GRACE: f32 = 1.5;
 /// So many tracks are passed over before it takes a line of its own.
 const MOST_REJECTED: usize = 4;
 
@@ -125,7 +128,7 @@ impl<M: Medium, const SENSORS: usize, const KNOTS: usize> Logger<'_, M, SENSORS,
         }
     }
 
-    pub(super) fn drop_track(&mut self) {
+    fn drop_track(&mut self) {
         self.end_recording();
         *self.sink.writer.course_mut() = Course::NONE;
         self.adopt_course();
@@ -174,7 +177,7 @@ impl<M: Medium, const SENSORS: usize, const KNOTS: usize> Logger<'_, M, SENSORS,
     /// Looks for a better track, for as long as this one is in doubt.
     pub(super) fn follow(&mut self, sample: &Sample) {
         let Some(fix) = sample.fix else { return };
-        if sample.quality != crate::Quality::Good {
+        if sample.quality != Quality::Good {
             return;
         }
         self.whereabouts.note_motion(fix);
@@ -203,17 +206,18 @@ impl<M: Medium, const SENSORS: usize, const KNOTS: usize> Logger<'_, M, SENSORS,
             return;
         }
 
-        // A lap that was begun and then missed its finish once is no reason to give a track up.
-        let more_laps = if whereabouts.has_track() { 1.5 } else { 0.0 };
+        let more_laps = if whereabouts.has_track() { LAPS_OF_GRACE } else { 0.0 };
         let velocity = whereabouts.fix.and_then(|fix| fix.velocity).unwrap_or_default();
-        if whereabouts.finder.follow(position, velocity, more_laps) {
-            match whereabouts.id.map(|id| whereabouts.rejected.push(id)) {
-                Some(Ok(())) => {
-                    self.drop_track();
-                    self.errands.choose_track();
-                }
-                _ => self.set_line(),
-            }
+        if !whereabouts.finder.follow(position, velocity, more_laps) {
+            return;
+        }
+        if let Some(id) = whereabouts.id
+            && whereabouts.rejected.push(id).is_ok()
+        {
+            self.drop_track();
+            self.errands.choose_track();
+        } else {
+            self.set_line();
         }
     }
 }
@@ -241,7 +245,9 @@ struct Degrees(i64);
 impl core::fmt::Display for Degrees {
     fn fmt(&self, f: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
         const SHOWN: u32 = 10_000;
-        let shown = crate::decimal::divide(self.0.unsigned_abs(), (PER_DEGREE / SHOWN as i64).ilog10() as u8).0 as u32;
+        const HIDDEN_PLACES: u8 = (PER_DEGREE / SHOWN as i64).ilog10() as u8;
+
+        let shown = divide(self.0.unsigned_abs(), HIDDEN_PLACES).0 as u32;
         write!(f, "{}{}.{:04}", if self.0 < 0 { "-" } else { "" }, shown / SHOWN, shown % SHOWN)
     }
 }

@@ -51,10 +51,8 @@ impl CourseText<'_> {
         course.name.push_str(str::from_utf8(parts.next()?).ok()?).ok()?;
         course.kind = if words.next()? == b"stage" { Kind::Stage } else { Kind::Circuit };
         let mut number = || integer(words.next()?);
-        let min_lap = Duration::from_micros(number()?);
-        let length = number()?;
-        course.min_lap = min_lap;
-        course.length = length;
+        course.min_lap = Duration::from_micros(number()?);
+        course.length = number()?;
         course.gates.clear();
         while let Some(lat) = number() {
             course.gates.push(CourseGate(lat, number()?, number()?, number()?)).ok()?;

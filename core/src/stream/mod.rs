@@ -1,7 +1,7 @@
 //! The lap stream: all of a device's laps as one text, from which a host makes lap files.
 //!
-//! Rows are CSV without trailing zeros and unchanged cells. Between them stand sealed lines, `#JSON*CRC`, each of which vouches for the bytes before it.
-//! This module has the writer, and the types and checks that a reader shares with it.
+//! Rows are CSV without trailing zeros and unchanged cells. Between them stand sealed lines, `#JSON*CRC`, each of which
+//! vouches for the bytes before it. This module has the writer, and the types and checks that a reader shares with it.
 
 mod command;
 mod queue;

@@ -93,7 +93,7 @@ impl Frames {
     /// Whether the next byte is for [`Self::take`], whatever it is.
     #[inline]
     pub fn is_open(&self) -> bool {
-        self.len | self.to_skip != 0
+        self.len > 0 || self.to_skip > 0
     }
 
     /// Takes some bytes, of which the first is the sync's unless a frame is open.

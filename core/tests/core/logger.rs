@@ -49,6 +49,10 @@ fn track_line(name: &str, start: Vector) -> Vec<u8> {
     format!("#{text}*{:08X}\r\n", checksum(0, text.as_bytes())).into_bytes()
 }
 
+fn sealed(body: &str) -> String {
+    format!("${body}*{:02X}\r\n", body.bytes().fold(0, |sum, byte| sum ^ byte))
+}
+
 impl Car {
     fn with(card: Card) -> Self {
         let queue = &*Box::leak(Box::new(Queue::new()));
@@ -79,7 +83,7 @@ impl Car {
         let knots = speed * 3.6 / 1.852;
         let body =
             format!("GPRMC,{clock:.2},A,{:.6},N,0{:.6},E,{knots:.3},{heading:.2},010626,,,A", angle(lat), angle(lon));
-        format!("${body}*{:02X}\r\n", body.bytes().fold(0, |sum, byte| sum ^ byte))
+        sealed(&body)
     }
 
     fn step(&mut self, speed: f32) {
@@ -235,6 +239,20 @@ fn the_button_sets_the_line_and_the_card_keeps_it() {
     assert!(car.news.contains(&"NoDirection".into()));
     car.drive(1.02, 25.0).assert_laps(1, 25.0);
     assert_eq!(Car::with(car.card.clone()).track(), car.track());
+}
+
+#[test]
+fn it_tells_the_time_only_once_it_has_a_date() {
+    let mut car = Car::with(Card::new());
+    for second in 0..3 {
+        let body = format!("GPGGA,11595{second}.00,4700.000,N,01400.000,E,1,12,0.8,17.7,M,,M,,");
+        car.logger.receive(car.now(), sealed(&body).as_bytes());
+    }
+    assert!(car.logger.status(car.now()).has_fix);
+    assert_eq!(car.logger.utc(car.now()), None);
+
+    car.step(25.0);
+    assert_eq!(car.logger.utc(car.now()), Some(Instant::from_millis(1_780_315_200_000 + STEP_MILLIS)));
 }
 
 #[test]

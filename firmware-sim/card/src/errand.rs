@@ -1,6 +1,7 @@
 //! Reads and extends the small files that the logger asks for.
 
 use embedded_sdmmc::{Block, BlockDevice, Mode, RawDirectory, RawFile};
+use lapgate_core::Instant;
 use lapgate_core::logger::{Errand, Logger};
 use lapgate_core::stream::Medium;
 
@@ -22,6 +23,10 @@ pub trait Errands {
     fn done(&mut self);
     /// Whether the input waits for errands.
     fn is_replaying(&self) -> bool;
+    /// The time to date files with, if it is known.
+    fn utc(&self, _now: Instant) -> Option<Instant> {
+        None
+    }
 }
 
 /// A short piece of work, for a board to run on its logger under its lock.
@@ -47,6 +52,10 @@ impl<M: Medium, const SENSORS: usize, const KNOTS: usize> Errands for Logger<'_,
     fn is_replaying(&self) -> bool {
         Logger::is_replaying(self)
     }
+
+    fn utc(&self, now: Instant) -> Option<Instant> {
+        Logger::utc(self, now)
+    }
 }
 
 /// An errand that the card fails in stays due, for the next card. One that cannot be done on this card is over.
@@ -61,7 +70,8 @@ pub fn run_all<D: BlockDevice>(volume: &Volume<D>, lock: &mut impl FnMut(Work<'_
             Ok(()) => {}
             Err(Trouble::NoCard) => return outcome,
             Err(Trouble::Full) => worst = outcome,
-            Err(Trouble::NotFat | Trouble::BadFile) => worst = worst.and(Err(Trouble::BadFile)),
+            Err(Trouble::NotFat | Trouble::BadFile) if worst.is_ok() => worst = Err(Trouble::BadFile),
+            Err(Trouble::NotFat | Trouble::BadFile) => {}
         }
         lock(&mut |logger| logger.done());
     }
@@ -77,7 +87,7 @@ pub fn excuse_replay(lock: &mut impl FnMut(Work<'_>)) {
     });
 }
 
-fn ask<T: Default>(lock: &mut impl FnMut(Work<'_>), mut question: impl FnMut(&mut dyn Errands) -> T) -> T {
+pub fn ask<T: Default>(lock: &mut impl FnMut(Work<'_>), mut question: impl FnMut(&mut dyn Errands) -> T) -> T {
     let mut answer = T::default();
     lock(&mut |logger| answer = question(logger));
     answer

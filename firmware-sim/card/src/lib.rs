@@ -6,6 +6,7 @@
 #![forbid(unsafe_code)]
 #![warn(missing_docs)]
 
+mod date;
 mod disk;
 mod errand;
 mod laps;
@@ -17,6 +18,7 @@ use embedded_sdmmc::BlockDevice;
 use lapgate_core::stream::Queue;
 use lapgate_core::{Duration, Instant};
 
+use crate::date::FileClock;
 pub use crate::errand::{Errands, Work};
 use crate::laps::Laps;
 use crate::volume::Volume;
@@ -67,7 +69,12 @@ impl<D: BlockDevice> Card<D> {
         if self.is_attempt_due(now) {
             self.attempt();
         }
-        self.store(queue);
+        // Counted first, so that the fix which begins a file has told its date.
+        let waiting = queue.len();
+        if let Some(utc) = errand::ask(&mut lock, |logger| logger.utc(now)) {
+            FileClock::set(utc);
+        }
+        self.store(queue, waiting);
         if self.volume.is_mounted() {
             let outcome = errand::run_all(&self.volume, &mut lock);
             self.note(outcome);
@@ -100,10 +107,10 @@ impl<D: BlockDevice> Card<D> {
         }
     }
 
-    /// Takes only what is there now, so that a queue that never empties still gets its flushes.
-    fn store<const BYTES: usize>(&mut self, queue: &Queue<BYTES>) {
+    /// Takes only about the `waiting` bytes, so that a queue that never empties still gets its flushes.
+    fn store<const BYTES: usize>(&mut self, queue: &Queue<BYTES>, waiting: usize) {
         let mut buffer = [0; 64];
-        for _ in 0..queue.len().div_ceil(buffer.len()) {
+        for _ in 0..waiting.div_ceil(buffer.len()) {
             let bytes = queue.pop(&mut buffer);
             if self.volume.is_mounted() {
                 let outcome = self.laps.take(&self.volume, bytes);

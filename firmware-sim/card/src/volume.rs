@@ -1,12 +1,13 @@
 //! The FAT volume of whichever card is in the slot.
 
-use embedded_sdmmc::{BlockDevice, RawDirectory, TimeSource, Timestamp, VolumeIdx, VolumeManager};
+use embedded_sdmmc::{BlockDevice, RawDirectory, VolumeIdx, VolumeManager};
 
 use crate::Trouble;
+use crate::date::FileClock;
 use crate::disk::{Disk, Failed};
 
 /// The stream's file and an errand's are open together.
-pub type Files<D> = VolumeManager<Disk<D>, NoClock, 1, 2, 1>;
+pub type Files<D> = VolumeManager<Disk<D>, FileClock, 1, 2, 1>;
 pub type FileError = embedded_sdmmc::Error<Failed>;
 
 pub struct Volume<D: BlockDevice> {
@@ -52,7 +53,7 @@ impl<D: BlockDevice> Volume<D> {
 }
 
 fn manage<D: BlockDevice>(device: D) -> Files<D> {
-    Files::new_with_limits(Disk::new(device), NoClock, 0)
+    Files::new_with_limits(Disk::new(device), FileClock, 0)
 }
 
 fn judge<D: BlockDevice, T>(files: &Files<D>, outcome: Result<T, FileError>) -> Result<T, Trouble> {
@@ -63,13 +64,4 @@ fn judge<D: BlockDevice, T>(files: &Files<D>, outcome: Result<T, FileError>) -> 
         FileError::DiskFull | FileError::NotEnoughSpace => Trouble::Full,
         _ => Trouble::NotFat,
     })
-}
-
-/// The dates are in the stream, and not on its file.
-pub struct NoClock;
-
-impl TimeSource for NoClock {
-    fn get_timestamp(&self) -> Timestamp {
-        Timestamp::from_fat(1 << 5 | 1, 0)
-    }
 }

@@ -77,6 +77,22 @@ fn a_new_line_is_added_after_the_old_tracks_whatever_block_fails() {
     }
 }
 
+/// The files' clock is one for all tests, whose fixes are all of this minute.
+#[test]
+fn files_are_dated_by_the_receiver() {
+    let queue = Queue::new();
+    let mut logger = Timing::new(&queue, &[]);
+    let mut board = Board::new(Image::fat16(512));
+    board.run(&mut logger, &queue, 100);
+    board.set_line(&mut logger);
+    board.run(&mut logger, &queue, 1);
+
+    let mut image = board.slot.eject();
+    for name in ["LAPS0001.TXT", "TRACK.TXT"] {
+        assert_eq!(image.dates(name), [[2024, 6, 1, 12, 0]; 2], "{name}");
+    }
+}
+
 #[test]
 fn a_replay_does_not_wait_for_errands_that_cannot_be_done() {
     let mut empty = Image::fat16(512);

@@ -70,6 +70,14 @@ impl Image {
         bytes
     }
 
+    /// When a file was made and last changed, to the minute.
+    pub fn dates(&mut self, name: &str) -> [[u16; 5]; 2] {
+        let volume = self.volume();
+        let entry = volume.root_dir().iter().map(Result::unwrap).find(|entry| entry.short_file_name() == name).unwrap();
+        [entry.created(), entry.modified()]
+            .map(|fatfs::DateTime { date, time }| [date.year, date.month, date.day, time.hour, time.min])
+    }
+
     pub fn fats_agree(&self) -> bool {
         let boot = &self.0[Block::LEN..];
         let volume = embedded_sdmmc::fat::Bpb::create_from_bytes(boot.first_chunk().unwrap()).unwrap();
