@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::io::{BufRead, BufReader, Cursor, Read, Write};
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use lapgate::core::Vector;
 use lapgate::demo;
 use object::{Object, ObjectSection, SectionFlags, SectionKind};
@@ -17,6 +17,9 @@ use crate::qemu::Qemu;
 const KIB: u64 = 1024;
 
 // The budgets. The minimal logger's flash, and those in instructions that name no chip, hold on the Cortex-M4F alone.
+/// For each kind of row, how many times fewer instructions it must take than with `ufmt_float`.
+const LEAD_OVER_UFMT: [(&str, f64); 2] = [("original", 3.0), ("dense", 2.5)];
+const LEAD_OVER_UFMT_ON_M0: [(&str, f64); 2] = [("original", 10.0), ("dense", 9.0)];
 const AVERAGE_SAMPLE_INSTRUCTIONS: u64 = 2300;
 const AVERAGE_SAMPLE_INSTRUCTIONS_ON_M0: u64 = 7500;
 /// A guard against regressions. The goal is 3,500.
@@ -30,22 +33,49 @@ const UART_LOGGER_RAM: u64 = 9 * KIB;
 
 /// With `-icount shift=7`, each instruction takes this many nanoseconds of the guest's time.
 const NANOS_PER_INSTRUCTION: f64 = 128.0;
+/// SysTick runs at 25 MHz on the MPS2, and at 16 MHz on the micro:bit.
+const NANOS_PER_TICK: f64 = 40.0;
+const NANOS_PER_TICK_ON_M0: f64 = 62.5;
 
 #[derive(Serialize)]
-pub struct Figure {
-    pub name: String,
-    pub board: &'static str,
-    pub value: u64,
-    pub budget: Option<u64>,
+struct Figure {
+    name: String,
+    board: &'static str,
+    value: u64,
+    budget: Option<u64>,
 }
 
 impl Figure {
-    pub fn is_over(&self) -> bool {
+    fn is_over(&self) -> bool {
         self.budget.is_some_and(|budget| self.value > budget)
     }
 }
 
-pub fn measure() -> Result<Vec<Figure>> {
+/// Prints the figures, and fails if one is over its budget.
+pub fn report(as_json: bool) -> Result<()> {
+    let figures = measure()?;
+    if as_json {
+        println!("{}", serde_json::to_string_pretty(&figures)?);
+    } else {
+        print_table(&figures);
+    }
+    let over = figures.iter().filter(|figure| figure.is_over());
+    let over: Vec<_> = over.map(|figure| format!("{} on {}", figure.name, figure.board)).collect();
+    ensure!(over.is_empty(), "over budget: {}", over.join("; "));
+    Ok(())
+}
+
+fn print_table(figures: &[Figure]) {
+    println!("{:9} {:46} {:>7} {:>7}", "board", "what", "value", "budget");
+    for figure in figures {
+        let budget = figure.budget.map_or(String::new(), |budget| budget.to_string());
+        let verdict = if figure.is_over() { "OVER" } else { "" };
+        let line = format!("{:9} {:46} {:7} {budget:>7} {verdict}", figure.board, figure.name, figure.value);
+        println!("{}", line.trim_end());
+    }
+}
+
+fn measure() -> Result<Vec<Figure>> {
     let mut figures = Vec::new();
     for board in [Board::Mps2, Board::Microbit] {
         let mut add =
@@ -65,19 +95,20 @@ fn instructions(board: Board, add: Add<'_>) -> Result<()> {
     let mut reports = HashMap::new();
     Qemu::start(board, elf.path(), &["-icount".into(), "shift=7".into()])?.messages(|line| {
         let words: Vec<_> = line.split(' ').collect();
-        match words.iter().skip(2).map(|word| word.parse()).collect::<Result<Vec<f64>, _>>().as_deref() {
-            Ok(&[ticks, count, worst]) => drop(reports.insert(words[..2].join(" "), [ticks / count, worst])),
-            _ => eprintln!("{line}"),
+        let numbers: Result<Vec<f64>, _> = words.iter().skip(2).map(|word| word.parse()).collect();
+        if let Ok(&[ticks, count, worst]) = numbers.as_deref() {
+            reports.insert(words[..2].join(" "), [ticks / count, worst]);
+        } else {
+            eprintln!("{line}");
         }
     })?;
     let report = |name: &str| reports.get(name).with_context(|| format!("the benchmark did not report {name}"));
-    let nanos_per_tick = if is_m4 { 40.0 } else { 62.5 };
+    let nanos_per_tick = if is_m4 { NANOS_PER_TICK } else { NANOS_PER_TICK_ON_M0 };
     let counted = |name: &str| {
         report(name).map(|ticks| ticks.map(|ticks| (ticks * nanos_per_tick / NANOS_PER_INSTRUCTION).round() as u64))
     };
 
-    for (rows, times_fewer) in [("original", if is_m4 { 3.0 } else { 10.0 }), ("dense", if is_m4 { 2.5 } else { 9.0 })]
-    {
+    for (rows, times_fewer) in if is_m4 { LEAD_OVER_UFMT } else { LEAD_OVER_UFMT_ON_M0 } {
         let budget = (counted(&format!("ufmt_float {rows}"))?[0] as f64 / times_fewer) as u64;
         for formatter in ["lapgate", "ufmt_float", "core::fmt"] {
             let name = format!("{rows} row, {formatter}: instructions");
@@ -105,12 +136,10 @@ fn minimal_logger(board: Board, add: Add<'_>) -> Result<()> {
     let mut words = Vec::new();
     for step in 0..1200_u16 {
         // A spike, a missed gate, a tiny value and a huge one take the paths that are rare.
-        let radius = if step == 300 {
-            400.0
-        } else if (570..590).contains(&step) {
-            220.0
-        } else {
-            200.0
+        let radius = match step {
+            300 => 400.0,
+            570..590 => 220.0,
+            _ => 200.0,
         };
         let position = Vector::towards(f32::from(step) - 5.3) * radius;
         let rpm = [9000.0, 1e-9, 1e12][usize::from(step % 3)];

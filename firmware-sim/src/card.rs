@@ -13,16 +13,23 @@ const CARD_BYTES: u64 = 1 << 30;
 const SECTOR: u64 = 512;
 const FIRST_SECTOR: u32 = 2048;
 const PARTITION_ENTRY: usize = 446;
+/// Where the first partition's type, first sector and number of sectors stand.
+const PARTITION_TYPE: usize = PARTITION_ENTRY + 4;
+const PARTITION_START: usize = PARTITION_ENTRY + 8;
+const PARTITION_SECTORS: usize = PARTITION_ENTRY + 12;
+const SIGNATURE: [u8; 2] = [0x55, 0xAA];
 const FAT32: u8 = 0x0C;
 
 pub fn create(path: &Path) -> Result<()> {
+    let sectors = (CARD_BYTES / SECTOR) as u32 - FIRST_SECTOR;
     let mut table = [0; SECTOR as usize];
-    table[PARTITION_ENTRY + 4] = FAT32;
-    table[PARTITION_ENTRY + 8..][..4].copy_from_slice(&FIRST_SECTOR.to_le_bytes());
-    table[PARTITION_ENTRY + 12..][..4].copy_from_slice(&((CARD_BYTES / SECTOR) as u32 - FIRST_SECTOR).to_le_bytes());
-    table[510..].copy_from_slice(&[0x55, 0xAA]);
+    table[PARTITION_TYPE] = FAT32;
+    table[PARTITION_START..][..4].copy_from_slice(&FIRST_SECTOR.to_le_bytes());
+    table[PARTITION_SECTORS..][..4].copy_from_slice(&sectors.to_le_bytes());
+    table[SECTOR as usize - SIGNATURE.len()..].copy_from_slice(&SIGNATURE);
     let mut image = File::create_new(path)?;
-    image.write_all(&table).and(image.set_len(CARD_BYTES))?;
+    image.write_all(&table)?;
+    image.set_len(CARD_BYTES)?;
     Ok(fatfs::format_volume(partition(path)?, FormatVolumeOptions::new().fat_type(fatfs::FatType::Fat32))?)
 }
 
@@ -60,7 +67,9 @@ fn volume(path: &Path) -> Result<FileSystem<StreamSlice<File>>> {
 fn partition(path: &Path) -> Result<StreamSlice<File>> {
     let mut image = File::options().read(true).write(true).open(path)?;
     let mut first_sector = [0; 4];
-    image.seek(SeekFrom::Start(PARTITION_ENTRY as u64 + 8)).and_then(|_| image.read_exact(&mut first_sector))?;
+    image.seek(SeekFrom::Start(PARTITION_START as u64))?;
+    image.read_exact(&mut first_sector)?;
     let end = image.metadata()?.len();
-    Ok(StreamSlice::new(image, (u64::from(u32::from_le_bytes(first_sector)) * SECTOR).min(end), end)?)
+    let start = u64::from(u32::from_le_bytes(first_sector)) * SECTOR;
+    Ok(StreamSlice::new(image, start.min(end), end)?)
 }

@@ -107,9 +107,8 @@ fn feed(opening: &[u8], mut log: impl BufRead, in_real_time: bool, mut uart: Tcp
             && in_real_time
         {
             let (wall, gps) = *first.get_or_insert_with(|| (Instant::now(), report.time));
-            thread::sleep(
-                Duration::from_micros((report.time - gps).micros().max(0) as u64).saturating_sub(wall.elapsed()),
-            );
+            let due = Duration::from_micros((report.time - gps).micros().max(0) as u64);
+            thread::sleep(due.saturating_sub(wall.elapsed()));
         }
         let len = chunk.len() - rest.len();
         uart.write_all(&chunk[..len])?;

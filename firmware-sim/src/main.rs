@@ -66,7 +66,8 @@ struct Args {
 
 fn main() -> ExitCode {
     let args = Args::parse();
-    let Err(error) = (if args.bench { bench(args.json) } else { run(&args) }) else { return ExitCode::SUCCESS };
+    let outcome = if args.bench { bench::report(args.json) } else { run(&args) };
+    let Err(error) = outcome else { return ExitCode::SUCCESS };
     eprintln!("cargo sim: error: {error:#}");
     ExitCode::FAILURE
 }
@@ -121,32 +122,5 @@ fn run(args: &Args) -> Result<()> {
         pico: is_pico.then_some(Pico { options: &args.pico, has_imu: args.sensor, stalls: args.stalls }),
     };
     eprintln!("{}", run.play(log, io::stdout(), |message| eprintln!("{message}"))?);
-    Ok(())
-}
-
-fn bench(json: bool) -> Result<()> {
-    let figures = bench::measure()?;
-    if json {
-        println!("{}", serde_json::to_string_pretty(&figures)?);
-    } else {
-        println!("{:9} {:46} {:>7} {:>7}", "board", "what", "value", "budget");
-        for figure in &figures {
-            let budget = figure.budget.map_or(String::new(), |budget| budget.to_string());
-            let line = format!(
-                "{:9} {:46} {:7} {budget:>7} {}",
-                figure.board,
-                figure.name,
-                figure.value,
-                if figure.is_over() { "OVER" } else { "" }
-            );
-            println!("{}", line.trim_end());
-        }
-    }
-    let over: Vec<_> = figures
-        .iter()
-        .filter(|figure| figure.is_over())
-        .map(|figure| format!("{} on {}", figure.name, figure.board))
-        .collect();
-    ensure!(over.is_empty(), "over budget: {}", over.join("; "));
     Ok(())
 }

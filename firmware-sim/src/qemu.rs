@@ -27,12 +27,8 @@ impl Qemu {
         let listener = TcpListener::bind("127.0.0.1:0")?;
         let mut command = Command::new("qemu-system-arm");
         command.args(["-M", machine, "-display", "none", "-monitor", "none", "-nic", "none"]);
-        command.args([
-            "-semihosting-config",
-            "enable=on,target=native",
-            "-serial",
-            &format!("tcp:{}", listener.local_addr()?),
-        ]);
+        command.args(["-semihosting-config", "enable=on,target=native"]);
+        command.arg("-serial").arg(format!("tcp:{}", listener.local_addr()?));
         command.arg("-kernel").arg(elf).args(extra).stderr(Stdio::piped());
         let mut emulator = Emulator::start("QEMU", &mut command, elf, MISSING)?;
 
@@ -47,9 +43,9 @@ impl Qemu {
             }
             thread::sleep(Duration::from_millis(5));
         };
-        let qemu = Self { emulator, uart };
-        qemu.uart.set_nonblocking(false).and(qemu.uart.set_nodelay(true))?;
-        Ok(qemu)
+        uart.set_nonblocking(false)?;
+        uart.set_nodelay(true)?;
+        Ok(Self { emulator, uart })
     }
 
     /// Passes on the firmware's messages until it says that it has stopped, and gives that last one.

@@ -18,13 +18,16 @@ const RX_DATA: Register = Register(0x4000_2518);
 const TX_DATA: Register = Register(0x4000_251C);
 const BAUD_RATE: Register = Register(0x4000_2524);
 
+const PIN_TO_USB: u32 = 24;
+const PIN_FROM_USB: u32 = 25;
+const ENABLED: u32 = 4;
 const BAUD_115200: u32 = 0x01D7_E000;
 const ON_RX_READY: u32 = 1 << 2;
 
 pub fn init() {
-    TX_PIN.write(24);
-    RX_PIN.write(25);
-    ENABLE.write(4);
+    TX_PIN.write(PIN_TO_USB);
+    RX_PIN.write(PIN_FROM_USB);
+    ENABLE.write(ENABLED);
     BAUD_RATE.write(BAUD_115200);
     ENABLE_INTERRUPTS.write(ON_RX_READY);
     START_RX.write(1);

@@ -24,6 +24,7 @@ const RX_EMPTY: u32 = 1 << 4;
 const ON_RX: u32 = 1 << 4;
 const ON_RX_PAUSE: u32 = 1 << 6;
 const EIGHT_BITS_WITH_FIFO: u32 = 0x70;
+const ON_WITH_TX_AND_RX: u32 = 0x301;
 
 const SSI_FORMAT: Register = Register(0x4000_8000);
 const SSI_CONTROL: Register = Register(0x4000_8004);
@@ -31,6 +32,16 @@ const SSI_DATA: Register = Register(0x4000_8008);
 const SSI_STATUS: Register = Register(0x4000_800C);
 const SSI_PRESCALER: Register = Register(0x4000_8010);
 const SSI_HAS_DATA: u32 = 1 << 2;
+const SSI_EIGHT_BITS: u32 = 7;
+const SSI_ON: u32 = 1 << 1;
+
+/// The most that a card is sure to take until it has started.
+const CARD_HERTZ: u32 = 400_000;
+const WRITE_BLOCK: u8 = 24;
+const READ_OPERATING_CONDITIONS: u8 = 58;
+/// The bits of a card's answer.
+const IS_IDLE: u8 = 1;
+const NO_ANSWER_YET: u8 = 0x80;
 
 /// Pin 0 of port D, which selects the card when low.
 const SELECT: Register = Register(0x4000_7004);
@@ -38,13 +49,13 @@ const SELECT_DIRECTION: Register = Register(0x4000_7400);
 
 pub fn init() {
     UART_FORMAT.write(EIGHT_BITS_WITH_FIFO);
-    UART_CONTROL.write(0x301);
+    UART_CONTROL.write(ON_WITH_TX_AND_RX);
     UART_INTERRUPTS.write(ON_RX | ON_RX_PAUSE);
     SELECT_DIRECTION.write(1);
     SELECT.write(1);
-    SSI_FORMAT.write(7);
-    SSI_PRESCALER.write(32);
-    SSI_CONTROL.write(2);
+    SSI_FORMAT.write(SSI_EIGHT_BITS);
+    SSI_PRESCALER.write(CLOCK_HERTZ.div_ceil(CARD_HERTZ));
+    SSI_CONTROL.write(SSI_ON);
 }
 
 pub fn receive() -> Option<u8> {
@@ -74,22 +85,29 @@ impl Spi {
         SSI_DATA.write(byte.into());
         while SSI_STATUS.read() & SSI_HAS_DATA == 0 {}
         let answer = SSI_DATA.read() as u8;
-        match self.command.take_if(|_| answer & 0x80 == 0) {
+        if answer & NO_ANSWER_YET != 0 {
+            return answer;
+        }
+        match self.command.take() {
             // QEMU calls itself idle when it is asked for its operating conditions.
-            Some(58) => answer & !1,
+            Some(READ_OPERATING_CONDITIONS) => answer & !IS_IDLE,
             Some(command) => {
-                self.awaits_token = command == 24;
+                self.awaits_token = command == WRITE_BLOCK;
                 answer
             }
             None => answer,
         }
     }
 
-    fn write(&mut self, bytes: &[u8]) {
-        // QEMU wants a byte's pause between its answer and the token.
+    /// QEMU wants a byte's pause between its answer and the token.
+    fn pause_before_token(&mut self) {
         if core::mem::take(&mut self.awaits_token) {
             self.exchange(0xFF);
         }
+    }
+
+    fn write(&mut self, bytes: &[u8]) {
+        self.pause_before_token();
         for &byte in bytes {
             self.exchange(byte);
         }
@@ -112,9 +130,7 @@ impl SpiDevice for Spi {
                 Operation::Read(bytes) => bytes.fill_with(|| self.exchange(0xFF)),
                 Operation::TransferInPlace(bytes) => bytes.iter_mut().for_each(|byte| *byte = self.exchange(*byte)),
                 Operation::Transfer(read, written) => {
-                    if core::mem::take(&mut self.awaits_token) {
-                        self.exchange(0xFF);
-                    }
+                    self.pause_before_token();
                     read.iter_mut().zip(*written).for_each(|(read, &byte)| *read = self.exchange(byte));
                 }
                 Operation::DelayNs(nanos) => Delay.delay_ns(*nanos),
