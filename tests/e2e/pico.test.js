@@ -152,6 +152,21 @@ test("a press of the button sets the line once, and laps are timed from there", 
   assert.ok(Math.abs(11 - running - lapTimes(dir)[0] - 2.4) < 0.1, `${running}`);
 });
 
+test("a press that replaces a track loses no row, and --track still times the lap that it fell in", (t) => {
+  const log = driveUbx(folder(t), 18);
+  const { dir, messages, stream } = onPico(t, "--no-display", "--press", "5", ...log);
+  assert.match(messages, /timing on Circuit at/);
+  const expected = record(t, ...log);
+  const rows = (path) => laps(path).filter((lap) => !lap.ideal).reduce((sum, lap) => sum + lap.count, 0);
+  assert.equal(rows(dir), rows(expected));
+
+  const file = join(folder(t), "LAPS.TXT");
+  writeFileSync(file, stream);
+  const millis = (path) => lapTimes(path).map((time) => time.toFixed(3));
+  assert.equal(millis(expected).length, 2);
+  assert.deepEqual(millis(record(t, ...log.slice(0, -1), file)), millis(expected));
+});
+
 test("with no card, it says so and times all the same", (t) => {
   const log = driveUbx(folder(t), 10);
   const picture = join(folder(t), "display.png");

@@ -33,6 +33,8 @@ pub struct Sequel<'a> {
     /// From this log's clock to the recording's.
     shift: Duration,
     has_joined: bool,
+    /// Whether a logger's recording has begun in this log. Its next may go on from it.
+    has_timed_laps: bool,
     /// From ending the log before, which is no reason to stop reading this one.
     pub earlier_failure: Option<Error>,
 }
@@ -45,7 +47,15 @@ struct Opening {
 
 impl<'a> Sequel<'a> {
     pub fn new(recording: &'a mut Recording, tail: Tail) -> Self {
-        Self { recording, tail, opening: None, shift: Duration::ZERO, has_joined: false, earlier_failure: None }
+        Self {
+            recording,
+            tail,
+            opening: None,
+            shift: Duration::ZERO,
+            has_joined: false,
+            has_timed_laps: false,
+            earlier_failure: None,
+        }
     }
 
     /// Passes on what a log without a reading has told.
@@ -130,7 +140,8 @@ impl Output for Sequel<'_> {
 
 impl TimedOutput for Sequel<'_> {
     fn take_timed(&mut self, timed: Timed<'_>) -> Result<()> {
-        if let Timed::Begin(_) = timed {
+        if matches!(timed, Timed::Begin(_)) && !self.has_timed_laps {
+            self.has_timed_laps = true;
             self.end_earlier();
         }
         self.recording.take_timed(timed)
