@@ -27,15 +27,15 @@ impl Path {
     pub fn time_by_motion(&self, fix: &Fix, shift: Duration, has_just_stepped: bool) -> Option<Instant> {
         let stamped = fix.time + shift;
         let next = self.newest()?.time + self.usual_step();
-        let least_error = self.least_clock_error(has_just_stepped);
-        let is_on_time = (stamped - next).step_micros().unsigned_abs() < least_error.min(LEAST_ERROR_WITH_LOSS);
+        let jitter = if has_just_stepped { self.least_clock_error(true) } else { LEAST_ERROR_WITH_LOSS };
+        let is_on_time = (stamped - next).step_micros().unsigned_abs() < jitter;
         if is_on_time || self.is_motion_doubtful || !self.is_moving() {
             return None;
         }
         let lost = self.micros_lost(fix, next);
         let due = next + Duration::from_micros(lost.into());
         let error = (stamped - due).step_micros();
-        if lost > LONGEST_LOSS || error.unsigned_abs() < least_error {
+        if lost > LONGEST_LOSS || error.unsigned_abs() < self.least_clock_error(has_just_stepped) {
             return None;
         }
 
