@@ -252,8 +252,8 @@ impl Path {
         let is_long = if self.has_skipped {
             micros > LONGEST_STEP_PAST_POOR_FIXES
         } else {
-            let is_many_steps = usual > 0 && micros / MOST_FAST_STEPS > usual;
-            micros > LONGEST_STEP || (micros > LONGEST_FAST_STEP && is_many_steps)
+            // The division comes last, since a Cortex-M0 does it in software.
+            micros > LONGEST_STEP || (micros > LONGEST_FAST_STEP && (1..micros / MOST_FAST_STEPS).contains(&usual))
         };
         // A clock that steps back in a hole makes it look short, but the car then turns up in the wrong place.
         // Before the first step, there is no place where it should be.
