@@ -5,11 +5,16 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::Standings;
-use super::gather::{counterpart, run_with, window};
+use super::gather::{counterpart, on_other_gates, run_with, window};
 use crate::Result;
 use crate::model::{LapId, LapResult, Sector, Track};
 use crate::record::unbroken_runs;
 use crate::store::{self, Lap, Scratch, TrackLaps};
+
+/// A lap and its two neighbours.
+const WINDOW_LAPS: usize = 3;
+/// This many laps at most lie in a temporary folder at once.
+const LAPS_TOGETHER: usize = 32;
 
 /// Remembers what it has timed, so that a new lap costs only itself and its neighbour.
 #[derive(Default)]
@@ -25,6 +30,16 @@ struct Trial {
     window: Vec<(LapId, u64)>,
     /// The track, as JSON.
     track: String,
+}
+
+impl Trial {
+    fn of(lap: &Lap, window: &[Lap], track: &Track) -> Self {
+        Self {
+            lap: lap.id(),
+            window: window.iter().map(|lap| (lap.id(), lap.metadata.count)).collect(),
+            track: serde_json::to_string(track).expect("a track is plain data"),
+        }
+    }
 }
 
 impl CommonGates {
@@ -43,6 +58,9 @@ impl CommonGates {
                 let untimed = |lap: &Lap| (!lap.metadata.ideal).then(|| on_gates_of(model, lap, None));
                 moved.extend(set.iter().map(|lap| (lap.path.clone(), untimed(lap))));
                 for run in unbroken_runs(set) {
+                    for stretch in run.chunk_by(|a, b| is_clean(a) && is_clean(b)) {
+                        time_together(stretch, &model.metadata.track(), &mut known);
+                    }
                     for (index, lap) in run.iter().enumerate().filter(|(_, lap)| lap.metadata.valid) {
                         let result = self.time(lap, window(&run, index, is_clean), model, &mut known);
                         moved.insert(lap.path.clone(), Some(on_gates_of(model, lap, result)));
@@ -60,15 +78,32 @@ impl CommonGates {
         model: &Lap,
         known: &mut HashMap<Trial, Option<LapResult>>,
     ) -> Option<LapResult> {
-        let trial = Trial {
-            lap: lap.id(),
-            window: window.iter().map(|lap| (lap.id(), lap.metadata.count)).collect(),
-            track: serde_json::to_string(&model.metadata.track()).ok()?,
-        };
+        let trial = Trial::of(lap, window, &model.metadata.track());
         let outcome = known.remove(&trial).map_or_else(|| result_on(&model.metadata.track(), lap, window), Ok);
         let result = outcome.inspect_err(|error| log::warn!("a lap keeps the time of its own gates: {error}")).ok()?;
         self.timed.insert(trial, result.clone());
         result
+    }
+}
+
+/// Timed one by one, each lap's rows would be read three times. Laps that fail here are tried alone later.
+fn time_together(stretch: &[Lap], track: &Track, known: &mut HashMap<Trial, Option<LapResult>>) {
+    for first in (0..stretch.len()).step_by(LAPS_TOGETHER) {
+        let end = stretch.len().min(first + LAPS_TOGETHER);
+        let valid = (first..end).filter(|&index| stretch[index].metadata.valid);
+        let mut trials: Vec<_> =
+            valid.map(|index| Trial::of(&stretch[index], window(stretch, index, is_clean), track)).collect();
+        trials.retain(|trial| !known.contains_key(trial));
+        let with_neighbours = &stretch[first.saturating_sub(1)..stretch.len().min(end + 1)];
+        if trials.len() * WINDOW_LAPS <= with_neighbours.len() {
+            continue;
+        }
+        let Ok(scratch) = Scratch::new() else { return };
+        let Ok(timed) = on_other_gates(with_neighbours, track, scratch.path()) else { continue };
+        for trial in trials {
+            let new = timed.iter().find(|new| new.id() == trial.lap && new.metadata.valid);
+            known.insert(trial, new.map(|new| new.metadata.result()));
+        }
     }
 }
 

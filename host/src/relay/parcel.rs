@@ -12,7 +12,7 @@ use super::wire::raw;
 use crate::error::{InputError, Limit, Result};
 use crate::model::{Decision, Ruling};
 use crate::record::{Feed, Options, Recording};
-use crate::store::{Lap, Metadata};
+use crate::store::{Lap, Metadata, disk, scratch};
 use crate::{table, text};
 
 /// A part holds whole lines of about this many bytes, so that it holds up no live update for long.
@@ -143,9 +143,8 @@ impl Arrival {
         let now = format!("{:.6}", jiff::Timestamp::now());
         rulings.retain(|ruling| ruling.time <= now);
 
-        std::fs::create_dir_all(folder)?;
-        let rows = tempfile::Builder::new().prefix(".lapgate-").suffix(".part").tempfile_in(folder)?;
-        crate::store::disk::hide_if_ours(rows.path());
+        disk::create_folder(folder)?;
+        let rows = scratch::file_in(folder)?;
         Ok(Self { lap: Lap::at(rows.path().into(), metadata).with_rulings(rulings), rows, bytes: 0 })
     }
 }

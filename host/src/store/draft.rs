@@ -17,7 +17,8 @@ use crate::model::{Channel, Row};
 
 /// All of lapgate's hidden files begin with this.
 pub const PREFIX: &str = ".lapgate-";
-const BUFFER_BYTES: usize = 1 << 16;
+/// The system takes a large write for less a byte.
+const BUFFER_BYTES: usize = 1 << 18;
 
 pub struct Draft {
     stem: PathBuf,
@@ -207,6 +208,8 @@ impl Draft {
 
     pub fn sync(&mut self) -> io::Result<()> {
         self.flush()?;
+        // A whole lap may wait long for its name.
+        self.buffer.shrink_to_fit();
         self.rows.sync_data()
     }
 

@@ -1,10 +1,11 @@
 //! Finds the laps in a folder: each once, as it stands after the rulings.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use super::index::{Failure, Index, LEAST_LAPS};
-use super::listing::{Kind, Listed, Listing, bytes, sorted};
+use super::listing::{Key, Kind, Listing, bytes, sorted};
 use super::{Lap, Metadata, Rulings, has_extension, name};
 use crate::error::{LapsError, Locate, Location, Result};
 use crate::model::is_prefix;
@@ -91,13 +92,17 @@ struct Found<'a> {
     listing: &'a Listing,
     laps: Vec<Lap>,
     /// The CSVs that belong to none of them.
-    unclaimed: HashMap<&'a [u8], &'a Listed>,
+    unclaimed: HashSet<Key>,
 }
 
 impl<'a> Found<'a> {
     fn in_listing(listing: &'a Listing) -> Self {
-        let count = listing.of_kind(Kind::Metadata).count();
-        let none = || Self { listing, laps: Vec::with_capacity(count), unclaimed: listing.by_path(Kind::Rows) };
+        let count = listing.count(Kind::Metadata);
+        let none = || {
+            let mut unclaimed = HashSet::with_capacity(count);
+            unclaimed.extend(listing.of_kind(Kind::Rows).map(|file| file.key));
+            Self { listing, laps: Vec::with_capacity(count), unclaimed }
+        };
         if count >= LEAST_LAPS {
             match none().with_index() {
                 Ok(found) => return found,
@@ -106,7 +111,7 @@ impl<'a> Found<'a> {
         }
         let mut found = none();
         for file in sorted(listing.of_kind(Kind::Metadata)) {
-            found.add(file, Metadata::load(&listing.folder.join(&file.path)));
+            found.add(&file.path, Metadata::load(&listing.folder.join(&file.path)));
         }
         found
     }
@@ -121,25 +126,28 @@ impl<'a> Found<'a> {
         Ok(self)
     }
 
-    fn add(&mut self, file: &Listed, metadata: Result<Metadata>) {
+    fn add(&mut self, sidecar: &Path, metadata: Result<Metadata>) {
         let folder = &self.listing.folder;
-        let Some(mut metadata) = reported(metadata.at(|| Location::File(folder.join(&file.path)))) else { return };
-        if let Some(last) = self.laps.last() {
+        let Some(mut metadata) = reported(metadata.at(|| Location::File(folder.join(sidecar)))) else { return };
+        // What comes from the index is shared already.
+        if let Some(last) = self.laps.last()
+            && Arc::strong_count(&metadata.headers) == 1
+        {
             metadata.share_with(&last.metadata);
         }
-        let twin = file.path.with_extension("");
-        let mut path = folder.join(&twin);
-        if self.unclaimed.remove(bytes(&twin)).is_none() {
-            path = Lap::rows_path(&folder.join(&file.path), &metadata);
-            self.unclaimed.remove(bytes(&twin.with_file_name(path.file_name().unwrap_or_default())));
+        let twin = sidecar.with_extension("");
+        let mut path = PathBuf::with_capacity(folder.as_os_str().len() + "/".len() + twin.as_os_str().len());
+        path.extend([folder, &twin]);
+        if !self.unclaimed.remove(&Key::of(&twin)) {
+            path = Lap::rows_path(&folder.join(sidecar), &metadata);
+            self.unclaimed.remove(&Key::of(&twin.with_file_name(path.file_name().unwrap_or_default())));
         }
-        path.shrink_to_fit();
         self.laps.push(Lap::at(path, metadata));
     }
 
     /// Adds the CSVs that have a lap's name and no metadata.
     fn with_bare_laps(mut self) -> Vec<Lap> {
-        for file in sorted(self.unclaimed.into_values()) {
+        for file in sorted(self.listing.of_kind(Kind::Rows).filter(|file| self.unclaimed.contains(&file.key))) {
             if has_lap_name(&file.path) {
                 self.laps.extend(reported(Lap::from_rows(&self.listing.folder.join(&file.path))));
             }

@@ -1,6 +1,5 @@
 //! The files in a folder, each with a stamp that changes when the file does.
 
-use std::collections::HashMap;
 use std::fs::{self, DirEntry};
 use std::hash::{Hash, Hasher};
 use std::io;
@@ -26,10 +25,15 @@ pub struct Listing {
 
 pub struct Listed {
     pub path: Box<Path>,
+    pub key: Key,
     pub kind: Kind,
     /// A CSV has none, since no lap's result depends on it.
     pub stamp: Option<Stamp>,
 }
+
+/// Stands for a path, so that looking one up need not fetch it from memory.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Key(u64);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Kind {
@@ -91,11 +95,8 @@ impl Listing {
         Ok(listing)
     }
 
-    /// The files of one kind by the [`bytes`] of their paths.
-    pub fn by_path(&self, kind: Kind) -> HashMap<&[u8], &Listed> {
-        let mut files = HashMap::with_capacity(self.of_kind(kind).count());
-        files.extend(self.of_kind(kind).map(|file| (bytes(&file.path), file)));
-        files
+    pub fn count(&self, kind: Kind) -> usize {
+        self.of_kind(kind).count()
     }
 
     pub fn of_kind(&self, kind: Kind) -> impl Iterator<Item = &Listed> {
@@ -104,7 +105,7 @@ impl Listing {
 
     /// Stands for the names and stamps of the visible files.
     pub fn digest(&self) -> u64 {
-        let digest = |file: &Listed| xxh64(bytes(&file.path), file.stamp.map_or(0, |stamp| stamp.digest));
+        let digest = |file: &Listed| xxh64(&file.key.0.to_le_bytes(), file.stamp.map_or(0, |stamp| stamp.digest));
         self.files.iter().map(digest).fold(0, u64::wrapping_add)
     }
 }
@@ -121,7 +122,13 @@ impl Listed {
             _ => entry.metadata().ok(),
         };
         let stamp = state.map(|state| Stamp::of(&state, now));
-        Ok(is_file.then(|| Self { path: path.into(), kind, stamp }))
+        Ok(is_file.then(|| Self { key: Key::of(&path), path: path.into(), kind, stamp }))
+    }
+}
+
+impl Key {
+    pub fn of(path: &Path) -> Self {
+        Self(xxh64(bytes(path), 0))
     }
 }
 

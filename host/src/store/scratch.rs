@@ -72,7 +72,8 @@ pub fn clear_files(folder: &Path) {
     for name in names.iter().filter(|name| name.starts_with(PREFIX) && name.ends_with(FILE_SUFFIX)) {
         let path = folder.join(name);
         let is_old = path.symlink_metadata().is_ok_and(|state| state.is_file() && !turn::is_newborn(&state));
-        if is_old && File::open(&path).is_ok_and(|file| turn::take_if_abandoned(&file, &[&path])) {
+        let is_own = lock(&OWN).contains(&path);
+        if is_old && !is_own && File::open(&path).is_ok_and(|file| turn::take_if_abandoned(&file, &[&path])) {
             let _ = fs::remove_file(path);
         }
     }

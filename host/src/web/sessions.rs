@@ -16,7 +16,7 @@ use crate::analysis::outing::{self, Outing};
 use crate::analysis::{self, Season};
 use crate::model::SessionId;
 use crate::relay::View;
-use crate::store::{Scratch, TrackLaps};
+use crate::store::TrackLaps;
 use crate::{Result, lock};
 
 const CHARTS: &str = include_str!("../../web/sessions-charts.js");
@@ -123,7 +123,7 @@ fn export(season: Season<'_>, query: &Pairs, extension: &str) -> Result<Response
     let outing = chosen(season, query)?;
     let mut laps = outing.recorded();
     laps.retain(|lap| lap.path.exists());
-    let scratch = Scratch::new()?;
+    let scratch = crate::store::Scratch::new()?;
     let path = scratch.path().join("session").with_extension(extension);
     match extension {
         "parquet" => crate::export::parquet(&laps, &path)?,

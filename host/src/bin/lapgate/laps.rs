@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 use std::io::Write;
+use std::mem::ManuallyDrop;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail, ensure};
@@ -27,7 +28,9 @@ pub fn list(args: args::Laps) -> Result<()> {
     } else if standings.tracks().is_empty() {
         log::info!("no lap here has that driver, track and date");
     }
-    print_with(|output| write!(output, "{}", Sheet::from(standings)))
+    // The program ends sooner than it could free a season's laps.
+    let sheet = ManuallyDrop::new(Sheet::from(standings));
+    print_with(|output| write!(output, "{}", *sheet))
 }
 
 pub fn rule(args: &args::Rule) -> Result<()> {

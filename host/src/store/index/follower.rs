@@ -99,9 +99,9 @@ fn is_other(folder: &Path, name: &str, update: &mut Update) -> bool {
 fn catch_up(index: &mut Index, is_followed: bool) -> Result<Seal, Failure> {
     let listing = Listing::of_top(&index.folder)?;
     let mut others: Vec<PathBuf> = listing.of_kind(Kind::Other).map(|file| file.path.to_path_buf()).collect();
-    let update = index.read(&listing, |file, metadata| {
+    let update = index.read(&listing, |path, metadata| {
         if metadata.is_err() {
-            others.push(file.path.to_path_buf());
+            others.push(path.into());
         }
     })?;
     let names = others.iter().chain(&listing.hidden).filter_map(|name| name.to_str());

@@ -21,7 +21,7 @@ pub use self::follower::{Follower, Others};
 use self::packed::Packed;
 use self::query::Keys;
 pub use self::query::Query;
-use super::listing::{Stamp, bytes};
+use super::listing::Stamp;
 use super::{Metadata, disk};
 
 /// A folder with fewer laps is read quickly enough without an index.
@@ -42,7 +42,7 @@ const SCHEMA: &str = concat!(
     DROP TABLE IF EXISTS seal;
     CREATE TABLE settings (digest INTEGER PRIMARY KEY, json TEXT);
     CREATE TABLE laps (
-        path BLOB PRIMARY KEY, proof INTEGER, setting INTEGER, particulars BLOB,
+        path TEXT PRIMARY KEY, proof INTEGER, setting INTEGER, particulars BLOB,
         class INTEGER, id TEXT, session TEXT, time INTEGER, ended INTEGER
     ) WITHOUT ROWID;
     CREATE INDEX by_id ON laps (id) WHERE id NOTNULL;
@@ -76,11 +76,11 @@ pub struct Update {
     settings: HashMap<i64, String>,
     laps: Vec<Entry>,
     /// The paths of metadata files that are gone or cannot be read.
-    removed: Vec<Vec<u8>>,
+    removed: Vec<String>,
 }
 
 struct Entry {
-    path: Vec<u8>,
+    path: String,
     proof: Option<i64>,
     packed: Packed,
     /// Only for a lap that lies in no subfolder.
@@ -194,11 +194,14 @@ impl Index {
 impl Update {
     /// Reads a metadata file for the index. Its stamp must have been taken before, so that no later write is missed.
     pub fn load(&mut self, folder: &Path, path: &Path, stamp: Option<Stamp>) -> crate::Result<Metadata> {
-        let mut metadata = Metadata::load(&folder.join(path)).inspect_err(|_| self.removed.push(bytes(path).into()))?;
+        let metadata = Metadata::load(&folder.join(path));
+        // A name that is no text stays out of the index.
+        let Some(text) = path.to_str() else { return metadata };
+        let mut metadata = metadata.inspect_err(|_| self.removed.push(text.into()))?;
         let (packed, setting) = Packed::of(&mut metadata);
         self.settings.insert(packed.setting, setting);
         self.laps.push(Entry {
-            path: bytes(path).into(),
+            path: text.into(),
             proof: stamp
                 .filter(|stamp| stamp.is_settled)
                 .map(|stamp| proof(stamp, packed.setting, &packed.particulars)),

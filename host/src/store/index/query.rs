@@ -98,10 +98,6 @@ impl Index {
 
     fn names(&self, sql: &str, values: impl Params) -> Result<Vec<String>, Failure> {
         let mut statement = self.database.prepare_cached(sql)?;
-        let mut names = Vec::new();
-        for path in statement.query_map(values, |row| row.get(0))? {
-            names.extend(String::from_utf8(path?));
-        }
-        Ok(names)
+        Ok(statement.query_map(values, |row| row.get(0))?.collect::<Result<_, _>>()?)
     }
 }

@@ -8,38 +8,36 @@ use rusqlite::Row;
 use super::packed::{digest, unpack};
 use super::{Failure, Index, Update, proof};
 use crate::store::Metadata;
-use crate::store::listing::{Kind, Listed, Listing, sorted};
+use crate::store::listing::{Key, Kind, Listing, Stamp, sorted};
 
 impl Index {
     /// Hands over each metadata file in no order, and gives what the index then lacks.
     pub fn read(
         &self,
         listing: &Listing,
-        mut visit: impl FnMut(&Listed, crate::Result<Metadata>),
+        mut visit: impl FnMut(&Path, crate::Result<Metadata>),
     ) -> Result<Update, Failure> {
         let settings = self.settings()?;
         let mut update = Update::default();
-        let mut files = listing.by_path(Kind::Metadata);
+        let mut unread = HashMap::with_capacity(listing.count(Kind::Metadata));
+        unread.extend(listing.of_kind(Kind::Metadata).map(|file| (file.key, file.stamp)));
         let mut scan = self.database.prepare("SELECT path, proof, setting, particulars FROM laps")?;
         let mut rows = scan.query([])?;
         while let Some(row) = rows.next()? {
-            let path = row.get_ref(0)?.as_blob().map_err(rusqlite::Error::from)?;
-            if let Some(file) = files.remove(path) {
-                let cached = cached(row, file, &settings);
-                visit(file, cached.map_or_else(|| update.load(&self.folder, &file.path, file.stamp), Ok));
-            } else if !self.has_file(path) {
-                update.removed.push(path.into());
+            let text = row.get_ref(0)?.as_str().map_err(rusqlite::Error::from)?;
+            let path = Path::new(text);
+            if let Some(stamp) = unread.remove(&Key::of(path)) {
+                let cached = stamp.and_then(|stamp| cached(row, stamp, &settings));
+                visit(path, cached.map_or_else(|| update.load(&self.folder, path, stamp), Ok));
+            // A listing lacks the laps that a recorder has added since, and may lack those in subfolders.
+            } else if !self.folder.join(path).exists() {
+                update.removed.push(text.into());
             }
         }
-        for new in sorted(files.into_values()) {
-            visit(new, update.load(&self.folder, &new.path, new.stamp));
+        for new in sorted(listing.of_kind(Kind::Metadata).filter(|file| unread.contains_key(&file.key))) {
+            visit(&new.path, update.load(&self.folder, &new.path, new.stamp));
         }
         Ok(update)
-    }
-
-    /// A listing lacks the laps that a recorder has added since, and may lack those in subfolders.
-    fn has_file(&self, path: &[u8]) -> bool {
-        str::from_utf8(path).is_ok_and(|path| self.folder.join(Path::new(path)).exists())
     }
 
     fn settings(&self) -> Result<HashMap<i64, Metadata>, Failure> {
@@ -53,9 +51,9 @@ impl Index {
     }
 }
 
-fn cached(row: &Row<'_>, file: &Listed, settings: &HashMap<i64, Metadata>) -> Option<Metadata> {
+fn cached(row: &Row<'_>, stamp: Stamp, settings: &HashMap<i64, Metadata>) -> Option<Metadata> {
     let setting = row.get(2).ok()?;
     let particulars = row.get_ref(3).ok()?.as_blob().ok()?;
-    let is_true = row.get::<_, i64>(1).ok()? == proof(file.stamp?, setting, particulars);
+    let is_true = row.get::<_, i64>(1).ok()? == proof(stamp, setting, particulars);
     if is_true { unpack(settings.get(&setting)?, particulars) } else { None }
 }
