@@ -3,6 +3,7 @@
 use std::fmt;
 use std::ops::Range;
 
+use serde::de::value::MapAccessDeserializer;
 use serde::de::{DeserializeSeed, Deserializer, Error, IgnoredAny, MapAccess, Visitor};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
@@ -192,7 +193,7 @@ impl<'de> Deserialize<'de> for Number {
 
 struct AnyNumber;
 
-impl Visitor<'_> for AnyNumber {
+impl<'de> Visitor<'de> for AnyNumber {
     type Value = f64;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -221,5 +222,11 @@ impl Visitor<'_> for AnyNumber {
 
     fn visit_unit<E>(self) -> Result<f64, E> {
         Ok(f64::NAN)
+    }
+
+    /// A float comes this way where another crate in the build has turned on serde_json's `arbitrary_precision`.
+    fn visit_map<A: MapAccess<'de>>(self, number: A) -> Result<f64, A::Error> {
+        let number = serde_json::Number::deserialize(MapAccessDeserializer::new(number))?;
+        number.as_f64().ok_or_else(|| A::Error::custom("a number out of range"))
     }
 }
