@@ -134,29 +134,22 @@ impl Change {
             return Ok(false);
         }
         let lock = stage.join(LOCK);
-        let turn = match File::open(&lock).map(|file| Turn::take_open(file, &lock)) {
-            // A stage that has gone meanwhile was finished by its owner.
-            Ok(Err(error)) if error.kind() != io::ErrorKind::NotFound => return Err(error),
-            turn => turn,
+        let turn = File::open(&lock).and_then(|file| Turn::take_open(file, &lock));
+        // Its owner may have finished it meanwhile.
+        let Some(plan) = plan_in(stage) else { return Ok(true) };
+        let turn = match turn {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => None,
+            turn => Some(turn?),
         };
-        if let Some(plan) = plan_in(stage) {
-            carry_out(stage, serde_json::from_slice(&fs::read(plan)?)?)?;
-            drop(turn);
-            clear(stage);
-        }
+        carry_out(stage, serde_json::from_slice(&fs::read(plan)?)?)?;
+        drop(turn);
+        clear(stage);
         Ok(true)
     }
 
     /// Finishes or clears a stage that nobody works in any more.
     pub fn recover(stage: &Path) -> io::Result<()> {
-        let is_abandoned = || match File::open(stage.join(LOCK)) {
-            Ok(lock) if !turn::take_if_abandoned(&lock, &[stage]) => false,
-            _ => {
-                stage.metadata().is_ok_and(|state| !turn::is_newborn(&state))
-                    || stage.read_dir().is_ok_and(|all| all.count() > 1)
-            }
-        };
-        if !Self::await_or_finish(stage)? && is_abandoned() && plan_in(stage).is_none() {
+        if !Self::await_or_finish(stage)? && is_abandoned(stage) && plan_in(stage).is_none() {
             clear(stage);
         }
         Ok(())
@@ -169,6 +162,19 @@ impl Drop for Change {
             self.turn = None;
             clear(&self.stage);
         }
+    }
+}
+
+/// The lock is tried last. A new stage has none for a moment, but its owner takes it before any work lies there.
+fn is_abandoned(stage: &Path) -> bool {
+    let is_old = stage.metadata().is_ok_and(|state| !turn::is_newborn(&state));
+    let has_work = stage.read_dir().is_ok_and(|mut entries| entries.nth(1).is_some());
+    if !is_old && !has_work {
+        return false;
+    }
+    match File::open(stage.join(LOCK)) {
+        Ok(lock) => turn::take_if_abandoned(&lock, &[stage]),
+        Err(error) => error.kind() == io::ErrorKind::NotFound,
     }
 }
 
@@ -254,5 +260,48 @@ impl Files {
         }
         placed.retain(|path| path.exists());
         sync_folders_of(&placed)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn stage_with_work(folder: &Path) -> PathBuf {
+        let stage = folder.join(format!("{PREFIX}0{EXTENSION}"));
+        fs::create_dir(&stage).unwrap();
+        fs::write(rows_of(&stage, 0), "rows").unwrap();
+        fs::write(rows_of(&stage, 1), "rows").unwrap();
+        stage
+    }
+
+    #[test]
+    fn a_stage_is_cleared_only_once_its_owner_is_gone() {
+        let folder = tempfile::tempdir().unwrap();
+        let stage = stage_with_work(folder.path());
+        let owner = Turn::take(&stage.join(LOCK)).unwrap();
+        Change::recover(&stage).unwrap();
+        assert!(rows_of(&stage, 0).exists());
+
+        drop(owner);
+        Change::recover(&stage).unwrap();
+        assert!(!stage.exists());
+    }
+
+    #[cfg(unix)]
+    #[test]
+    fn a_lock_that_cannot_be_opened_may_be_held() {
+        let folder = tempfile::tempdir().unwrap();
+        let stage = stage_with_work(folder.path());
+        // A link to itself opens for nobody.
+        std::os::unix::fs::symlink(LOCK, stage.join(LOCK)).unwrap();
+        Change::recover(&stage).unwrap();
+        assert!(rows_of(&stage, 0).exists());
+
+        let lap = folder.path().join("lap.csv");
+        fs::write(&lap, "rows").unwrap();
+        fs::write(stage.join(REMOVING), r#"{"removed": ["lap.csv"], "added": []}"#).unwrap();
+        assert!(Change::recover(&stage).is_err());
+        assert!(lap.exists());
     }
 }

@@ -14,9 +14,10 @@ pub struct Shelving {
     directory: PathBuf,
     pub habits: Habits,
     ticket: Option<Arc<Ticket>>,
-    shelf: Option<Shelf>,
     /// It is never committed, and so takes with it the drafts that got no name.
     stage: Option<Change>,
+    /// It is dropped after the stage, whose removal would break the seal that it sets on the index.
+    shelf: Option<Shelf>,
     /// How many laps have waited.
     waiting: usize,
 }
@@ -27,8 +28,8 @@ impl Shelving {
             directory: directory.into(),
             habits: Habits::default(),
             ticket,
-            shelf: None,
             stage: None,
+            shelf: None,
             waiting: 0,
         };
         if shelving.has_turn()? {

@@ -179,7 +179,8 @@ impl Index {
             ])?;
         }
         drop(insert);
-        for path in &update.removed {
+        // A recorder may have put a lap under such a name since, and sealed the index with it.
+        for path in update.removed.iter().filter(|path| Metadata::load(&self.folder.join(path)).is_err()) {
             transaction.execute("DELETE FROM laps WHERE path = ?", [path])?;
         }
         if let Some(Seal { stamp, others }) = seal {
@@ -215,4 +216,30 @@ impl Update {
 /// Ties an entry to its file's stamp, and shows that the entry itself is not damaged.
 fn proof(stamp: Stamp, setting: i64, particulars: &[u8]) -> i64 {
     xxhash_rust::xxh64::xxh64(particulars, stamp.digest ^ setting.cast_unsigned()).cast_signed()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_slow_reader_removes_no_lap_that_has_come_back() {
+        let folder = tempfile::tempdir().unwrap();
+        let folder = folder.path();
+        let name = "lap.csv.metadata";
+        let mut index = Index::open(folder).unwrap();
+        let mut reader = Update::default();
+        assert!(reader.load(folder, Path::new(name), None).is_err());
+
+        fs::write(folder.join(name), r#"{"lapTime": 3}"#).unwrap();
+        let mut recorder = Update::default();
+        recorder.load(folder, Path::new(name), None).unwrap();
+        index.write(&recorder, None).unwrap();
+        index.write(&reader, None).unwrap();
+        assert_eq!(index.answer(Query::All).unwrap(), [name]);
+
+        fs::remove_file(folder.join(name)).unwrap();
+        index.write(&reader, None).unwrap();
+        assert!(index.answer(Query::All).unwrap().is_empty());
+    }
 }
