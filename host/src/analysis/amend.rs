@@ -65,10 +65,10 @@ pub(super) fn retime_among(folder: &Path, laps: Vec<Lap>, track: &Track, handove
         let laps = text::counted(left_out, "lap");
         log::warn!("left {laps} as they are, for lack of positions or because a game or another program timed them");
     }
-    let mut replacements: Vec<_> = candidates.into_iter().flat_map(|candidate| candidate.folders).collect();
+    let mut amendments: Vec<_> = candidates.into_iter().flat_map(|candidate| candidate.folders).collect();
     let mut sessions = HashSet::new();
     let mut old_tracks = Vec::new();
-    for Replacement { old, new, .. } in &replacements {
+    for Amendment { old, new, .. } in &amendments {
         report_spent_rulings(old, new);
         sessions.extend(old.iter().map(|lap| lap.metadata.session));
         let on_same_gates = old.chunk_by(|a, b| a.metadata.gates == b.metadata.gates);
@@ -77,14 +77,14 @@ pub(super) fn retime_among(folder: &Path, laps: Vec<Lap>, track: &Track, handove
 
     // The top comes first: only laps that still have the old gates tell another try which track file is the old one.
     let mut adoption = Adoption { track: whole, old_tracks, shape };
-    let top = match replacements.iter().position(|replacement| replacement.home == folder) {
-        Some(place) => replacements.remove(place),
-        None => Replacement::begin(folder)?,
+    let top = match amendments.iter().position(|amendment| amendment.home == folder) {
+        Some(place) => amendments.remove(place),
+        None => Amendment::begin(folder)?,
     };
     let track_file = top.commit_as_top(&mut adoption, &[], handover)?;
-    for mut replacement in replacements {
-        adoption.beside(&replacement.old, folder, &mut replacement.change)?;
-        replacement.commit()?;
+    for mut amendment in amendments {
+        adoption.beside(&amendment.old, folder, &mut amendment.change)?;
+        amendment.commit()?;
     }
     ideal::refresh(folder, &sessions)?;
     let laps = store::find(folder)?.into_iter().filter(|lap| sessions.contains(&lap.metadata.session)).collect();
@@ -93,7 +93,7 @@ pub(super) fn retime_among(folder: &Path, laps: Vec<Lap>, track: &Track, handove
 
 /// Gives laps the name of a track whose gates they have already, and saves that track, all at once. No time changes.
 pub(super) fn rename(folder: &Path, laps: &[&Lap], track: &Track, handover: Handover<'_>) -> Result<()> {
-    let mut top = Replacement::begin(folder)?;
+    let mut top = Amendment::begin(folder)?;
     for lap in laps.iter().filter(|lap| lap.metadata.track_name != track.name) {
         let file = name::sidecar(&lap.path);
         let mut write = || -> Result<()> {
@@ -143,19 +143,19 @@ struct Candidate {
     name: String,
     /// A valid lap on the new gates.
     example: Lap,
-    folders: Vec<Replacement>,
+    folders: Vec<Amendment>,
     left_out: u64,
 }
 
 /// What changes in one folder and below it.
-struct Replacement {
+struct Amendment {
     home: PathBuf,
     change: Change,
     old: Vec<Lap>,
     new: Vec<Lap>,
 }
 
-impl Replacement {
+impl Amendment {
     fn begin(home: &Path) -> Result<Self> {
         // This clears what an earlier try left.
         Shelf::open(home)?;
@@ -196,9 +196,9 @@ impl Candidate {
         }
         let mut folders = Vec::new();
         for (directory, mut old) in by_folder {
-            let begun = Replacement::begin(directory)?;
+            let begun = Amendment::begin(directory)?;
             let new = successors(&mut old, track, begun.change.stage())?;
-            folders.push(Replacement { old, new, ..begun });
+            folders.push(Amendment { old, new, ..begun });
         }
 
         let all_new: Vec<_> = folders.iter().flat_map(|folder| folder.new.iter().cloned()).collect();

@@ -78,8 +78,9 @@ impl CommonGates {
         model: &Lap,
         known: &mut HashMap<Trial, Option<LapResult>>,
     ) -> Option<LapResult> {
-        let trial = Trial::of(lap, window, &model.metadata.track());
-        let outcome = known.remove(&trial).map_or_else(|| result_on(&model.metadata.track(), lap, window), Ok);
+        let track = model.metadata.track();
+        let trial = Trial::of(lap, window, &track);
+        let outcome = known.remove(&trial).map_or_else(|| result_on(&track, lap, window), Ok);
         let result = outcome.inspect_err(|error| log::warn!("a lap keeps the time of its own gates: {error}")).ok()?;
         self.timed.insert(trial, result.clone());
         result

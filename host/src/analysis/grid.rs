@@ -23,8 +23,11 @@ impl Grid {
     pub fn cell(&mut self, cell: impl fmt::Display) {
         let start = self.text.len();
         self.push(cell);
-        self.widths.resize(self.widths.len().max(self.column + 1), 0);
-        self.widths[self.column] = self.text[start..].chars().count().max(self.widths[self.column]);
+        let width = self.text[start..].chars().count();
+        match self.widths.get_mut(self.column) {
+            Some(widest) => *widest = width.max(*widest),
+            None => self.widths.push(width),
+        }
         self.column += 1;
         self.text.push(CELL_END);
     }

@@ -181,8 +181,10 @@ impl Teller {
     }
 
     fn begin(&self, file: usize) {
-        let timing = lock(&self.position).timing;
-        *lock(&self.position) = Position { reading: file, percent: None, timing };
+        let mut position = lock(&self.position);
+        position.reading = file;
+        position.percent = None;
+        drop(position);
         self.advance(0);
     }
 

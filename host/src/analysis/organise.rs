@@ -66,7 +66,10 @@ impl Order {
                     let closes = &mut league.events[place].closes;
                     *closes = Some(closes.unwrap_or(Timestamp::MAX).min(Timestamp::now()));
                 }
-                Self::Remove(name) => drop(league.events.remove(league.place_of(&name)?)),
+                Self::Remove(name) => {
+                    let place = league.place_of(&name)?;
+                    league.events.remove(place);
+                }
                 Self::Points(points) if points.len() > MOST_POSITIONS => {
                     return Err(LeagueError::TooMany(MOST_POSITIONS, "positions with points").into());
                 }

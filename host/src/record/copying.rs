@@ -1,7 +1,7 @@
 //! A logger's laps on their way into a folder, with the results that it gave them.
 
 use super::sampling::Thinner;
-use super::session::Writer;
+use super::writer::Writer;
 use crate::Result;
 use crate::model::{Report, Timed, TimedOutput};
 

@@ -116,13 +116,12 @@ pub(crate) fn time_again(run: &[Lap], track: &Track, scratch: &Path) -> Result<V
             dated.iter().zip(&spans).filter(|(_, old)| span.overlaps(**old)).map(|(old, _)| old).collect();
         store::inherit(&mut metadata, &older);
         metadata.session = run[0].metadata.session;
-        metadata.dropped_rows =
-            older.iter().find(|old| old.id() == metadata.id).map_or(0, |old| old.metadata.dropped_rows);
+        let forebear = older.iter().find(|old| old.id() == metadata.id);
+        metadata.dropped_rows = forebear.map_or(0, |old| old.metadata.dropped_rows);
         if !run[0].metadata.dated && !run[0].metadata.recording.is_empty() {
             metadata.dated = false;
             metadata.time_stamp = older.last().map_or(run[0].metadata.time_stamp, |old| old.metadata.time_stamp);
         }
-        let forebear = older.iter().find(|old| old.id() == metadata.id);
         Lap::at(path, metadata).with_rulings(forebear.map(|old| old.rulings.clone()).unwrap_or_default())
     };
     Ok(recording.close()?.into_iter().map(succeed).collect())
@@ -169,8 +168,9 @@ fn all_channels(run: &[Lap]) -> Result<Vec<Channel>> {
     let mut all: Vec<Channel> = Vec::new();
     for laps in run.chunk_by(|a, b| a.metadata.headers == b.metadata.headers && !a.metadata.headers.is_empty()) {
         let rows = laps[0].rows()?;
-        let new: Vec<_> = rows.channels().iter().filter(|own| !all.iter().any(|known| known.is_like(own))).collect();
-        all.extend(new.into_iter().cloned().collect::<Vec<_>>());
+        let mut new = rows.channels().to_vec();
+        new.retain(|own| !all.iter().any(|known| known.is_like(own)));
+        all.append(&mut new);
     }
     Ok(all)
 }

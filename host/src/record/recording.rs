@@ -1,5 +1,6 @@
 //! Any number of sources on their way into one folder.
 
+mod reading;
 mod timed;
 
 use std::path::{Path, PathBuf};
@@ -8,45 +9,17 @@ use std::sync::Arc;
 use lapgate_core::Duration;
 
 use super::copying::Copying;
-use super::sequel::{Sequel, Tail};
+use super::sequel::Tail;
 use super::spool::Spool;
 use super::survey::{self, Stretch, Survey};
 use super::surveying::{Surveying, as_learning};
 use super::timing::Timing;
-use super::{Feed, Listener, News, Sampling, Session, laps};
-use crate::error::{LapsError, Locate, Location, Result};
-use crate::model::row::PlaceColumns;
+use super::{Listener, Options, Session};
+use crate::error::{Locate, Location, Result};
 use crate::model::{Subject, Track, channel};
 use crate::source::format::lap_rows::Player;
-use crate::source::{Context, Description, Item, Output, Source};
-use crate::store::{Lap, LapFolder, Scratch, Ticket, disk, track_file};
-
-/// How sources are recorded.
-#[derive(Clone, Default)]
-pub struct Options {
-    /// The lap folder.
-    pub output: PathBuf,
-    /// Without one, each source's track is found, and laps that are timed already keep their results.
-    pub track: Option<Track>,
-    /// Which rows and channels are written.
-    pub sampling: Sampling,
-    /// Stands before the name in a log.
-    pub driver: Option<String>,
-    /// How the sources are read.
-    pub context: Context,
-    /// Hears what becomes of them.
-    pub listener: Option<Listener>,
-    /// Leaves out the reason why no lap was found.
-    pub quiet: bool,
-}
-
-impl Options {
-    pub(super) fn tell(&self, news: News<'_>) {
-        if let Some(listener) = &self.listener {
-            listener(news);
-        }
-    }
-}
+use crate::source::{Description, Item, Output};
+use crate::store::{Lap, LapFolder, Ticket, disk, track_file};
 
 /// Takes what sources tell, and saves their laps.
 pub struct Recording {
@@ -135,62 +108,6 @@ impl Recording {
         self.is_live && !self.is_stored
     }
 
-    /// Records a feed to its end. After an error, the laps before it are kept.
-    pub fn read(&mut self, feed: &Feed) -> Result<()> {
-        self.read_next(feed).and(self.end())
-    }
-
-    /// The same, but a file's recording stays open for the next feed, which may be the rest of its session.
-    pub fn read_next(&mut self, feed: &Feed) -> Result<()> {
-        let context = self.options.context.clone();
-        let (ended, outcome) = match feed {
-            Feed::Source(file @ Source::File(path)) if !file.is_live() => {
-                self.file = Some(path.clone());
-                let outcome = self.read_file(file, &context);
-                self.file = None;
-                return outcome;
-            }
-            Feed::Source(source) => {
-                let ended = self.end();
-                (ended, self.read_live(source, &context))
-            }
-            Feed::Laps(laps) => {
-                let ended = self.end();
-                self.is_live = false;
-                (ended, self.read_laps(laps))
-            }
-        };
-        outcome.and(self.end()).and(ended)
-    }
-
-    fn read_live(&mut self, source: &Source, context: &Context) -> Result<()> {
-        self.is_live = true;
-        let earlier_laps = self.laps.len();
-        source.read(context, self)?;
-        self.end()?;
-        if source.is_endless() && self.laps.len() == earlier_laps && !self.options.quiet {
-            log::warn!("nothing was recorded from {source}");
-        }
-        Ok(())
-    }
-
-    fn read_file(&mut self, file: &Source, context: &Context) -> Result<()> {
-        self.is_live = false;
-        let tail = std::mem::take(&mut self.tail);
-        let mut sequel = Sequel::new(self, tail);
-        let outcome = file.read(context, &mut sequel).and(sequel.close());
-        let Sequel { tail, earlier_failure, .. } = sequel;
-        self.tail = tail;
-        if outcome.is_err() {
-            // A log that is refused at its second row has no drive in it to keep.
-            if matches!(&self.state, State::Surveying(surveying) if surveying.survey.is_bare()) {
-                self.state = State::Idle;
-            }
-            return outcome.and(self.end());
-        }
-        earlier_failure.map_or(Ok(()), Err)
-    }
-
     /// Begins a recording that the caller drives, after any feed that was read.
     pub fn begin_live(&mut self, description: Description) -> Result<()> {
         self.is_live = true;
@@ -250,26 +167,6 @@ impl Recording {
             track_file::keep_corners(track, &self.options.output)?;
         }
         Ok(self.laps)
-    }
-
-    fn read_laps(&mut self, laps: &[Lap]) -> Result<()> {
-        let runs = laps::unbroken_runs(laps);
-        if runs.is_empty() {
-            return Err(LapsError::NoneDriven.into());
-        }
-        let scratch = Scratch::new()?;
-        let mut timed = Vec::new();
-        for (number, run) in runs.into_iter().enumerate() {
-            match &self.options.track {
-                _ if self.options.context.stop.is_requested() => break,
-                Some(track) => timed.extend(laps::time_again(&run, track, &scratch.path().join(number.to_string()))?),
-                None if was_never_timed(&run)? => laps::replay(&run, None, self)?,
-                None => timed.extend(run),
-            }
-        }
-        self.end()?;
-        self.laps.extend(laps::copy(&timed, &self.options)?);
-        Ok(())
     }
 
     fn begin(&mut self, mut description: Description) -> Result<()> {
@@ -391,13 +288,6 @@ impl Recording {
             session.folder().set_epoch(epoch);
         }
     }
-}
-
-/// Whether a run has positions but met no gates, as when its recorder was killed before it had found the circuit.
-fn was_never_timed(run: &[Lap]) -> Result<bool> {
-    let is_untimed =
-        |lap: &Lap| lap.metadata.has_steady_clock() && lap.metadata.gates.is_empty() && !lap.metadata.completed;
-    Ok(run.iter().all(is_untimed) && PlaceColumns::among(run[0].rows()?.channels()).exist())
 }
 
 impl Output for Recording {

@@ -36,7 +36,10 @@ impl Contents {
                 return Ok(listed);
             }
         }
-        Self::indexed(folder).map_err(|failure| failure.pass_over(folder)).or_else(|()| Self::listed(folder))
+        Self::indexed(folder).or_else(|failure| {
+            failure.pass_over(folder);
+            Self::listed(folder)
+        })
     }
 
     /// The names in any folder that belong to no lap. It makes no index.
@@ -57,7 +60,9 @@ impl Contents {
             match Kind::of(name.as_ref()) {
                 Kind::Rows => unsorted.push(name),
                 Kind::Metadata => {}
-                Kind::Other => drop(others.insert(name)),
+                Kind::Other => {
+                    others.insert(name);
+                }
             }
         }
         Ok(Self { folder: folder.into(), others, unsorted, given: HashSet::new(), index: None, follower: None })

@@ -162,7 +162,8 @@ impl Draft {
 
     #[inline]
     fn reach(&mut self, fixed: &Fixed) {
-        self.span.get_or_insert((*fixed, *fixed)).1 = *fixed;
+        let (_, last) = self.span.get_or_insert((*fixed, *fixed));
+        *last = *fixed;
     }
 
     /// Writes the buffered rows. If that fails they wait for the next try, and the file stays whole.
@@ -191,7 +192,8 @@ impl Draft {
         home.sync_files()?;
         self.rows = home.rows;
         // Without its notes, the draft that was carried off is never recovered as a second lap.
-        std::mem::replace(&mut self.journal, home.journal).set_len(0)
+        let carried_off = std::mem::replace(&mut self.journal, home.journal);
+        carried_off.set_len(0)
     }
 
     fn cut(&mut self) -> io::Result<()> {

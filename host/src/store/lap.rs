@@ -82,7 +82,9 @@ impl Lap {
         let mut road = Road::default();
         if places.exist() {
             rows.each(|row| {
-                places.place(&row.values).into_iter().for_each(|place| road.push(place));
+                if let Some(place) = places.place(&row.values) {
+                    road.push(place);
+                }
                 Ok(())
             })?;
         }

@@ -1,23 +1,18 @@
 //! The metadata file: PERRINN's fields in PERRINN's order, and then ours.
 
-use std::borrow::Cow;
-use std::path::Path;
+mod parsing;
+
 use std::sync::Arc;
 
 use lapgate_core::csv::{FIXED_CHANNELS, Fixed};
-use lapgate_core::lap::Fault;
 use lapgate_core::{Duration, Kind};
 use serde::{Deserialize, Serialize};
-use serde_json::ser::PrettyFormatter;
 
-use crate::error::{InputError, Limit, Result};
+use super::indented_json;
 use crate::model::row::metres;
 use crate::model::{Channel, Ending, Gate, LapId, LapResult, Reason, Sector, SessionId, Subject, Track, Verdict};
-use crate::{MAX_SECTORS, text};
 
 const FORMAT_VERSION: u32 = 1;
-/// Anything else is a way of saying that there is no time.
-const SECONDS: std::ops::Range<f64> = 1e-6..1e9;
 
 /// What is known about one lap file. Times are in seconds and distances in metres.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -142,76 +137,7 @@ fn empty_for_null<'de, D: serde::Deserializer<'de>>(names: D) -> Result<Vec<Stri
     Option::deserialize(names).map(Option::unwrap_or_default)
 }
 
-/// PERRINN writes a bare `Infinity` for a time that it lacks, and JSON's word for that is `null`.
-fn without_infinities(json: &str) -> Cow<'_, str> {
-    if !json.contains("Infinity") && !json.contains("NaN") {
-        return json.into();
-    }
-    let mut is_in_string = false;
-    let mend = |part: &str| {
-        let is_escaped = part.bytes().rev().skip(1).take_while(|&byte| byte == b'\\').count() % 2 == 1;
-        let words = if is_in_string { &[][..] } else { &["-Infinity", "Infinity", "NaN"] };
-        is_in_string ^= !is_escaped;
-        words.iter().fold(part.to_owned(), |part, word| part.replace(word, "null"))
-    };
-    json.split_inclusive('"').map(mend).collect::<String>().into()
-}
-
 impl Metadata {
-    /// Reads a metadata file, ours or PERRINN's.
-    pub fn load(path: &Path) -> Result<Self> {
-        Self::parse(&text::read_small(path)?)
-    }
-
-    /// Reads a metadata file's text.
-    pub fn parse(json: &str) -> Result<Self> {
-        let mut metadata: Self = serde_json::from_str(&without_infinities(json))?;
-        if metadata.file_format_version > FORMAT_VERSION {
-            return Err(InputError::NewerVersion(metadata.file_format_version).into());
-        }
-        if metadata.lap_time == 0.0 && metadata.csv_file.is_empty() {
-            return Err(InputError::NotMetadata.into());
-        }
-        if metadata.sectors_time.len() > MAX_SECTORS {
-            return Err(Limit::Sectors(metadata.sectors_time.len()).into());
-        }
-
-        for time in &mut metadata.sectors_time {
-            *time = time.filter(|time| SECONDS.contains(time));
-        }
-        metadata.track_name = text::label(&metadata.track_name);
-        metadata.driver = text::label(&metadata.driver);
-        metadata.vehicle = text::label(&metadata.vehicle);
-        if !metadata.id.is_known() {
-            if metadata.recording.is_empty() {
-                metadata.judge_foreign();
-            }
-            metadata.identify_older();
-        }
-        Ok(metadata)
-    }
-
-    /// PERRINN's files have no verdict, so it is read from their sectors.
-    fn judge_foreign(&mut self) {
-        let times = self.sectors_time.clone();
-        let passed = if self.completed { times.len() } else { self.completed_sectors as usize };
-        let mut start = Some(0.0);
-        self.sector_starts.clear();
-        for (sector, time) in times.iter().enumerate() {
-            self.sector_starts.push(start);
-            start = start.zip(*time).map(|(start, time)| start + time);
-            // A skipped gate's time is in the sector after it or before it, so neither of those can be trusted.
-            if let Some(next) = self.sectors_time.get_mut(sector + 1)
-                && sector < passed
-                && time.is_none()
-            {
-                *next = None;
-            }
-        }
-        self.valid = self.completed && SECONDS.contains(&self.lap_time) && !times.contains(&None);
-        self.invalid_reason = (self.completed && !self.valid).then(|| Fault::MissedGate.to_string());
-    }
-
     /// The file's bytes.
     pub fn to_json(&self) -> Vec<u8> {
         indented_json(self)
@@ -345,29 +271,5 @@ impl Metadata {
             self.total_time = last.total_time.secs_f64();
             self.distance = metres(last.distance);
         }
-    }
-}
-
-/// JSON indented by four spaces, with a final line feed.
-pub fn indented_json(value: &impl Serialize) -> Vec<u8> {
-    let mut json = Vec::new();
-    value.serialize(&mut indenting(&mut json)).expect("metadata is plain data");
-    json.push(b'\n');
-    json
-}
-
-pub fn indenting<W: std::io::Write>(output: W) -> serde_json::Serializer<W, PrettyFormatter<'static>> {
-    serde_json::Serializer::with_formatter(output, PrettyFormatter::with_indent(b"    "))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn infinity_is_no_time_but_may_be_a_name() {
-        let json = r#"{"trackName": "\"Infinity\" \\", "lapTime": 3, "sectorsTime": [1, Infinity, -Infinity, NaN]}"#;
-        let lap = Metadata::parse(json).unwrap();
-        assert_eq!((&*lap.track_name, lap.sectors_time), (r#""Infinity" \"#, vec![Some(1.0), None, None, None]));
     }
 }

@@ -102,7 +102,9 @@ impl Neighbours {
                 Kinship::Unknown
             };
             match kinship {
-                Kinship::OtherDrive => drop(self.strangers.insert(theirs.session)),
+                Kinship::OtherDrive => {
+                    self.strangers.insert(theirs.session);
+                }
                 Kinship::SameRecording | Kinship::Copy if old.path.exists() => {
                     if kinship == Kinship::Copy {
                         self.copies.insert(old.path.clone());

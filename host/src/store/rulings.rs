@@ -78,7 +78,9 @@ impl Rulings {
         let mut standing = Vec::new();
         for ruling in history {
             match ruling.decision {
-                Decision::Undo => drop(standing.pop()),
+                Decision::Undo => {
+                    standing.pop();
+                }
                 _ => standing.push(ruling.clone()),
             }
         }

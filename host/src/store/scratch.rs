@@ -30,7 +30,11 @@ pub fn exit_tidily(code: i32) -> ! {
     let own = lock(&OWN);
     for path in own.iter() {
         if path.is_dir() {
-            (0..REMOVALS).find(|_| fs::remove_dir_all(path).is_ok());
+            for _ in 0..REMOVALS {
+                if fs::remove_dir_all(path).is_ok() {
+                    break;
+                }
+            }
         } else {
             let _ = fs::remove_file(path);
         }

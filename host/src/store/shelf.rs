@@ -30,12 +30,12 @@ pub struct Shelf {
     naming: Naming,
     neighbours: Neighbours,
     rulings: Rulings,
-    replacement: Option<Replacement>,
+    succession: Option<Succession>,
     has_told_of_copy: bool,
 }
 
 /// New laps that wait until they have covered the older ones that they overlap, as when the start line has moved.
-struct Replacement {
+struct Succession {
     change: Change,
     new: Vec<Metadata>,
     old: Vec<Lap>,
@@ -66,7 +66,7 @@ impl Shelf {
             naming: Naming::new(directory),
             neighbours: Neighbours::new(directory, contents),
             rulings: Rulings::above(directory)?,
-            replacement: None,
+            succession: None,
             has_told_of_copy: false,
         };
         for journal in journals {
@@ -136,12 +136,12 @@ impl Shelf {
         metadata.identify();
         let rivals = self.neighbours.rivals(metadata, &draft.rows_path(), self.habits.is_thorough)?;
         let mut rivals: Vec<_> = rivals.into_iter().map(|lap| self.rulings.apply(lap)).collect();
-        if let Some(waiting) = &self.replacement {
+        if let Some(waiting) = &self.succession {
             waiting.add_overlapped(metadata, &mut rivals);
         }
 
-        let goes_on = |waiting: &Replacement| rivals.iter().any(|rival| waiting.holds(rival));
-        let mut laps = if self.replacement.as_ref().is_some_and(goes_on) { Vec::new() } else { self.settle()? };
+        let goes_on = |waiting: &Succession| rivals.iter().any(|rival| waiting.holds(rival));
+        let mut laps = if self.succession.as_ref().is_some_and(goes_on) { Vec::new() } else { self.settle()? };
         if rivals.is_empty() {
             draft.note(metadata)?;
             self.naming.is_scratch = self.habits.is_scratch;
@@ -154,7 +154,7 @@ impl Shelf {
         }
 
         let stays = |old: &Lap| self.neighbours.is_copy(old) && !supersedes(metadata, &old.metadata);
-        if self.replacement.is_none() && rivals.iter().any(stays) {
+        if self.succession.is_none() && rivals.iter().any(stays) {
             if !std::mem::replace(&mut self.has_told_of_copy, true) {
                 log::warn!("the folder has laps of this drive with other rows, and those stay as they are");
             }
@@ -165,9 +165,9 @@ impl Shelf {
         }
 
         self.succeed(metadata, &rivals);
-        if self.replacement.is_none() && is_twin(metadata, &draft.rows_path(), &rivals)? {
+        if self.succession.is_none() && is_twin(metadata, &draft.rows_path(), &rivals)? {
             laps.extend(rivals);
-        } else if self.stage(metadata, &draft.rows_path(), rivals).inspect_err(|_| self.replacement = None)? {
+        } else if self.stage(metadata, &draft.rows_path(), rivals).inspect_err(|_| self.succession = None)? {
             laps.extend(self.settle()?);
         }
         Ok(laps)
@@ -188,13 +188,13 @@ impl Shelf {
         }
     }
 
-    /// Adds a lap to the replacement, and says whether that now reaches as far as the older laps do.
+    /// Adds a lap to the succession, and says whether that now reaches as far as the older laps do.
     fn stage(&mut self, metadata: &Metadata, rows: &Path, rivals: Vec<Lap>) -> Result<bool> {
-        let waiting = match &mut self.replacement {
+        let waiting = match &mut self.succession {
             Some(waiting) => waiting,
             none => {
                 let change = Change::begin(&self.directory)?;
-                none.insert(Replacement { change, new: Vec::new(), old: Vec::new(), is_needless: false })
+                none.insert(Succession { change, new: Vec::new(), old: Vec::new(), is_needless: false })
             }
         };
         let mut lap = metadata.clone();
@@ -213,7 +213,7 @@ impl Shelf {
     }
 
     fn settle(&mut self) -> Result<Vec<Lap>> {
-        let Some(mut waiting) = self.replacement.take() else { return Ok(Vec::new()) };
+        let Some(mut waiting) = self.succession.take() else { return Ok(Vec::new()) };
         let has_same_gates =
             waiting.new.first().zip(waiting.old.first()).is_some_and(|(new, old)| new.gates == old.metadata.gates);
         match waiting.spans() {
@@ -237,7 +237,7 @@ impl Shelf {
     }
 }
 
-impl Replacement {
+impl Succession {
     fn holds(&self, rival: &Lap) -> bool {
         self.old.iter().any(|old| old.path == rival.path)
     }

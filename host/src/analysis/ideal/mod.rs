@@ -83,7 +83,8 @@ fn replace(
 ) -> Result<Lap> {
     let winners = Winners::among(laps);
     if winners.ideal().is_none() {
-        return Err(LapsError::NoSectorTime(winners.sectors.iter().position(Option::is_none).unwrap_or(0) + 1).into());
+        let untimed = winners.sectors.iter().position(Option::is_none).unwrap_or(0);
+        return Err(LapsError::NoSectorTime(untimed + 1).into());
     }
     let origins: Vec<_> = winners.sectors.into_iter().flatten().collect();
     let mut shelf = Shelf::open(directory)?;

@@ -10,8 +10,8 @@ use crate::model::{EARLIEST_DATE, Subject, Timed, TimedOutput};
 use crate::record::Sampling;
 use crate::record::copying::Copying;
 use crate::record::sampling::Thinner;
-use crate::record::session::Writer;
 use crate::record::survey::Stretch;
+use crate::record::writer::Writer;
 use crate::source::Description;
 use crate::source::format::lap_rows::Player;
 

@@ -107,7 +107,9 @@ impl Survey {
         if mark == Hint::Cut {
             self.path.cut();
             self.is_cut = true;
-            self.last_time.take().into_iter().for_each(|time| self.hint(Hint::Passed(Boundary::Start, time)));
+            if let Some(time) = self.last_time.take() {
+                self.hint(Hint::Passed(Boundary::Start, time));
+            }
         } else if self.marks.len() < MOST_MARKS {
             self.marks.push(mark);
         }

@@ -79,7 +79,9 @@ impl Follower {
         }
         seal.stamp = stamp.unwrap_or(seal.stamp);
         index.write(&update, stamp.and(Some(&seal)))?;
-        Ok(Some(known.insert(seal).others.clone()))
+        let others = seal.others.clone();
+        *known = Some(seal);
+        Ok(Some(others))
     }
 }
 
