@@ -39,7 +39,8 @@ impl Outline {
                 outline.entries.resize(sector, None);
                 outline.entries.push(Some(Entry { fixed: row.fixed, place: places.place(&row.values) }));
             }
-            outline.span = Some((outline.span.map_or(row.fixed, |(first, _)| first), row.fixed));
+            let first = outline.span.map_or(row.fixed, |(first, _)| first);
+            outline.span = Some((first, row.fixed));
             outline.count += 1;
             Ok(())
         })?;

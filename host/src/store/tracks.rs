@@ -86,7 +86,8 @@ impl<'a> Shape<'a> {
 
     fn is_same(&self, other: &Self) -> bool {
         let Some((a, b)) = self.example.zip(other.example) else { return false };
-        let (ours, theirs) = (&a.metadata, &b.metadata);
+        let ours = &a.metadata;
+        let theirs = &b.metadata;
         // Each of a game's stages has a world of its own, and a stage's ends are part of what it is.
         let has_same_ends = ours.track_kind == Kind::Circuit
             || ours.track().ends().zip(theirs.track().ends()).all(|(a, b)| a.is_like(b));
@@ -170,7 +171,8 @@ struct GateSet<'a> {
 
 impl GateSet<'_> {
     fn admits(&self, lap: &Lap) -> bool {
-        let (ours, theirs) = (&self.lap.metadata, &lap.metadata);
+        let ours = &self.lap.metadata;
+        let theirs = &lap.metadata;
         if ours.has_exact_gates() && theirs.has_exact_gates() {
             // Layouts of one kart track share their gates, and differ in length.
             let is_as_long = ours.track_length.zip(theirs.track_length).is_none_or(|(a, b)| is_same_length(a, b));

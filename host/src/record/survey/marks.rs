@@ -17,6 +17,8 @@ const SAME_LINE: f32 = 25.0;
 const SAME_PASS: Duration = Duration::from_secs(2);
 /// This many passes of one line are enough to place it.
 const ENOUGH_PASSES: usize = 15;
+/// A gate is tried with the passes up to each of these metres beyond the nearest, from the widest choice down.
+const REACHES: [f32; 5] = [45.0, 30.0, 22.0, 15.0, 8.0];
 
 pub fn track(marks: &[Hint], path: &Path) -> Option<Track> {
     let mut gates: Vec<_> = marks.iter().filter_map(|mark| drawn_gate(mark, path)).take(2 * MAX_SECTORS).collect();
@@ -54,7 +56,8 @@ fn drawn_gate(mark: &Hint, path: &Path) -> Option<(Boundary, Gate)> {
                 .flatten()
                 .filter_map(on_map)
                 .find(|(first, _)| path.nearest(*first) < 2.0 * SURROUNDINGS)?;
-            let (line, middle) = (first - second, (first + second) * 0.5);
+            let line = first - second;
+            let middle = (first + second) * 0.5;
             let driven = path.heading_at(first).or_else(|| path.heading_at(middle))?;
             // RaceChrono gives the middle and a point behind it, and RaceBox the two ends.
             let gate = if !(45.0..135.0).contains(&turn_between(heading_of(line), driven)) {
@@ -124,8 +127,7 @@ fn fitted(centre: Vector, heading: Option<f64>, path: &Path) -> Option<Gate> {
     let all = path.passes(centre, Vector::towards(heading as f32));
     let within = |metres: f32| all.iter().partition(|pass| pass.forward && pass.aside.abs() < nearest + metres);
     // The narrowest gate that loses no lap keeps the most other traffic out.
-    let choices =
-        [45.0, 30.0, 22.0, 15.0, 8.0].map(within).into_iter().filter(|(ours, _): &(Vec<_>, Vec<_>)| !ours.is_empty());
+    let choices = REACHES.map(within).into_iter().filter(|(ours, _): &(Vec<_>, Vec<_>)| !ours.is_empty());
     let (ours, others) = choices.max_by_key(|(ours, _)| regular(ours).len())?;
     gate_around(path, centre, heading, &ours, &others)
 }

@@ -109,9 +109,11 @@ impl Path {
 
     /// See [`Hint::Cut`](crate::source::Hint::Cut).
     pub fn cut(&mut self) {
-        if let (None, Some([before, last])) = (self.after_cut, self.points.last_chunk()) {
-            let beyond = self.beyond(before, last);
-            beyond.into_iter().for_each(|point| self.push(point));
+        if self.after_cut.is_none()
+            && let Some([before, last]) = self.points.last_chunk()
+            && let Some(beyond) = self.beyond(before, last)
+        {
+            self.push(beyond);
         }
         self.after_cut = Some(self.points.len());
     }
