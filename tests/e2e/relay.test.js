@@ -3,6 +3,7 @@
 import assert from "node:assert/strict";
 import { once } from "node:events";
 import { readFileSync } from "node:fs";
+import { request } from "node:http";
 import { networkInterfaces } from "node:os";
 import { test } from "node:test";
 import { io as newest } from "socket.io-client";
@@ -175,6 +176,24 @@ test("requests that the protocol does not have get its errors", async (t) => {
   const answers = await Promise.all([session.poll(), session.poll()]);
   assert.deepEqual(answers.sort(), [[200, "1"], [400, '{"code":3,"message":"Bad request"}']]);
   assert.equal((await (await poller(url)).post("nonsense"))[0], 400);
+});
+
+test("a post that is never finished ends with its session", async (t) => {
+  const { url } = await serve(t);
+  const session = await poller(url);
+  const headers = { "content-length": 100, expect: "100-continue" };
+  const unfinished = request(`${url}/socket.io/?EIO=4&transport=polling&sid=${session.sid}`, { method: "POST", headers });
+  // The relay may drop the connection once it has answered.
+  unfinished.on("error", () => {});
+  const answered = once(unfinished, "response");
+  unfinished.flushHeaders();
+  await once(unfinished, "continue");
+  await session.post("1");
+  const [response] = await answered;
+  response.resume();
+  await once(response, "end");
+  unfinished.destroy();
+  assert.equal(response.statusCode, 400);
 });
 
 test("a client whose upgrade fails goes on polling", async (t) => {

@@ -14,7 +14,7 @@ use crate::lock;
 use crate::model::Stop;
 use crate::relay::client::{Follower, Heard, Users};
 use crate::relay::wire::{self, Event, Greeting, raw};
-use crate::relay::{Address, packet, runtime, stopped};
+use crate::relay::{Address, runtime, stopped};
 
 /// A stand-in for another relay, which has its port. It records nothing, and passes no command on.
 pub struct Mirror {
@@ -97,8 +97,7 @@ impl Handler for Observers {
 
 async fn pass_on(mut follower: Follower, socket: Socket) {
     while let Ok(Heard { name, user, data }) = follower.next().await {
-        let superseded_by = if name == wire::UPDATE { user.as_deref() } else { None };
-        socket.push(&[Message::new(packet::event(wire::CONTROLLERS, &name, Some(&data)), superseded_by)]);
+        socket.push(&[Message::event(wire::CONTROLLERS, &name, Some(&data), user.as_deref())]);
         socket.flush();
     }
 }

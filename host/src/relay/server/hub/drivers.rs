@@ -7,7 +7,6 @@ use serde_json::value::RawValue;
 use super::Hub;
 use super::observers::{for_observers, from_user};
 use crate::relay::keys::Holder;
-use crate::relay::packet;
 use crate::relay::server::transport::{Message, Peer, SocketId};
 use crate::relay::timing::GAME_GRACE;
 use crate::relay::wire::{self, FromUser, Greeting, raw};
@@ -121,7 +120,7 @@ impl Hub {
 
     /// Gives the drivers that it went to.
     pub(super) fn command(&self, name: &str, data: Option<&RawValue>, is_for: impl Fn(&Driver) -> bool) -> Vec<&str> {
-        let message = [Message::new(packet::event(wire::USERS, name, data), None)];
+        let message = [Message::event(wire::USERS, name, data, None)];
         let mut users = Vec::new();
         for driver in self.drivers.values().filter(|driver| !driver.refuses_commands && is_for(driver)) {
             driver.peer.socket.push(&message);
@@ -132,7 +131,7 @@ impl Hub {
 
     /// Shows a car to all drivers but its own.
     pub(super) fn show_ghost(&self, data: Option<&RawValue>, user: &str, own: Option<SocketId>) {
-        let message = [Message::new(packet::event(wire::USERS, wire::GHOST_RECEIVED, data), Some(user))];
+        let message = [Message::event(wire::USERS, wire::GHOST_RECEIVED, data, Some(user))];
         for driver in self.drivers.values().filter(|driver| Some(driver.peer.socket.id) != own) {
             driver.peer.socket.push(&message);
         }

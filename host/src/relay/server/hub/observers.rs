@@ -6,7 +6,6 @@ use serde_json::{Value, json};
 
 use super::Hub;
 use crate::relay::keys::Holder;
-use crate::relay::packet;
 use crate::relay::server::transport::{Message, Peer, SocketId};
 use crate::relay::wire::{self, Event, FromUser, raw};
 
@@ -82,6 +81,5 @@ pub fn from_user(name: &str, user: &str, data: Option<&RawValue>) -> Message {
 }
 
 pub fn for_observers(name: &str, data: &FromUser<'_>) -> Message {
-    let superseded_by = (name == wire::UPDATE).then_some(&*data.user);
-    Message::new(packet::event(wire::CONTROLLERS, name, Some(data)), superseded_by)
+    Message::event(wire::CONTROLLERS, name, Some(data), Some(&data.user))
 }

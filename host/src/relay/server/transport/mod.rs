@@ -203,7 +203,7 @@ impl Transport {
 
     fn connect(&self, session: &Arc<Session>, wanted: &str, json: &str) {
         let Some(&namespace) = self.handler.namespaces().iter().find(|known| **known == wanted) else {
-            return session.say(packet::refusal(wanted, "Invalid namespace"));
+            return session.refuse(wanted, "Invalid namespace");
         };
         // A session has one socket in a namespace.
         self.disconnect(session, namespace);
@@ -211,7 +211,7 @@ impl Transport {
         let purpose = if namespace == wire::USERS { Purpose::Drive } else { Purpose::Observe };
         match self.guard.admit(&session.request, purpose, greeting.key.clone()) {
             Ok(pass) => self.handler.join(Peer { socket: session.join(namespace), pass }, greeting),
-            Err(Refusal(_, why)) => session.say(packet::refusal(namespace, why)),
+            Err(Refusal(_, why)) => session.refuse(namespace, why),
         }
     }
 

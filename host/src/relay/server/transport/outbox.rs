@@ -4,30 +4,42 @@ use std::collections::{HashSet, VecDeque};
 use std::time::{Duration, Instant};
 
 use axum::extract::ws::Utf8Bytes;
+use serde::Serialize;
 use xxhash_rust::xxh64::xxh64;
+
+use crate::relay::{MAX_EVENT, packet, wire};
 
 /// Beyond this many waiting bytes, or this long without progress, only each driver's latest update is kept.
 const STALE_BYTES: usize = 4 << 20;
 const STALE_TIME: Duration = Duration::from_secs(2);
 /// Beyond these, the reader is dropped. There is room for one event of the largest size.
-const MOST_BYTES: usize = crate::relay::MAX_EVENT + (16 << 20);
+pub const MOST_BYTES: usize = MAX_EVENT + (16 << 20);
 const MOST_TIME: Duration = Duration::from_secs(30);
 /// What has been taken cannot be thinned any more, so a batch ends once it has this many bytes.
 const BATCH_BYTES: usize = 256 << 10;
 /// What a message costs beside its text.
 const OVERHEAD: usize = 64;
+/// Each of these events makes its driver's last one of the same name stale.
+const UPDATES: [&str; 2] = [wire::UPDATE, wire::GHOST_RECEIVED];
 
 /// One packet, encoded once and shared by all who get it.
 #[derive(Clone)]
 pub struct Message {
     text: Utf8Bytes,
-    /// A hash of the driver whose next such message makes this one stale.
-    superseded_by: Option<u64>,
+    /// For an update, a hash of its name and its driver. The next of the same series makes it stale.
+    series: Option<u64>,
 }
 
 impl Message {
-    pub fn new(text: impl Into<Utf8Bytes>, superseded_by: Option<&str>) -> Self {
-        Self { text: text.into(), superseded_by: superseded_by.map(|driver| xxh64(driver.as_bytes(), 0)) }
+    pub(super) fn new(text: impl Into<Utf8Bytes>) -> Self {
+        Self { text: text.into(), series: None }
+    }
+
+    /// With the driver whom it is about, if there is one.
+    pub fn event(namespace: &str, name: &str, data: Option<&(impl Serialize + ?Sized)>, driver: Option<&str>) -> Self {
+        let update = UPDATES.iter().position(|update| *update == name);
+        let series = update.zip(driver).map(|(update, driver)| xxh64(driver.as_bytes(), update as u64));
+        Self { text: packet::event(namespace, name, data).into(), series }
     }
 
     fn size(&self) -> usize {
@@ -95,10 +107,10 @@ impl Outbox {
     }
 
     fn thin(&mut self) {
-        let mut drivers = HashSet::new();
+        let mut seen = HashSet::new();
         let mut kept = VecDeque::new();
         for message in self.waiting.drain(..).rev() {
-            if message.superseded_by.is_none_or(|driver| drivers.insert(driver)) {
+            if message.series.is_none_or(|series| seen.insert(series)) {
                 kept.push_front(message);
             }
         }
@@ -120,15 +132,15 @@ mod tests {
 
     fn with_updates() -> Outbox {
         let mut outbox = Outbox::default();
-        for (text, driver) in [("a1", Some("a")), ("b1", Some("b")), ("level", None), ("a2", Some("a"))] {
-            outbox.push(Message::new(text, driver));
+        for (text, series) in [("a1", Some(1)), ("b1", Some(2)), ("level", None), ("a2", Some(1))] {
+            outbox.push(Message { text: text.into(), series });
         }
         outbox
     }
 
     #[test]
     fn readers_share_one_copy_of_a_packet() {
-        let message = Message::new(String::from("42[]"), None);
+        let message = Message::new(String::from("42[]"));
         let [first, second] = [Outbox::default(), Outbox::default()].map(|mut outbox| {
             outbox.push(message.clone());
             take(&mut outbox, 1)
@@ -146,9 +158,34 @@ mod tests {
     }
 
     #[test]
+    fn an_update_is_made_stale_only_by_the_same_event_of_the_same_driver() {
+        let mut outbox = Outbox::default();
+        for (namespace, name, data, driver) in [
+            (wire::CONTROLLERS, wire::LEVEL, 1, "a"),
+            (wire::CONTROLLERS, wire::LEVEL, 2, "a"),
+            (wire::CONTROLLERS, wire::UPDATE, 3, "b"),
+            (wire::CONTROLLERS, wire::UPDATE, 4, "a"),
+            (wire::CONTROLLERS, wire::UPDATE, 5, "a"),
+            (wire::USERS, wire::GHOST_RECEIVED, 6, "a"),
+            (wire::USERS, wire::GHOST_RECEIVED, 7, "a"),
+        ] {
+            outbox.push(Message::event(namespace, name, Some(&data), Some(driver)));
+        }
+        outbox.thin();
+        let kept = [
+            r#"42/controllers,["loadLevel",1]"#,
+            r#"42/controllers,["loadLevel",2]"#,
+            r#"42/controllers,["stageUpdate",3]"#,
+            r#"42/controllers,["stageUpdate",5]"#,
+            r#"42/users,["replayReceived",7]"#,
+        ];
+        assert_eq!(take(&mut outbox, usize::MAX), kept);
+    }
+
+    #[test]
     fn a_slow_reader_loses_nothing_and_is_dropped_only_when_stuck() {
         let mut outbox = with_updates();
-        outbox.push_ahead(Message::new("ping", None));
+        outbox.push_ahead(Message::new("ping"));
         let start = Instant::now();
         assert!(outbox.review(start));
         assert_eq!(take(&mut outbox, 1), ["ping"]);

@@ -48,7 +48,13 @@ fn most_packets(session: &Session) -> usize {
 
 /// Takes what the client has to say.
 pub async fn post(transport: &Transport, session: &Arc<Session>, body: Body) -> Result<Response, Fault> {
-    let Ok(bytes) = body::to_bytes(body, MAX_PACKET).await else {
+    // A client that vanishes halfway would leave its part here for ever.
+    let read = tokio::select! {
+        biased;
+        read = body::to_bytes(body, MAX_PACKET) => read,
+        _ = session.ended() => return Err(Fault::UnknownSession),
+    };
+    let Ok(bytes) = read else {
         session.end(Ending::Broken);
         return Ok(StatusCode::PAYLOAD_TOO_LARGE.into_response());
     };

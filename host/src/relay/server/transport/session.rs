@@ -17,6 +17,8 @@ pub const PING_INTERVAL: Duration = Duration::from_secs(25);
 pub const PING_TIMEOUT: Duration = Duration::from_secs(20);
 /// A session may be in no namespace for this long.
 const TIME_TO_JOIN: Duration = Duration::from_secs(10);
+/// Each unknown key costs a look at the disk, and one payload could hold a million.
+const MOST_REFUSALS: u32 = 16;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Phase {
@@ -58,6 +60,7 @@ struct State {
     joined_at: Instant,
     pinged_at: Instant,
     awaits_pong: bool,
+    refusals: u32,
 }
 
 /// Unlike the session's secret, other clients may learn it.
@@ -74,6 +77,7 @@ pub struct Socket {
 
 impl Session {
     pub fn new(secret: String, request: Parts, phase: Phase, now: Instant) -> Self {
+        let state = State { joined: Vec::new(), joined_at: now, pinged_at: now, awaits_pong: false, refusals: 0 };
         Self {
             secret,
             request,
@@ -81,7 +85,7 @@ impl Session {
             poll_turn: tokio::sync::Mutex::default(),
             outbox: Mutex::default(),
             has_mail: Notify::new(),
-            state: Mutex::new(State { joined: Vec::new(), joined_at: now, pinged_at: now, awaits_pong: false }),
+            state: Mutex::new(state),
         }
     }
 
@@ -120,7 +124,7 @@ impl Session {
 
     /// Sends a packet for this client alone, after all that waits.
     pub fn say(&self, packet: String) {
-        self.push(&[Message::new(packet, None)]);
+        self.push(&[Message::new(packet)]);
         self.has_mail.notify_one();
     }
 
@@ -159,7 +163,7 @@ impl Session {
         } else if since_ping >= PING_INTERVAL {
             state.pinged_at = now;
             state.awaits_pong = true;
-            lock(&self.outbox).push_ahead(Message::new(packet::PING, None));
+            lock(&self.outbox).push_ahead(Message::new(packet::PING));
             self.has_mail.notify_one();
         }
     }
@@ -170,6 +174,16 @@ impl Session {
         lock(&self.state).joined.push((namespace, id));
         self.say(packet::connect(namespace, &serde_json::json!({ "sid": id.to_string() })));
         Socket { id, namespace, session: self.clone() }
+    }
+
+    /// Tells the client why it is not in.
+    pub fn refuse(&self, namespace: &str, why: &str) {
+        self.say(packet::refusal(namespace, why));
+        let mut state = lock(&self.state);
+        state.refusals += 1;
+        if state.refusals > MOST_REFUSALS {
+            self.end(Ending::Closed);
+        }
     }
 
     pub fn socket(self: &Arc<Self>, wanted: &str) -> Option<Socket> {
@@ -270,6 +284,18 @@ mod tests {
         assert_eq!(session.ending(), None);
         session.review(start + 2 * PING_INTERVAL + PING_TIMEOUT + MOMENT);
         assert_eq!(session.ending(), Some(Ending::Silent));
+    }
+
+    #[test]
+    fn a_client_that_is_refused_again_and_again_is_dropped() {
+        let session = session(Instant::now());
+        for _ in 0..MOST_REFUSALS {
+            session.refuse("/users", "no");
+            assert_eq!(sent(&session), [r#"44/users,{"message":"no"}"#]);
+        }
+        assert_eq!(session.ending(), None);
+        session.refuse("/users", "no");
+        assert_eq!(session.ending(), Some(Ending::Closed));
     }
 
     #[test]

@@ -10,12 +10,15 @@ use futures_util::{SinkExt, StreamExt};
 use tokio::time::timeout;
 
 use super::Transport;
+use super::outbox::MOST_BYTES;
 use super::session::{Ending, Phase, Session};
 use crate::relay::packet::MAX_PACKET;
 use crate::relay::wire;
 
 /// The library clears this much before each read, and a few of the mod's updates fit in it.
 const READ_BYTES: usize = 4096;
+/// No batch comes near this. Without it, the library keeps an answer to each ping frame of a client that never reads.
+const MOST_UNWRITTEN: usize = MOST_BYTES + (1 << 20);
 /// For an upgrade's handshake, and for the answer to a close frame.
 const PATIENCE: Duration = Duration::from_secs(10);
 
@@ -25,7 +28,11 @@ const UPGRADE: &str = "5";
 
 /// Takes over a session that is new, or polling.
 pub fn accept(upgrade: WebSocketUpgrade, transport: Arc<Transport>, session: Arc<Session>) -> Response {
-    let upgrade = upgrade.read_buffer_size(READ_BYTES).max_message_size(MAX_PACKET).max_frame_size(MAX_PACKET);
+    let upgrade = upgrade
+        .read_buffer_size(READ_BYTES)
+        .max_write_buffer_size(MOST_UNWRITTEN)
+        .max_message_size(MAX_PACKET)
+        .max_frame_size(MAX_PACKET);
     let is_new = *session.phase.borrow() == Phase::WebSocket;
     upgrade.on_upgrade(async move |mut socket| {
         if is_new || take_over(&mut socket, &session).await {
