@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use crate::model::unit::GRAVITY;
 use crate::model::{Channel, Role};
 use crate::source::format::motec::layout::{self, channel};
+use crate::text;
 
 const NAMES: [(Role, &str); 9] = [
     (Role::Latitude, layout::LATITUDE),
@@ -37,7 +38,7 @@ impl Title {
 pub fn titles(channels: &[Channel]) -> Vec<Title> {
     let known: Vec<_> = NAMES.iter().filter_map(|(role, name)| Some((role.among(channels)?, *role, *name))).collect();
     let reserved = known.iter().map(|(.., name)| *name).chain([layout::DISTANCE]);
-    let mut taken: HashSet<_> = reserved.map(likeness).collect();
+    let mut taken: HashSet<_> = reserved.map(text::key).collect();
     let mut titles = Vec::new();
     for (index, channel) in channels.iter().enumerate() {
         let found = known.iter().find(|(place, ..)| *place == index);
@@ -67,18 +68,14 @@ fn ascii(name: &str) -> String {
     name.chars().map(spelt).collect()
 }
 
-/// Names that differ only in case or in what parts their words are one to a reader.
-fn likeness(name: &str) -> String {
-    crate::text::key(name)
-}
-
-/// Cuts a name to its field, and numbers it if it is then taken.
+/// Cuts a name to its field, and numbers it if it is then taken. Names that differ only in case or in what parts
+/// their words are one to a reader.
 fn unique(name: &str, taken: &mut HashSet<String>) -> String {
     let mut suffix = String::new();
     let mut number = 1;
     loop {
         let fitted = format!("{name:.room$}{suffix}", room = channel::NAME.room() - suffix.len());
-        if taken.insert(likeness(&fitted)) {
+        if taken.insert(text::key(&fitted)) {
             return fitted;
         }
         number += 1;

@@ -3,6 +3,8 @@
 #[cfg(feature = "export")]
 mod columns;
 #[cfg(feature = "export")]
+mod i2_markers;
+#[cfg(feature = "export")]
 mod i2_names;
 #[cfg(feature = "export")]
 mod motec;

@@ -6,15 +6,14 @@ use std::ops::Range;
 use std::path::Path;
 
 use jiff::Timestamp;
-use lapgate_core::{Duration, Signal};
-use quick_xml::escape::escape;
+use lapgate_core::Duration;
 
 use super::columns::Columns;
+use super::i2_markers::markers;
 use super::i2_names::{Title, titles};
 use super::output::{Kind, begins_with_mark};
-use crate::analysis::Winners;
 use crate::error::{Limit, RequestError, Result};
-use crate::source::format::motec::layout::{self, MARK, channel, details, header, names, notes};
+use crate::source::format::motec::layout::{self, MARK, channel, details, header};
 use crate::store::{Lap, Playhead, has_extension};
 
 const LOG: Kind = Kind { name: "MoTeC file", is_ours: |file| begins_with_mark(file, MARK) };
@@ -54,19 +53,20 @@ pub fn motec(laps: &[Lap], path: &Path) -> Result<()> {
     if data as f64 + count * (channels.len() * SAMPLE_BYTES) as f64 >= f64::from(u32::MAX) {
         return Err(Limit::MotecSize.into());
     }
+    let count = count as usize;
 
     let marker_path = path.with_extension("ldx");
     LOG.check(path)?;
     let marker_file = MARKERS.prepare(&marker_path, |file| Ok(file.write_all(markers(laps, &ends).as_bytes())?))?;
     let log = LOG.prepare(path, |file| {
-        file.write_all(&head(laps, &channels, rate, count as usize))?;
+        file.write_all(&head(laps, &channels, rate, count))?;
         let mut samples = Samples {
             file,
             buffers: vec![Vec::new(); channels.len()],
             titles: &channels,
             rate,
             data,
-            count: count as usize,
+            count,
             done: 0,
             written: 0,
         };
@@ -85,7 +85,9 @@ struct Samples<'a> {
     buffers: Vec<Vec<u8>>,
     titles: &'a [Title],
     rate: u32,
+    /// Where in the file the samples begin.
     data: usize,
+    /// How many samples each channel will have, how many it has so far, and how many of those are in the file.
     count: usize,
     done: usize,
     written: usize,
@@ -102,7 +104,7 @@ impl Samples<'_> {
                 values[place] = value;
             }
             values[self.buffers.len() - 1] = playhead.distance(share);
-            self.push(values.iter().copied())?;
+            self.push(&values)?;
         }
         Ok(())
     }
@@ -112,8 +114,8 @@ impl Samples<'_> {
     }
 
     /// The format has no way to say that a value is missing.
-    fn push(&mut self, values: impl Iterator<Item = f64>) -> Result<()> {
-        for ((buffer, title), value) in self.buffers.iter_mut().zip(self.titles).zip(values) {
+    fn push(&mut self, values: &[f64]) -> Result<()> {
+        for ((buffer, title), &value) in self.buffers.iter_mut().zip(self.titles).zip(values) {
             let value = if value.is_finite() { value * title.factor } else { 0.0 };
             buffer.extend(if title.is_coordinate() {
                 ((value * 10_f64.powi(COORDINATE_DECIMALS as i32)).round() as i32).to_le_bytes()
@@ -127,8 +129,8 @@ impl Samples<'_> {
 
     fn flush(&mut self) -> Result<()> {
         for (channel, buffer) in self.buffers.iter_mut().enumerate() {
-            self.file
-                .seek(SeekFrom::Start((self.data + (channel * self.count + self.written) * SAMPLE_BYTES) as u64))?;
+            let at = self.data + (channel * self.count + self.written) * SAMPLE_BYTES;
+            self.file.seek(SeekFrom::Start(at as u64))?;
             self.file.write_all(buffer)?;
             buffer.clear();
         }
@@ -189,81 +191,4 @@ fn head(laps: &[Lap], titles: &[Title], rate: u32, count: usize) -> Vec<u8> {
         channel::UNIT.set_text(block, &title.unit);
     }
     head
-}
-
-/// What the timer saw of a lap that ends at this time of the file.
-fn signals(lap: &Lap, end: f64, is_last: bool) -> Vec<(f64, Signal)> {
-    let metadata = &lap.metadata;
-    let start = end - metadata.lap_time.max(0.0);
-    let mut signals = Vec::new();
-    let mut latest = start;
-    for line in metadata.sector_starts.iter().take(metadata.completed_sectors as usize + 1).skip(1) {
-        latest = line.map_or(latest, |line| start + line);
-        signals.push((latest, if line.is_some() { Signal::Split } else { Signal::MissedSplit }));
-    }
-    if metadata.completed && !lap.ruled_metadata().valid {
-        signals.push((latest.midpoint(end), Signal::Void));
-    }
-    if !metadata.completed && !is_last {
-        signals.push((end, Signal::Restart));
-    }
-    signals
-}
-
-/// The comment by which the file records back to the same laps.
-fn timer_notes(laps: &[Lap], ends: &[f64]) -> String {
-    let first = &laps[0].metadata;
-    let mut all = if first.outlap { Vec::new() } else { vec![(0.0, Signal::Start)] };
-    for (index, (lap, &end)) in laps.iter().zip(ends).enumerate() {
-        let next = laps.get(index + 1);
-        all.extend(signals(lap, end, next.is_none()));
-        if lap.metadata.completed || next.is_some_and(|next| !next.metadata.outlap) {
-            all.push((end, Signal::Start));
-        }
-    }
-    let mut words = vec![notes::OPENING.to_owned()];
-    if !first.local_time {
-        words.push(notes::UTC.into());
-    }
-    if laps.iter().all(|lap| lap.metadata.track_name == first.track_name) {
-        words.extend(first.track_length.map(|length| format!("{}{length}", notes::LENGTH)));
-    }
-    for (time, signal) in all {
-        let word = notes::WORDS.iter().find(|(_, known)| *known == signal);
-        words.extend(word.map(|(word, _)| format!("{word}={:.0}", time * 1e6)));
-    }
-    words.join(" ")
-}
-
-fn markers(laps: &[Lap], ends: &[f64]) -> String {
-    let marker = |(number, end): (usize, f64)| {
-        format!(
-            "     <Marker Version=\"100\" ClassName=\"BCN\" Name=\"Manual.{number}\" Flags=\"77\" Time=\"{:.0}\"/>\n",
-            end * 1e6
-        )
-    };
-    // Where the recording only stopped, no line was crossed.
-    let crossed =
-        laps.iter().zip(ends).enumerate().filter(|(index, (lap, _))| lap.metadata.completed || index + 1 < laps.len());
-    let markers: String = (1..).zip(crossed.map(|(_, (_, end))| *end)).map(marker).collect();
-    let notes = timer_notes(laps, ends);
-    let winners = Winners::among(laps);
-    let best = (1..).zip(laps).find(|(_, lap)| winners.is_best(lap));
-    let detail = |id: &str, value: String| format!("   <String Id=\"{id}\" Value=\"{value}\"/>\n");
-    let fastest = best.map(|(number, lap): (u32, _)| {
-        detail("Fastest Time", lap.result.time.to_string()) + &detail("Fastest Lap", number.to_string())
-    });
-    let first = &laps[0].metadata;
-    let names: String =
-        [(names::VENUE, &first.track_name), (names::DRIVER, &first.driver), (names::VEHICLE, &first.vehicle)]
-            .iter()
-            .filter(|(_, name)| !name.is_ascii() || name.len() > details::NAME.room())
-            .map(|(id, name)| detail(id, escape(name.as_str()).into_owned()))
-            .collect();
-    format!(
-        "<?xml version=\"1.0\"?>\n<!-- {MARK} -->\n<!-- {notes} -->\n<LDXFile Locale=\"English_United States.1252\" DefaultLocale=\"C\" Version=\"1.6\">\n <Layers>\n  <Layer>\n   <MarkerBlock>\n    \
-         <MarkerGroup Name=\"Beacons\" Index=\"3\">\n{markers}    </MarkerGroup>\n   </MarkerBlock>\n   <RangeBlock/>\n  </Layer>\n  <Details>\n{}{}{names}  </Details>\n </Layers>\n</LDXFile>\n",
-        detail("Total Laps", laps.len().to_string()),
-        fastest.unwrap_or_default()
-    )
 }

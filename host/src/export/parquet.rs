@@ -43,46 +43,18 @@ struct Group {
 pub fn parquet(laps: &[Lap], path: &Path) -> Result<()> {
     let columns = Columns::of(laps)?;
     let all: Vec<_> = FIXED_CHANNELS.into_iter().chain(columns.channels.iter().map(Channel::borrowed)).collect();
-    let number =
-        |name| Type::primitive_type_builder(name, Physical::DOUBLE).with_repetition(Repetition::OPTIONAL).build();
-    // SQL engines ignore case, so a label gives way to a channel such as LAP.
-    let labels = LABELS.map(|label| {
-        let mut name = label.to_owned();
-        while all.iter().any(|channel| channel.name.eq_ignore_ascii_case(&name)) {
-            name.push('_');
-        }
-        name
-    });
-    let label = |name| {
-        Type::primitive_type_builder(name, Physical::BYTE_ARRAY)
-            .with_repetition(Repetition::REQUIRED)
-            .with_logical_type(Some(LogicalType::String))
-            .build()
-    };
-    let fields = all
-        .iter()
-        .map(|channel| number(channel.name))
-        .chain(labels.iter().map(String::as_str).map(label))
-        .map(|field| field.map(Arc::new))
-        .collect::<Result<_, _>>()?;
-    let schema = Arc::new(Type::group_type_builder("laps").with_fields(fields).build()?);
+    let names: Vec<_> = all.iter().map(|channel| channel.name).collect();
+    let label_names = LABELS.map(|label| free_name(label, &names));
+    let schema = Arc::new(schema(&names, &label_names)?);
 
-    let units =
-        serde_json::to_string(&all.iter().map(|channel| (channel.name, channel.unit)).collect::<BTreeMap<_, _>>())?;
+    let units: BTreeMap<_, _> = all.iter().map(|channel| (channel.name, channel.unit)).collect();
+    let units = serde_json::to_string(&units)?;
     let metadata = serde_json::to_string(&Standings::of(laps.to_vec()).listing().collect::<Vec<_>>())?;
     let pairs = vec![KeyValue::new(UNITS.into(), units), KeyValue::new(LAPS.into(), metadata)];
-    // Measurements seldom repeat, so a dictionary would only cost time.
-    let properties = WriterProperties::builder()
-        .set_compression(Compression::SNAPPY)
-        .set_statistics_enabled(EnabledStatistics::Chunk)
-        .set_dictionary_enabled(false);
-    let properties = labels
-        .into_iter()
-        .fold(properties, |properties, name| properties.set_column_dictionary_enabled(name.into(), true));
+    let properties = Arc::new(properties(label_names, pairs));
 
     PARQUET.write(path, |file| {
-        let mut writer =
-            SerializedFileWriter::new(file, schema, Arc::new(properties.set_key_value_metadata(Some(pairs)).build()))?;
+        let mut writer = SerializedFileWriter::new(file, schema, properties)?;
         let mut group = Group { numbers: vec![Default::default(); all.len()], labels: Default::default() };
         for (lap, places) in laps.iter().zip(&columns.places) {
             let labels = [lap.name(), &lap.metadata.driver].map(ByteArray::from);
@@ -108,6 +80,43 @@ pub fn parquet(laps: &[Lap], path: &Path) -> Result<()> {
         writer.close()?;
         Ok(())
     })
+}
+
+/// SQL engines ignore case, so a label gives way to a channel such as LAP.
+fn free_name(label: &str, channels: &[&str]) -> String {
+    let mut name = label.to_owned();
+    while channels.iter().any(|channel| channel.eq_ignore_ascii_case(&name)) {
+        name.push('_');
+    }
+    name
+}
+
+fn schema(channels: &[&str], labels: &[String]) -> Result<Type> {
+    let mut fields = Vec::new();
+    for name in channels {
+        let number = Type::primitive_type_builder(name, Physical::DOUBLE).with_repetition(Repetition::OPTIONAL);
+        fields.push(Arc::new(number.build()?));
+    }
+    for name in labels {
+        let text = Type::primitive_type_builder(name, Physical::BYTE_ARRAY)
+            .with_repetition(Repetition::REQUIRED)
+            .with_logical_type(Some(LogicalType::String));
+        fields.push(Arc::new(text.build()?));
+    }
+    Ok(Type::group_type_builder("laps").with_fields(fields).build()?)
+}
+
+/// Measurements seldom repeat, so only the labels have a dictionary.
+fn properties(labels: [String; LABELS.len()], pairs: Vec<KeyValue>) -> WriterProperties {
+    let mut properties = WriterProperties::builder()
+        .set_compression(Compression::SNAPPY)
+        .set_statistics_enabled(EnabledStatistics::Chunk)
+        .set_key_value_metadata(Some(pairs))
+        .set_dictionary_enabled(false);
+    for name in labels {
+        properties = properties.set_column_dictionary_enabled(name.into(), true);
+    }
+    properties.build()
 }
 
 fn is_ours(file: File) -> io::Result<bool> {

@@ -10,7 +10,7 @@ mod transport;
 
 use std::io;
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr, TcpListener};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
@@ -50,6 +50,8 @@ const LONGEST_WINDOW: Duration = Duration::from_millis(6);
 /// Timers count in these, so a shorter window is none.
 const SHORTEST_WINDOW: Duration = Duration::from_millis(1);
 const REVIEW_INTERVAL: Duration = Duration::from_secs(1);
+/// How long work on other threads is waited for as the relay ends.
+const SHUTDOWN_PATIENCE: Duration = Duration::from_secs(1);
 /// A league that takes nothing for this long is left. What it is owed goes the next time.
 const LEAGUE_PATIENCE: Duration = Duration::from_secs(2);
 
@@ -98,7 +100,7 @@ impl View {
         self.0.shared.standings.now()
     }
 
-    pub fn folder(&self) -> &std::path::Path {
+    pub fn folder(&self) -> &Path {
         self.0.shared.standings.folder()
     }
 
@@ -122,6 +124,7 @@ impl View {
 }
 
 impl Relay {
+    /// For work that may leave something to send.
     fn with_hub<T>(&self, work: impl FnOnce(&mut Hub) -> T) -> T {
         self.has_news.notify_one();
         self.quietly(work)
@@ -246,7 +249,7 @@ impl Server {
         // Dropping the runtime drops every connection without a close frame, so that the mod reconnects.
         let runtime = super::runtime()?;
         let served = runtime.block_on(serve(&relay, pages, self.listeners, stop));
-        runtime.shutdown_timeout(Duration::from_secs(1));
+        runtime.shutdown_timeout(SHUTDOWN_PATIENCE);
         let laps = relay.quietly(|hub| hub.seats.close());
         if let Some(league) = relay.set_league(None) {
             league.finish(LEAGUE_PATIENCE);

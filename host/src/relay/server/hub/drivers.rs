@@ -75,9 +75,12 @@ impl Hub {
 
     /// Ends the connection whose place a new one takes.
     fn make_way(&mut self, new: &Peer, uplink_id: Option<u32>) {
-        let holders = self.drivers.iter().filter(|(_, driver)| driver.peer.pass == new.pass);
-        let holders: Vec<_> =
-            holders.map(|(id, driver)| (*id, driver.uplink.as_ref().map(|uplink| uplink.id))).collect();
+        let holders: Vec<_> = self
+            .drivers
+            .iter()
+            .filter(|(_, driver)| driver.peer.pass == new.pass)
+            .map(|(id, driver)| (*id, driver.uplink.as_ref().map(|uplink| uplink.id)))
+            .collect();
         for (old, old_uplink) in holders {
             // A broken connection may not have been noticed yet when its driver is back.
             let is_back = uplink_id.is_some() && old_uplink == uplink_id;
