@@ -2,7 +2,7 @@
 
 import { columnsForm } from "./add-columns.js";
 import { chosen, dropped, limits, upload } from "./add-upload.js";
-import { go, here, link, redraw } from "./app.js";
+import { go, here, keepsFocus, link, redraw } from "./app.js";
 import { clock, counted, element } from "./common.js";
 import { isOrganiser } from "./organiser.js";
 
@@ -148,8 +148,14 @@ function hear(batch, file, step) {
   if (!entry) return;
   const { report } = entry;
   if (step.sent !== undefined && step.sent === report.percent) return;
-  if (step.sent !== undefined && isBusy(entry)) Object.assign(report, { state: step.sent < 100 ? "sending" : "waiting", percent: step.sent });
-  if (step.read !== undefined && isBusy(entry)) Object.assign(report, { state: "timing", percent: step.read });
+  if (step.sent !== undefined && isBusy(entry)) {
+    report.state = step.sent < 100 ? "sending" : "waiting";
+    report.percent = step.sent;
+  }
+  if (step.read !== undefined && isBusy(entry)) {
+    report.state = "timing";
+    report.percent = step.read;
+  }
   if (step.note) report.messages.push(["dim", step.note]);
   if (step.warning) report.messages.push(["yellow", step.warning]);
   if (step.found) {
@@ -206,11 +212,10 @@ function draw(entry) {
 /** @param {Find} find */
 function findLine({ session, track, driver: name, laps, valid, best }) {
   const open = laps > 0 ? link({ view: "session", id: session }, "Open the session") : link({ view: "editor", session }, "Open it in the track editor");
-  open.dataset.focus = session;
   const figure = (/** @type {string} */ title, /** @type {string} */ text) => element("div", "", element("small", "dim", title), element("b", "", text));
   const figures = [figure("Track", track || "Unnamed"), figure("Laps", valid < laps ? `${laps}, ${valid} valid` : String(laps)), figure("Best", clock(best))];
   if (name) figures.push(figure("Driver", name));
-  return element("div", "add-find", ...(laps > 0 ? figures : []), open);
+  return element("div", "add-find", ...(laps > 0 ? figures : []), keepsFocus(session, open));
 }
 
 /**
@@ -232,7 +237,9 @@ addEventListener("dragover", (drag) => {
   drag.preventDefault();
   document.body.classList.add("add-hover");
 });
-addEventListener("dragleave", (drag) => drag.relatedTarget || document.body.classList.remove("add-hover"));
+addEventListener("dragleave", (drag) => {
+  if (!drag.relatedTarget) document.body.classList.remove("add-hover");
+});
 addEventListener("drop", async (drop) => {
   if (!drop.dataTransfer || !bringsFiles(drop)) return;
   drop.preventDefault();
@@ -245,7 +252,9 @@ addEventListener("drop", async (drop) => {
     say(`Nothing was added: ${/** @type {Error} */ (error).message}`);
   }
 });
-addEventListener("beforeunload", (leaving) => entries.some(isBusy) && leaving.preventDefault());
+addEventListener("beforeunload", (leaving) => {
+  if (entries.some(isBusy)) leaving.preventDefault();
+});
 
 entries = JSON.parse(sessionStorage.getItem(KEPT) ?? "[]").map(newEntry);
 entries.forEach(draw);

@@ -1,6 +1,14 @@
-// What the dashboard and the comparison share. Text from outside only ever becomes a text node.
+// What all pages share. Text from outside only ever becomes a text node.
 
 /** @typedef {[number, number]} Point */
+
+/** The pixels that a map leaves free for its labels, on both sides together. */
+const MAP_ROOM = { across: 60, up: 44 };
+/** A map shows at least this many metres each way. */
+const LEAST_MAP_SPAN = 50;
+
+/** @type {(value: number, low: number, high: number) => number} */
+export const clamp = (value, low, high) => Math.max(low, Math.min(high, value));
 
 /**
  * @param {string} tag
@@ -78,6 +86,16 @@ export function signed(seconds, decimals = 3) {
 }
 
 /**
+ * A logger's own wall clock is shown as it read.
+ * @param {number} seconds Since 1970.
+ * @param {boolean} isLocalTime
+ * @param {"short" | "medium"} dateStyle
+ */
+export function dateAndTime(seconds, isLocalTime, dateStyle) {
+  return new Date(seconds * 1000).toLocaleString([], { dateStyle, timeStyle: "short", timeZone: isLocalTime ? "UTC" : undefined });
+}
+
+/**
  * @param {number} count
  * @param {string} noun
  */
@@ -93,8 +111,15 @@ export function counted(count, noun) {
  * @returns {(point: Point) => Point}
  */
 export function fit(points, width, height) {
-  const [xs, zs] = [points.map(([x]) => x), points.map(([, z]) => z)];
-  const [west, east, south, north] = [Math.min(...xs), Math.max(...xs), Math.min(...zs), Math.max(...zs)];
-  const scale = Math.min((width - 60) / Math.max(east - west, 50), (height - 44) / Math.max(north - south, 50));
-  return ([x, z]) => [width / 2 + (x - (west + east) / 2) * scale, height / 2 - (z - (south + north) / 2) * scale];
+  const across = mapAxis(points.map(([x]) => x));
+  const up = mapAxis(points.map(([, z]) => z));
+  const scale = Math.min((width - MAP_ROOM.across) / across.span, (height - MAP_ROOM.up) / up.span);
+  return ([x, z]) => [width / 2 + (x - across.middle) * scale, height / 2 - (z - up.middle) * scale];
+}
+
+/** @param {number[]} metres */
+function mapAxis(metres) {
+  const low = Math.min(...metres);
+  const high = Math.max(...metres);
+  return { middle: (low + high) / 2, span: Math.max(high - low, LEAST_MAP_SPAN) };
 }

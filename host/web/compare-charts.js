@@ -1,6 +1,6 @@
 // The comparison's charts, drawn on canvases: the channels along the lap.
 
-import { byId, element, signed } from "./common.js";
+import { byId, clamp, element, signed } from "./common.js";
 
 /** @typedef {(number | null)[]} Samples */
 /** @typedef {[name: string, unit: string, values: Samples]} Channel */
@@ -11,10 +11,16 @@ import { byId, element, signed } from "./common.js";
 
 /** @type {Comparison} */
 export const data = JSON.parse(byId("data").textContent ?? "");
-export const GAP = "Gap";
+const GAP = "Gap";
 export const lapLength = data.distance.at(-1) ?? 0;
 /** What all parts of the page show: the lap that the words are about, the zoom in metres, the cursor's sample and the charts' names. */
-export const view = { subject: data.laps[1], from: 0, to: lapLength, cursor: Math.max(0, data.laps[1].gap.findLastIndex((gap) => gap != null)), charts: [GAP, ...data.shown] };
+export const view = {
+  subject: data.laps[1],
+  from: 0,
+  to: lapLength,
+  cursor: Math.max(0, data.laps[1].gap.findLastIndex((gap) => gap != null)),
+  charts: [GAP, ...data.shown],
+};
 
 const COLOURS = ["#56b4ff", "#ff9f43", "#3ddc84", "#ff6b9d", "#f5c84c", "#a78bfa", "#2dd4bf", "#d9dee8"];
 const GRID = "#272d39";
@@ -37,8 +43,6 @@ const channel = (lap, name) => (name === GAP ? [GAP, "s", lap.gap] : lap.channel
 export const samples = (lap, name) => channel(lap, name)?.[2] ?? [];
 /** @param {string} name */
 export const unitOf = (name) => data.laps.map((lap) => channel(lap, name)?.[1]).find(Boolean);
-/** @type {(value: number, low: number, high: number) => number} */
-export const clamp = (value, low, high) => Math.max(low, Math.min(high, value));
 /** @param {number} index */
 export const metresAt = (index) => data.distance[index] ?? 0;
 /** The chosen lap is last, so that it is drawn on top. */
@@ -218,7 +222,8 @@ export function buildCharts(remove) {
     const button = Object.assign(element("button", "", "×"), { hidden: name === GAP, ariaLabel: `Remove ${name}` });
     button.addEventListener("click", () => remove(name));
     const key = name === GAP && data.laps.some((lap) => lap.doubt > 0) ? [element("span", "dim", "Its uncertainty is shaded")] : [];
-    return element("div", "", element("div", "readout", element("span", "dim", unit && !name.endsWith(` ${unit}`) ? `${name}, ${unit}` : name), ...values, ...key, button), element("canvas"));
+    const title = element("span", "dim", unit && !name.endsWith(` ${unit}`) ? `${name}, ${unit}` : name);
+    return element("div", "", element("div", "readout", title, ...values, ...key, button), element("canvas"));
   });
   byId("readouts").replaceChildren(...rows);
 }
@@ -237,7 +242,17 @@ export function readCharts() {
   view.charts.forEach((name, row) => {
     byId("readouts").children[row]?.querySelectorAll("output").forEach((output, at) => {
       const value = samples(data.laps[at] ?? view.subject, name)[view.cursor];
-      output.textContent = value == null ? "–" : name === GAP ? signed(value) : String(Number(value.toPrecision(Math.abs(value) >= 1000 ? 5 : 4)));
+      output.textContent = value == null ? "–" : readout(name, value);
     });
   });
+}
+
+/**
+ * @param {string} name
+ * @param {number} value
+ */
+function readout(name, value) {
+  if (name === GAP) return signed(value);
+  const digits = Math.abs(value) >= 1000 ? 5 : 4;
+  return String(Number(value.toPrecision(digits)));
 }

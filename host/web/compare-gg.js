@@ -7,6 +7,9 @@ import { blank, colour, data, DIM, drawingOrder, PANEL, samples, ticks, unitOf, 
 
 /** The channel that is positive in right turns, whatever the logger. */
 const RIGHTWARDS = "Derived lateral g";
+/** The plot reaches a little beyond this share of the samples, since a kerb's spike must not shrink all the rest. */
+const SHARE_WITHIN_REACH = 0.995;
+const REACH_TO_SPARE = 1.15;
 
 /** 1 if a channel is positive in right turns, -1 if in left turns, and 0 if the first lap cannot tell. @param {string} lateral */
 function sideOf(lateral) {
@@ -27,14 +30,17 @@ export function drawGg() {
   byId("gg-key").textContent = `${lateral} across, and ${longitudinal} up`;
   const { pen, width, height } = blank(/** @type {HTMLCanvasElement} */ (byId("gg")));
   const sizes = data.laps.flatMap((lap) => [...samples(lap, lateral), ...samples(lap, longitudinal)]).flatMap((value) => (value == null ? [] : Math.abs(value)));
-  // A kerb's spike must not shrink all the rest.
-  const reach = 1.15 * (sizes.sort((a, b) => a - b)[Math.floor(sizes.length * 0.995)] || 1);
+  sizes.sort((a, b) => a - b);
+  const reach = REACH_TO_SPARE * (sizes[Math.floor(sizes.length * SHARE_WITHIN_REACH)] || 1);
   const scale = Math.min(width, height) / 2 / reach;
   /** @type {(lap: PlottedLap) => (index: number) => { x: number, y: number } | null} */
   const placer = (lap) => {
     const across = samples(lap, lateral);
     const up = samples(lap, longitudinal);
-    return (index) => (across[index] == null || up[index] == null ? null : { x: width / 2 + (side || 1) * across[index] * scale, y: height / 2 - up[index] * scale });
+    return (index) => {
+      if (across[index] == null || up[index] == null) return null;
+      return { x: width / 2 + (side || 1) * across[index] * scale, y: height / 2 - up[index] * scale };
+    };
   };
   const indices = zoomedIndices();
   for (const lap of drawingOrder()) {

@@ -1,7 +1,7 @@
 // The comparison's map: where the chosen lap gains and loses, or, in a zoom, each lap's own line.
 
-import { byId, element, fit, shape } from "./common.js";
-import { clamp, colour, data, drawingOrder, FEWEST_LETTERS, gapDoubt, indexAt, lapLength, shortened, shortName, ticks, view, zoomedIndices } from "./compare-charts.js";
+import { byId, clamp, element, fit, shape } from "./common.js";
+import { colour, data, drawingOrder, FEWEST_LETTERS, gapDoubt, indexAt, lapLength, shortened, shortName, ticks, view, zoomedIndices } from "./compare-charts.js";
 
 /** @typedef {import("./compare-charts.js").Lap} MappedLap */
 /** @typedef {(lap: MappedLap, index: number) => [number, number] | null} Placer */
@@ -70,7 +70,7 @@ const placesAround = (text, here, road) => {
 };
 
 /**
- * The corners' and the gates' names, each whole within the map and covering no other. The start and the costliest corners come first.
+ * The corners' and the gates' names, each whole within the map and covering no other. The costliest corners and the start come first.
  * @type {(road: ReturnType<Placer>[], box: DOMRect) => SVGElement[]}
  */
 const placeNames = (road, box) => {

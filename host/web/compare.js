@@ -1,7 +1,7 @@
 // The comparison page: its tables, and what touch, mouse and keyboard do. All parts share one axis, metres along the first lap, and so one cursor and one zoom.
 
-import { byId, clock, element, signed, swatch, table } from "./common.js";
-import { buildCharts, clamp, colour, data, distanceScale, drawCharts, indexAt, lapLength, metresAt, readCharts, view } from "./compare-charts.js";
+import { byId, clamp, clock, element, signed, swatch, table } from "./common.js";
+import { buildCharts, colour, data, distanceScale, drawCharts, indexAt, lapLength, metresAt, readCharts, view } from "./compare-charts.js";
 import { drawGg } from "./compare-gg.js";
 import { drawMap } from "./compare-map.js";
 

@@ -10,7 +10,8 @@ import { showLive } from "./live.js";
 import { isOrganiser } from "./organiser.js";
 import { showLaps } from "./records.js";
 import { showResults } from "./results.js";
-import { showSession, showSessions, showTrack } from "./sessions.js";
+import { showSession } from "./sessions-single.js";
+import { showSessions, showTrack } from "./sessions.js";
 
 /** @typedef {{ cars: Record<string, import("./live.js").Car>, laps: number, cannotRecord: boolean, leagueTrouble?: string | null }} Frame */
 

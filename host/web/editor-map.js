@@ -1,6 +1,6 @@
 // The editor's map: the driven line in its sectors' colours, and a handle on each timing line.
 
-import { fit, shape } from "./common.js";
+import { clamp, fit, shape } from "./common.js";
 
 /** @typedef {import("./common.js").Point} Point */
 /** @typedef {import("./editor.js").Plan} Plan */
@@ -14,6 +14,8 @@ const LOYALTY = 24;
 /** Pixels. */
 const MARGIN = 12;
 const LABEL_OFFSET = 19;
+/** Which way a corner turns is judged by the road this many metres before and after it. */
+const TURN_REACH = 15;
 
 /** @param {number} sector From 0. */
 export const sectorColour = (sector) => COLOURS[sector % COLOURS.length] ?? "";
@@ -121,7 +123,7 @@ export class EditorMap {
       if (metres === null) return [];
       const [x, y] = this.#at(metres);
       const angle = this.#angle(metres);
-      const turn = Math.sin(this.#angle(metres + 15) - this.#angle(metres - 15));
+      const turn = Math.sin(this.#angle(metres + TURN_REACH) - this.#angle(metres - TURN_REACH));
       const outwards = turn > 0 ? LABEL_OFFSET : -LABEL_OFFSET;
       return shape("text", { class: "corner", x: x + Math.sin(angle) * outwards, y: y - Math.cos(angle) * outwards }, `C${corner + 1}`);
     });
@@ -180,7 +182,7 @@ export class EditorMap {
    */
   #at(metres) {
     const { length, isStage } = this.#plan;
-    const place = (isStage ? Math.min(Math.max(metres, 0), length) : (metres + length) % length) / this.#spacing();
+    const place = (isStage ? clamp(metres, 0, length) : (metres + length) % length) / this.#spacing();
     const [x, y] = this.#points[Math.floor(place)] ?? [0, 0];
     const [nextX, nextY] = this.#points[Math.floor(place) + 1] ?? [x, y];
     return [x + (nextX - x) * (place % 1), y + (nextY - y) * (place % 1)];

@@ -1,6 +1,6 @@
 // The times that an edit would give, beside the old ones.
 
-import { clock, counted, element, signed, table } from "./common.js";
+import { clock, counted, dateAndTime, element, signed, table } from "./common.js";
 
 /** @typedef {{ number: number, time: number, sectors: (number | null)[], reason: string | null }} Times */
 /** @typedef {{ old: Times | null, new: Times | null }} TriedLap */
@@ -33,7 +33,7 @@ export function summary({ sessions, untried, leftOut }) {
 
 /** @param {TriedSession} session */
 export function sessionTimes({ driver, began, localTime, laps }) {
-  const date = new Date(began * 1000).toLocaleString([], { dateStyle: "medium", timeStyle: "short", timeZone: localTime ? "UTC" : undefined });
+  const date = dateAndTime(began, localTime, "medium");
   const sectors = [...Array(Math.max(0, ...laps.map((lap) => lap.new?.sectors.length ?? 0))).keys()];
   const time = (/** @type {Times | null} */ times) => element("span", counts(times) ? "" : "dim", clock(times?.time));
   const row = (/** @type {TriedLap} */ lap) => [

@@ -1,8 +1,8 @@
 // The track editor. It speaks in metres along the driven line, and the relay makes the gates.
 
 import { dataLink, exchangeData, fetchData } from "./api.js";
-import { here, link, redraw } from "./app.js";
-import { element, swatch } from "./common.js";
+import { here, keepsFocus, link, redraw } from "./app.js";
+import { clamp, element, swatch } from "./common.js";
 import { EditorMap, inOrder, lineName, sectorColour, sectorSpans } from "./editor-map.js";
 import { sessionTimes, summary } from "./editor-times.js";
 import { isOrganiser } from "./organiser.js";
@@ -50,9 +50,7 @@ export async function showEditor(section, query, news = "") {
  * @param {string} [focusName]
  */
 function button(text, action, focusName = text) {
-  const node = Object.assign(document.createElement("button"), { textContent: text, onclick: action });
-  node.dataset.focus = focusName;
-  return node;
+  return keepsFocus(focusName, Object.assign(document.createElement("button"), { textContent: text, onclick: action }));
 }
 
 /** @param {unknown} error */
@@ -153,7 +151,7 @@ class Editor {
       const name = lineName(this.#plan, lines, index).full;
       const span = spans[sector];
       const input = Object.assign(document.createElement("input"), { type: "number", step: "any", value: String(lines[index]), readOnly: !this.#mayChange });
-      input.dataset.focus = `line ${index}`;
+      keepsFocus(`line ${index}`, input);
       // After the event, so that the focus has arrived where it was going.
       input.onchange = () => setTimeout(() => this.#move(index, input.valueAsNumber));
       const length = span ? [swatch(sectorColour(sector)), `S${sector + 1}: ${Math.round(span.to - span.from)} m`] : [];
@@ -174,20 +172,26 @@ class Editor {
    * @param {number} metres
    */
   #move(index, metres) {
-    const { length, isStage } = this.#plan;
-    const { lines } = this.#edit;
     if (this.#isSaving) return;
-    if (Number.isFinite(metres)) {
-      const isEnd = index === 0 || index === lines.length - 1;
-      const others = lines.filter((_, other) => other !== index);
-      // A stage's ends stay outside its other lines, and those inside its ends.
-      const least = index === 0 ? 0 : isEnd ? Math.max(...others) : Math.min(...others);
-      const most = index === 0 ? Math.min(...others) : isEnd ? Math.floor(length) : Math.max(...others);
-      const around = Math.floor(length);
-      const allowed = isStage ? Math.min(Math.max(metres, least), most) : metres - Math.floor(metres / around) * around;
-      lines[index] = Math.round(allowed * 10) / 10;
-    }
+    if (Number.isFinite(metres)) this.#edit.lines[index] = Math.round(this.#allowed(index, metres) * 10) / 10;
     this.#linesChanged();
+  }
+
+  /**
+   * A circuit's lines go round. A stage's ends stay outside its other lines, and those inside its ends.
+   * @param {number} index
+   * @param {number} metres
+   */
+  #allowed(index, metres) {
+    const length = Math.floor(this.#plan.length);
+    if (!this.#plan.isStage) return metres - Math.floor(metres / length) * length;
+    const { lines } = this.#edit;
+    const others = lines.filter((_, other) => other !== index);
+    const first = Math.min(...others);
+    const last = Math.max(...others);
+    if (index === 0) return clamp(metres, 0, first);
+    if (index === lines.length - 1) return Math.min(Math.max(metres, last), length);
+    return clamp(metres, first, last);
   }
 
   /** Halves the longest sector. */

@@ -1,7 +1,7 @@
 // The timing tower, and the chosen driver's gauges.
 
 import { here, keepsFocus, redraw, remember } from "./app.js";
-import { byId, clock, colourKey, element, signed, swatch, table } from "./common.js";
+import { byId, clamp, clock, colourKey, element, signed, swatch, table } from "./common.js";
 import { showMap } from "./map.js";
 
 /**
@@ -240,6 +240,12 @@ function deltaClass(delta) {
   return delta === null ? "" : delta > 0 ? "red" : "green";
 }
 
+/** @param {number} gear */
+function gearText(gear) {
+  if (gear < 0) return "R";
+  return gear === 0 ? "N" : gear.toFixed(0);
+}
+
 /** @param {Car} car */
 function showDriver(car) {
   write(byId("driver-name"), chosen);
@@ -251,8 +257,15 @@ function showDriver(car) {
   // A car that has left or is silent would seem to hold its last speed and pedals.
   const gauges = car.isPresent && !car.isSilent ? car.gauges : {};
   const { speed, gear } = gauges;
-  const gearText = gear === undefined ? "" : gear < 0 ? "R" : gear === 0 ? "N" : gear.toFixed(0);
-  const texts = [clock(car.lap?.[1], 1), signed(car.delta, 2) || "–", clock(car.predicted, 2), speed?.toFixed(0) ?? "", gearText, clock(car.best), car.lastFault === null ? "" : clock(car.last)];
+  const texts = [
+    clock(car.lap?.[1], 1),
+    signed(car.delta, 2) || "–",
+    clock(car.predicted, 2),
+    speed?.toFixed(0) ?? "",
+    gear === undefined ? "" : gearText(gear),
+    clock(car.best),
+    car.lastFault === null ? "" : clock(car.last),
+  ];
   /** @type {Record<string, string>} */
   const classes = { Delta: deltaClass(car.delta), "Last, invalid": lastClass(car) };
   figures.forEach((figure, at) => {
@@ -263,7 +276,8 @@ function showDriver(car) {
   stretch(byId("delta-bar"), -(car.delta ?? 0));
 
   BARS.forEach(([name, , , full, unit], at) => {
-    const [bar, value] = [bars[at], gauges[name]];
+    const bar = bars[at];
+    const value = gauges[name];
     bar?.toggleAttribute("hidden", value === undefined);
     stretch(bar, (value ?? 0) / full);
     write(bar?.lastElementChild, `${Math.round(value ?? 0)}${unit}`);
@@ -280,7 +294,7 @@ function showDriver(car) {
  * @param {number} share
  */
 function stretch(holder, share) {
-  holder?.querySelector("i")?.style.setProperty("transform", `scaleX(${Math.max(-1, Math.min(1, share))})`);
+  holder?.querySelector("i")?.style.setProperty("transform", `scaleX(${clamp(share, -1, 1)})`);
 }
 
 /**

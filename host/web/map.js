@@ -1,21 +1,28 @@
 // The chosen driver's track, with every car that is on it.
 
-import { byId, fit, shape } from "./common.js";
 import { fetchData } from "./api.js";
+import { byId, clamp, fit, shape } from "./common.js";
 
 /** @typedef {import("./common.js").Point} Point */
 
-const [WIDTH, HEIGHT] = [460, 340];
+const WIDTH = 460;
+const HEIGHT = 340;
 /** The room that a name takes. One that would meet another name or car is left out. */
-const [NAME_WIDTH, NAME_HEIGHT] = [55, 14];
+const NAME_WIDTH = 55;
+const NAME_HEIGHT = 14;
+const MOST_NAMES = 12;
 const GATE_NAME_WIDTH = 30;
 /** A longer name loses its middle, since team mates differ at the end. */
 const NAME_LETTERS = 20;
 /** From a car's centre to its name. */
 const NAME_GAP = 10;
+/** A trail gains a point after this many metres, and keeps this many. */
+const TRAIL_STEP = 5;
 const MOST_TRAIL = 3000;
 
-const [road, gates, dots] = [shape("polyline", { class: "road" }), shape("g", {}), shape("g", {})];
+const road = shape("polyline", { class: "road" });
+const gates = shape("g", {});
+const dots = shape("g", {});
 byId("map").append(road, gates, dots);
 
 /** Which line is shown or on its way. */
@@ -39,45 +46,28 @@ const nameWidths = new WeakMap();
 export function showMap(entries, chosen, colour, choose) {
   const lined = entries.filter(([, car]) => car.line[0] > 1);
   const gated = lined.filter(([, car]) => !car.offset);
-  const [guide, guideCar] = gated.find(([name]) => name === chosen) ?? gated[0] ?? lined[0] ?? entries[0] ?? [];
-  if (guide === undefined || !guideCar) return;
-  const track = guideCar.venue?.name ?? guideCar.track;
-  const id = JSON.stringify([track, guideCar.line, guideCar.gates, guideCar.offset, track ? "" : chosen]);
-  if (id !== lineId) {
-    [lineId, isTrail] = [id, guideCar.line[0] < 2];
-    byId("map-title").textContent = track || "Track";
-    if (isTrail) draw([], []);
-    else fetchData("line", { driver: guide }).then((/** @type {Point[]} */ points) => id === lineId && draw(points.map((point) => onMap(point, guideCar)), guideCar.offset ? [] : guideCar.gates), () => (lineId = ""));
-  }
+  const guide = gated.find(([name]) => name === chosen) ?? gated[0] ?? lined[0] ?? entries[0];
+  if (!guide) return;
+  showLine(guide, chosen);
 
-  /** @type {Map<string, Point>} */
-  const placed = new Map();
-  for (const [name, car] of entries) {
-    const { x, z } = car.gauges;
-    // Cars that have no track yet each count their metres from a place of their own.
-    const sharesMap = car.track !== "" || name === chosen;
-    if (car.isPresent && sharesMap && x !== undefined && z !== undefined) placed.set(name, onMap([x, z], car));
-  }
-  const silent = new Set(entries.filter(([, car]) => car.isSilent).map(([name]) => name));
-  const [here, last] = [placed.get(chosen), line.at(-1)];
-  if (isTrail && here && (!last || Math.hypot(here[0] - last[0], here[1] - last[1]) > 5)) draw([...line.slice(-MOST_TRAIL), here], []);
+  const placed = places(entries, chosen);
+  const here = placed.get(chosen);
+  if (isTrail && here) extendTrail(here);
 
   for (const [name, dot] of cars) {
-    if (!placed.has(name) && cars.delete(name)) dot.remove();
+    if (placed.has(name)) continue;
+    cars.delete(name);
+    dot.remove();
   }
+  const silent = new Set(entries.filter(([, car]) => car.isSilent).map(([name]) => name));
   /** @type {Point[]} */
   const named = here ? [project(here)] : [];
   const spots = [...placed.values()].map(project);
   for (const [name, point] of placed) {
     const [x, y] = project(point);
-    const isCovered = spots.some(([left, top]) => left > x + 5 && left < x + 10 + NAME_WIDTH && Math.abs(top - (y - 10)) < NAME_HEIGHT - 3);
-    const hasRoom = !isCovered && named.length < 12 && named.every(([left, top]) => Math.abs(left - x) > NAME_WIDTH || Math.abs(top - y) > NAME_HEIGHT);
+    const hasRoom = hasRoomForName([x, y], spots, named);
     if (hasRoom) named.push([x, y]);
-    const dot = cars.get(name) ?? shape("g", { class: "car" }, shape("circle", { fill: colour(name) }), shape("text", {}, shorten(name)));
-    if (!cars.has(name)) {
-      cars.set(name, dots.appendChild(dot));
-      dot.addEventListener("click", () => choose(name));
-    }
+    const dot = cars.get(name) ?? addCar(name, colour(name), choose);
     dot.classList.toggle("silent", silent.has(name));
     dot.style.transform = `translate(${x}px, ${y}px)`;
     dot.firstElementChild?.setAttribute("r", name === chosen ? "8" : "5.5");
@@ -88,6 +78,76 @@ export function showMap(entries, chosen, colour, choose) {
   }
   const top = cars.get(chosen);
   if (top && top !== dots.lastElementChild) dots.append(top);
+}
+
+/**
+ * Draws a car's line, unless it is shown already.
+ * @param {import("./live.js").Entry} guide
+ * @param {string} chosen
+ */
+function showLine([driver, car], chosen) {
+  const track = car.venue?.name ?? car.track;
+  const id = JSON.stringify([track, car.line, car.gates, car.offset, track ? "" : chosen]);
+  if (id === lineId) return;
+  lineId = id;
+  isTrail = car.line[0] < 2;
+  byId("map-title").textContent = track || "Track";
+  if (isTrail) return draw([], []);
+  fetchData("line", { driver }).then(
+    (/** @type {Point[]} */ points) => {
+      if (id === lineId) draw(points.map((point) => onMap(point, car)), car.offset ? [] : car.gates);
+    },
+    // The next frame asks again.
+    () => (lineId = ""),
+  );
+}
+
+/**
+ * Where each car is that belongs on this map.
+ * @param {import("./live.js").Entry[]} entries
+ * @param {string} chosen
+ */
+function places(entries, chosen) {
+  /** @type {Map<string, Point>} */
+  const placed = new Map();
+  for (const [name, car] of entries) {
+    const { x, z } = car.gauges;
+    // Cars that have no track yet each count their metres from a place of their own.
+    const sharesMap = car.track !== "" || name === chosen;
+    if (car.isPresent && sharesMap && x !== undefined && z !== undefined) placed.set(name, onMap([x, z], car));
+  }
+  return placed;
+}
+
+/** @param {Point} here */
+function extendTrail(here) {
+  const last = line.at(-1);
+  if (!last || Math.hypot(here[0] - last[0], here[1] - last[1]) > TRAIL_STEP) draw([...line.slice(-MOST_TRAIL), here], []);
+}
+
+/**
+ * All are in pixels.
+ * @param {Point} car
+ * @param {Point[]} spots Every car.
+ * @param {Point[]} named Those whose names are shown so far.
+ */
+function hasRoomForName([x, y], spots, named) {
+  const coversCar = spots.some(([left, top]) => left > x + NAME_GAP / 2 && left < x + NAME_GAP + NAME_WIDTH && Math.abs(top - (y - NAME_GAP)) < NAME_HEIGHT - 3);
+  if (coversCar || named.length >= MOST_NAMES) return false;
+  return named.every(([left, top]) => Math.abs(left - x) > NAME_WIDTH || Math.abs(top - y) > NAME_HEIGHT);
+}
+
+/**
+ * @param {string} name
+ * @param {string} fill
+ * @param {(name: string) => void} choose
+ */
+function addCar(name, fill, choose) {
+  const dot = shape("g", { class: "car" }, shape("circle", { fill }), shape("text", {}, shorten(name)));
+  dot.addEventListener("click", () => choose(name));
+  dots.append(dot);
+  cars.set(name, dot);
+  return dot;
 }
 
 /** @param {string} name */
@@ -106,8 +166,8 @@ function placeName(label, [x, y]) {
   const width = nameWidths.get(label) || label.getComputedTextLength();
   nameWidths.set(label, width);
   const wanted = x + 2 * NAME_GAP + width <= WIDTH ? x + NAME_GAP : x - NAME_GAP - width;
-  const left = Math.max(2, Math.min(wanted, WIDTH - NAME_GAP - width));
-  const base = Math.max(NAME_HEIGHT, Math.min(y - NAME_HEIGHT / 2, HEIGHT - NAME_HEIGHT / 2));
+  const left = clamp(wanted, 2, WIDTH - NAME_GAP - width);
+  const base = clamp(y - NAME_HEIGHT / 2, NAME_HEIGHT, HEIGHT - NAME_HEIGHT / 2);
   label.setAttribute("x", (left - x).toFixed(0));
   label.setAttribute("y", (base - y).toFixed(0));
 }

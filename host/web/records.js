@@ -2,7 +2,7 @@
 
 import { MOST_COMPARED, dataLink, fetchData } from "./api.js";
 import { here, keepsFocus, redraw, remember } from "./app.js";
-import { byId, clock, colourKey, element, table } from "./common.js";
+import { byId, clock, colourKey, dateAndTime, element, table } from "./common.js";
 import { isOrganiser, ruleButton } from "./organiser.js";
 
 /**
@@ -85,7 +85,11 @@ function trackPanel(name, laps, onTick, mayRule) {
   const sectors = Array.from({ length: laps.reduce((most, lap) => Math.max(most, lap.sectors.length), 0) }, (_, at) => at);
 
   const rows = laps.slice(0, shownPerTrack).map((lap) => {
-    const tick = Object.assign(document.createElement("input"), { type: "checkbox", value: lap.id, ariaLabel: `Compare ${lap.driver}, ${clock(lap.time)}` });
+    const title = `${lap.driver}, ${clock(lap.time)}`;
+    const hasButton = mayRule && !["ideal", "outlap"].includes(lap.kind);
+    const csv = keepsFocus(`csv ${lap.id}`, dataLink("CSV", "file", { lap: lap.id }));
+    const json = keepsFocus(`json ${lap.id}`, dataLink("JSON", "file", { lap: lap.id, metadata: "" }));
+    const tick = Object.assign(document.createElement("input"), { type: "checkbox", value: lap.id, ariaLabel: `Compare ${title}` });
     tick.addEventListener("change", () => {
       if (!ticked.delete(lap.id)) ticked.add(lap.id);
       onTick();
@@ -96,9 +100,9 @@ function trackPanel(name, laps, onTick, mayRule) {
       element("span", lap.kind ? "dim" : "", lap.kind || String(lap.number)),
       element("span", lap.isBest ? "purple" : lap.kind ? "dim" : "", clock(lap.time)),
       ...sectors.map((at) => element("span", lap.hasBestSector[at] ? "purple" : "dim", clock(lap.sectors[at]))),
-      element("span", "dim", new Date(lap.date * 1000).toLocaleString([], { dateStyle: "short", timeStyle: "short", timeZone: lap.localTime ? "UTC" : undefined })),
-      element("span", "", ...notes(lap), mayRule && !["ideal", "outlap"].includes(lap.kind) ? ruleButton(lap.id, `${lap.driver}, ${clock(lap.time)}`) : ""),
-      element("span", "", keepsFocus(`csv ${lap.id}`, dataLink("CSV", "file", { lap: lap.id })), " ", keepsFocus(`json ${lap.id}`, dataLink("JSON", "file", { lap: lap.id, metadata: "" }))),
+      element("span", "dim", dateAndTime(lap.date, lap.localTime, "short")),
+      element("span", "", ...notes(lap), hasButton ? ruleButton(lap.id, title) : ""),
+      element("span", "", csv, " ", json),
     ];
   });
   const more = Object.assign(element("button", "", "Show more"), { hidden: laps.length <= shownPerTrack });

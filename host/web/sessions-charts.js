@@ -1,6 +1,6 @@
 // The drawings of a session and of a season. Their places across are percentages, so they fit any width.
 
-import { clock, element, fit, shape } from "./common.js";
+import { clamp, clock, element, fit, shape } from "./common.js";
 
 /**
  * @typedef {object} Dot
@@ -39,7 +39,7 @@ export function timeChart({ title, dots, labels, mostLabels, levels, reach }) {
   const step = GRID_STEPS.find((step) => range / step < MOST_GRID_LINES) ?? range;
   const low = Math.floor(Math.min(...scaled) / step);
   const high = Math.floor(Math.max(...scaled) / step) + 1;
-  const y = (/** @type {number} */ time) => CHART_HEIGHT * Math.min(1, Math.max(0, (high - time / step) / (high - low)));
+  const y = (/** @type {number} */ time) => CHART_HEIGHT * clamp((high - time / step) / (high - low), 0, 1);
   const x = (/** @type {number} */ at) => `${(100 * (at + 0.5)) / labels.length}%`;
   const level = (/** @type {number} */ time, /** @type {string} */ look) => shape("line", { class: look, x1: 0, x2: "100%", y1: y(time), y2: y(time) });
 

@@ -1,6 +1,6 @@
 // One session, with all that can be done to it.
 
-import { dataLink, fetchData, postData } from "./api.js";
+import { MOST_COMPARED, dataLink, fetchData, postData } from "./api.js";
 import { keepsFocus, link, redraw } from "./app.js";
 import { clock, element } from "./common.js";
 import { dialogButton, field, isOrganiser, ruleButton } from "./organiser.js";
@@ -41,9 +41,9 @@ export async function showSession(section, query) {
   };
   drawFigures();
 
-  const { bar, box, update } = picker([...laps, ...rivals], "Tick 2 to 8 laps to compare them with the first that you tick.");
+  const { bar, box, update } = picker([...laps, ...rivals], `Tick 2 to ${MOST_COMPARED} laps to compare them with the first that you tick.`);
   const tick = (/** @type {Line} */ lap) => box(lap, `Compare lap ${lap.number}`);
-  const rule = (/** @type {Line} */ lap) => (mayChange && lap.kind !== "outlap" ? keepsFocus(`rule ${lap.id}`, ruleButton(lap.id, `Lap ${lap.number}, ${clock(lap.time)}`)) : "");
+  const rule = (/** @type {Line} */ lap) => (mayChange && lap.kind !== "outlap" ? ruleButton(lap.id, `Lap ${lap.number}, ${clock(lap.time)}`) : "");
   const others = rivals.filter(({ group }) => group !== null).map((rival) => {
     const words = `${rival.isTrackBest ? "The track's best" : "The driver's best"}: ${clock(rival.time)}, ${driverTitle(rival.driver)}`;
     return element("label", "rival", box(rival, words), words);

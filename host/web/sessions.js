@@ -1,14 +1,12 @@
 // The list of sessions, and a track's progress over the season.
 
-import { fetchData } from "./api.js";
+import { MOST_COMPARED, fetchData } from "./api.js";
 import { here, keepsFocus, link, redraw, remember } from "./app.js";
 import { clock, element, table } from "./common.js";
 import { isOrganiser } from "./organiser.js";
 import { legend, timeChart } from "./sessions-charts.js";
 import { fetchGains, picker, takeTurn } from "./sessions-parts.js";
 import { dating, driverTitle, idealText, trackTitle } from "./sessions-report.js";
-
-export { showSession } from "./sessions-single.js";
 
 /** @typedef {import("./sessions-report.js").Summary} Summary */
 /** @typedef {{ sessions: Summary[], total: number, tracks: { id: string, name: string }[], drivers: string[] }} Listing */
@@ -74,7 +72,8 @@ export async function showTrack(section, query) {
   if (!track) throw new Error("there is no such track");
 
   const shown = listing.sessions.slice(0, shownCount());
-  const { bar, box, update } = picker(shown.flatMap(({ best }) => best ?? []), "Tick 2 to 8 sessions to compare their best laps with the first that you tick.");
+  const hint = `Tick 2 to ${MOST_COMPARED} sessions to compare their best laps with the first that you tick.`;
+  const { bar, box, update } = picker(shown.flatMap(({ best }) => best ?? []), hint);
   const rows = sessionTable(shown, idealCells(isLatest), (session) => box(session.best, `Compare the best lap of ${day(session)}, ${hour(session)}, ${driverTitle(session.driver)}`));
   update();
   const head = element("div", "actions", element("h2", "page-title", trackTitle(track.name)), driverFilter(listing, again), mayChange ? editLink(id) : "");
