@@ -107,14 +107,20 @@ function replay(log) {
  */
 function photograph(display) {
   const deadline = chip.now + PATIENCE;
-  for (let seen = -1; seen !== display.transfers && chip.now < deadline; run(SLICE)) seen = display.transfers;
+  let seen;
+  do {
+    seen = display.transfers;
+    run(SLICE);
+  } while (seen !== display.transfers && chip.now < deadline);
   return display.png();
 }
 
 try {
   run(FIRST_FIX);
   receiver.send(Buffer.from(plan.opening));
-  (plan.inRealTime ? playInRealTime : replay)(readFileSync(plan.log));
+  const log = readFileSync(plan.log);
+  if (plan.inRealTime) playInRealTime(log);
+  else replay(log);
   finishSending();
   if (plan.picture && display) writeFileSync(plan.picture, photograph(display));
   for (const device of [receiver, imu, card]) if (device) writeSync(2, `emulated ${device.report()}\n`);

@@ -5,7 +5,9 @@ import { BITS_PER_BYTE, FRAMING_ERROR } from "./uart.js";
 
 const SYNC = Buffer.from([0xb5, 0x62]);
 const HEADER_BYTES = 6;
+const CHECKSUM_BYTES = 2;
 const CFG_VALSET = 0x068a;
+const RAM_LAYER = 1;
 const KEY = { baud: 0x4052_0001, period: 0x3021_0001, navPvt: 0x2091_0007 };
 /** Bits 28 to 30 of a key give the size of its value. */
 const VALUE_BYTES = [0, 1, 1, 2, 4, 8];
@@ -77,17 +79,16 @@ export class Receiver {
   /** @param {number} byte */
   #hear(byte) {
     const heard = Buffer.concat([this.#heard, Buffer.of(byte)]);
-    const isFrame = this.#isUnderstood && heard.subarray(0, 2).equals(SYNC.subarray(0, heard.length));
+    const isFrame = this.#isUnderstood && heard.subarray(0, SYNC.length).equals(SYNC.subarray(0, heard.length));
     this.#heard = isFrame ? heard : Buffer.alloc(0);
-    if (!isFrame || heard.length < HEADER_BYTES || heard.length < HEADER_BYTES + heard.readUInt16LE(4) + 2) return;
+    if (!isFrame || heard.length < HEADER_BYTES || heard.length < HEADER_BYTES + heard.readUInt16LE(4) + CHECKSUM_BYTES) return;
     this.#heard = Buffer.alloc(0);
-    const isSound = fletcher(heard.subarray(2, -2)).equals(heard.subarray(-2));
-    if (isSound && heard.readUInt16BE(2) === CFG_VALSET) this.#set(heard.subarray(HEADER_BYTES, -2));
+    const isSound = fletcher(heard.subarray(SYNC.length, -CHECKSUM_BYTES)).equals(heard.subarray(-CHECKSUM_BYTES));
+    if (isSound && heard.readUInt16BE(2) === CFG_VALSET) this.#set(heard.subarray(HEADER_BYTES, -CHECKSUM_BYTES));
   }
 
   /** @param {Buffer} payload A version, the layers, two spare bytes, and then keys with their values. */
   #set(payload) {
-    const RAM_LAYER = 1;
     if (!(payload.readUInt8(1) & RAM_LAYER)) return;
     for (let at = 4; at < payload.length; ) {
       const key = payload.readUInt32LE(at);

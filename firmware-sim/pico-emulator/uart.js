@@ -10,6 +10,8 @@ const FLAG = { busy: 1 << 3, receiveEmpty: 1 << 4, transmitFull: 1 << 5, receive
 const INTERRUPT = { receive: 1 << 4, transmit: 1 << 5, timeout: 1 << 6 };
 const FIFO_BYTES = 32;
 const LEVELS = [4, 8, 16, 24, 28];
+/** Where each FIFO's choice among them lies in its register. */
+const LEVEL_SHIFT = { transmit: 0, receive: 3 };
 const TIMEOUT_BITS = 32;
 /** A start bit, eight of data and a stop bit. */
 export const BITS_PER_BYTE = 10;
@@ -96,7 +98,7 @@ export class Uart extends BasePeripheral {
   #send() {
     this.#chip.after((BITS_PER_BYTE * SECOND) / this.baud, () => {
       this.onByte(this.#sending.shift() ?? 0);
-      if (this.#sending.length === this.#level(0)) this.#raise(INTERRUPT.transmit);
+      if (this.#sending.length === this.#level(LEVEL_SHIFT.transmit)) this.#raise(INTERRUPT.transmit);
       if (this.#sending.length > 0) this.#send();
     });
   }
@@ -117,7 +119,7 @@ export class Uart extends BasePeripheral {
    */
   #raise(interrupts) {
     this.#raised = (this.#raised | interrupts) & ~INTERRUPT.receive;
-    if (this.#received.length >= this.#level(3)) this.#raised |= INTERRUPT.receive;
+    if (this.#received.length >= this.#level(LEVEL_SHIFT.receive)) this.#raised |= INTERRUPT.receive;
     if (this.#received.length === 0) this.#raised &= ~INTERRUPT.timeout;
     this.rp2040.setInterrupt(IRQ, (this.#raised & this.#setting(REGISTER.mask)) !== 0);
   }
