@@ -7,7 +7,6 @@ use serde_json::value::RawValue;
 use super::Hub;
 use super::observers::{for_observers, from_user};
 use crate::relay::keys::Holder;
-use crate::relay::packet;
 use crate::relay::server::transport::{Message, Peer, SocketId};
 use crate::relay::timing::GAME_GRACE;
 use crate::relay::wire::{self, FromUser, Greeting, raw};
@@ -76,9 +75,12 @@ impl Hub {
 
     /// Ends the connection whose place a new one takes.
     fn make_way(&mut self, new: &Peer, uplink_id: Option<u32>) {
-        let holders = self.drivers.iter().filter(|(_, driver)| driver.peer.pass == new.pass);
-        let holders: Vec<_> =
-            holders.map(|(id, driver)| (*id, driver.uplink.as_ref().map(|uplink| uplink.id))).collect();
+        let holders: Vec<_> = self
+            .drivers
+            .iter()
+            .filter(|(_, driver)| driver.peer.pass == new.pass)
+            .map(|(id, driver)| (*id, driver.uplink.as_ref().map(|uplink| uplink.id)))
+            .collect();
         for (old, old_uplink) in holders {
             // A broken connection may not have been noticed yet when its driver is back.
             let is_back = uplink_id.is_some() && old_uplink == uplink_id;
@@ -121,7 +123,7 @@ impl Hub {
 
     /// Gives the drivers that it went to.
     pub(super) fn command(&self, name: &str, data: Option<&RawValue>, is_for: impl Fn(&Driver) -> bool) -> Vec<&str> {
-        let message = [Message::new(packet::event(wire::USERS, name, data), None)];
+        let message = [Message::event(wire::USERS, name, data, None)];
         let mut users = Vec::new();
         for driver in self.drivers.values().filter(|driver| !driver.refuses_commands && is_for(driver)) {
             driver.peer.socket.push(&message);
@@ -132,7 +134,7 @@ impl Hub {
 
     /// Shows a car to all drivers but its own.
     pub(super) fn show_ghost(&self, data: Option<&RawValue>, user: &str, own: Option<SocketId>) {
-        let message = [Message::new(packet::event(wire::USERS, wire::GHOST_RECEIVED, data), Some(user))];
+        let message = [Message::event(wire::USERS, wire::GHOST_RECEIVED, data, Some(user))];
         for driver in self.drivers.values().filter(|driver| Some(driver.peer.socket.id) != own) {
             driver.peer.socket.push(&message);
         }
