@@ -63,7 +63,9 @@ pub(super) fn retime_among(folder: &Path, laps: Vec<Lap>, track: &Track, handove
     let left_out: u64 = candidates.iter().map(|candidate| candidate.left_out).sum();
     if left_out > 0 {
         let laps = text::counted(left_out, "lap");
-        log::warn!("left {laps} as they are, for lack of positions or because a game or another program timed them");
+        log::warn!(
+            "left {laps} as they are, for lack of rows or positions, or because a game or another program timed them"
+        );
     }
     let mut amendments: Vec<_> = candidates.into_iter().flat_map(|candidate| candidate.folders).collect();
     let mut sessions = HashSet::new();

@@ -50,6 +50,8 @@ pub enum LapsError {
     NoneValid,
     #[error("there are no laps to export")]
     NoneToExport,
+    #[error("{0} is too short for an id, which needs four digits")]
+    ShortId(String),
     #[error("there is no lap {0}")]
     Unknown(String),
     #[error("there is no such session")]

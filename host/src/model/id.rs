@@ -10,7 +10,7 @@ use super::Place;
 
 /// A table shows this many digits of an id, and a person may give as few as the least.
 const SHORT_DIGITS: usize = 8;
-const LEAST_DIGITS: usize = 4;
+pub(crate) const LEAST_DIGITS: usize = 4;
 
 /// What an id is made from.
 pub(crate) struct Ingredients(Xxh64);

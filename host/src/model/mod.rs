@@ -22,7 +22,7 @@ pub(crate) mod unit;
 pub use self::channel::Channel;
 pub use self::corner::Corner;
 pub use self::ending::Ending;
-pub(crate) use self::id::{Ingredients, is_prefix};
+pub(crate) use self::id::{Ingredients, LEAST_DIGITS, is_prefix};
 pub use self::id::{LapId, SessionId, TrackId};
 pub use self::place::Place;
 pub(crate) use self::polyline::Polyline;

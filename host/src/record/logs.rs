@@ -155,6 +155,9 @@ impl<'a> Logs<'a> {
         let mut failures = Vec::new();
         let mut end = first;
         loop {
+            if let Some(file) = self.feeds[end].stored_file() {
+                log::info!("reading {}", file.display());
+            }
             failures.extend(recording.read_next(&self.feeds[end]).err());
             end += 1;
             let next = self.feeds.get(end).and_then(Feed::stored_file);

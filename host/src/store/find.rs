@@ -8,7 +8,7 @@ use super::index::{Failure, Index, LEAST_LAPS};
 use super::listing::{Key, Kind, Listing, bytes, sorted};
 use super::{Lap, Metadata, Rulings, has_extension, name};
 use crate::error::{LapsError, Locate, Location, Result};
-use crate::model::is_prefix;
+use crate::model::{LEAST_DIGITS, is_prefix};
 
 /// The laps at a path, oldest first: one file, or all in a folder and the folders below it.
 ///
@@ -35,6 +35,7 @@ pub fn with_id<'a>(laps: impl IntoIterator<Item = &'a Lap>, id: &str) -> Result<
     match (matches.next(), matches.next()) {
         (Some(lap), None) => Ok(lap),
         (Some(_), Some(_)) => Err(LapsError::Ambiguous(id.into()).into()),
+        (None, _) if id.len() < LEAST_DIGITS => Err(LapsError::ShortId(crate::text::label(id)).into()),
         (None, _) => Err(LapsError::Unknown(crate::text::label(id)).into()),
     }
 }
@@ -178,10 +179,13 @@ fn keep_each_once(laps: &mut Vec<Lap>) {
 }
 
 /// Of a lap's copies, the one with the most cells stands for all, with any driver and rulings that it lacks.
+/// Where one has been timed again and the other not, that which was written last does.
 fn absorb(kept: &mut Lap, copy: &mut Lap) {
+    let have_other_gates = kept.metadata.gates != copy.metadata.gates;
     let worth = |lap: &Lap| {
+        let written = name::sidecar(&lap.path).metadata().and_then(|state| state.modified()).ok();
         let cells = lap.metadata.count.saturating_mul(lap.metadata.headers.len() as u64);
-        (lap.path.exists(), cells, name::sidecar(&lap.path).exists())
+        (lap.path.exists(), if have_other_gates { written } else { None }, cells, written.is_some())
     };
     if worth(copy) > worth(kept) {
         std::mem::swap(kept, copy);

@@ -24,7 +24,10 @@ pub fn settle_claims(laps: &mut [Metadata]) {
 pub fn inherit(lap: &mut Metadata, older: &[&Lap]) {
     let span = lap.span();
     let is_forebear = |old: &&&Lap| old.id() == lap.id || span.holds(old.metadata.span().middle());
-    let claim = |old: &&&Lap| (old.id() == lap.id, !old.rulings.is_empty(), old.result.is_attempt());
+    let claim = |old: &&&Lap| {
+        let are_both_finished = lap.completed && old.metadata.completed;
+        (old.id() == lap.id, are_both_finished, !old.rulings.is_empty(), old.result.is_attempt())
+    };
     let forebear = older.iter().filter(is_forebear).max_by_key(claim);
     let is_retimed = |old: &Lap| old.metadata.gates != lap.gates;
 

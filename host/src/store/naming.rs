@@ -54,7 +54,14 @@ fn claim(rows: &Path, csv: &Path, metadata: &Metadata, is_scratch: bool) -> io::
         let shape = |lap: &Metadata| (lap.id, lap.count, lap.headers.clone());
         Metadata::load(&sidecar).is_ok_and(|there| shape(&there) == shape(metadata))
     };
-    if sidecar.exists() || csv.exists() {
+    let has_lost_metadata = csv.is_file()
+        && rows.exists()
+        && sidecar.metadata().map_or(0, |state| state.len()) == 0
+        && same_bytes(rows, csv)?;
+    if has_lost_metadata {
+        remove(&sidecar)?;
+    }
+    if !has_lost_metadata && (sidecar.exists() || csv.exists()) {
         if !is_ours() {
             return Ok(false);
         }

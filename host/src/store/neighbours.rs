@@ -118,7 +118,7 @@ impl Neighbours {
         if rivals.iter().any(|old| old.id() == lap.id && !self.is_copy(old)) {
             rivals.retain(|old| !self.is_copy(old));
         }
-        Ok(rivals)
+        Ok(without_duplicates(rivals))
     }
 
     /// Reads the laps that are as long as a new one, or lie at its time.
@@ -164,6 +164,14 @@ impl Drop for Neighbours {
     fn drop(&mut self) {
         self.contents.seal();
     }
+}
+
+/// Of the files that hold one lap, that with lapgate's own name is the lap. The others are their owner's, and stay.
+fn without_duplicates(mut rivals: Vec<Lap>) -> Vec<Lap> {
+    let rank = |lap: &Lap| (lap.name() != name::of(&lap.metadata), lap.path.clone());
+    let all: Vec<_> = rivals.iter().map(|lap| (lap.id(), rank(lap))).collect();
+    rivals.retain(|lap| all.iter().all(|(id, other)| *id != lap.id() || *other >= rank(lap)));
+    rivals
 }
 
 /// An undated lap as if it were of a dated one's recording.

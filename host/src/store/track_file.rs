@@ -52,20 +52,21 @@ fn age(file: &Path) -> Reverse<Option<SystemTime>> {
 
 /// The saved tracks, and those that timed the folder's laps, each with the file that tells of it. The newest come first.
 pub fn known(folder: &Path) -> Vec<Known> {
-    let laps = Contents::of(folder).and_then(|mut contents| contents.take_laps(Query::IdealOfEachTrack));
+    let laps = Contents::of(folder).and_then(|mut contents| contents.take_laps(Query::OfEachTrack));
     if let Err(error) = check(folder) {
         log::warn!("a track file is left out: {error}");
     }
     let saved = saved(folder).into_iter().map(|(file, track)| Known { length: track.length, file, track });
     let mut known: Vec<_> = saved.collect();
-    // Every recording with a finished lap leaves an ideal lap, so that these few files speak for all.
-    let is_ideal = |name: &&String| name::parse(name).is_some_and(|parts| parts.word == "ideal");
-    for file in laps.iter().flatten().rev().filter(is_ideal).map(|name| folder.join(name)) {
-        let Ok(ideal) = Metadata::load(&name::sidecar(&file)) else { continue };
-        let track = ideal.track();
+    // An ideal lap speaks first for its track, and of others the newest.
+    let mut names = laps.unwrap_or_default();
+    names.sort_by_cached_key(|name| name::parse(name).is_some_and(|parts| parts.word == "ideal"));
+    for file in names.iter().rev().map(|name| folder.join(name)) {
+        let Ok(lap) = Metadata::load(&name::sidecar(&file)) else { continue };
+        let track = lap.track();
         let is_new = |other: &Known| !other.track.has_gates_of(&track) || other.track.length != track.length;
-        if ideal.has_exact_gates() && known.iter().all(is_new) {
-            known.push(Known { length: track.length.or(Some(ideal.distance)), file, track });
+        if lap.valid && lap.has_exact_gates() && known.iter().all(is_new) {
+            known.push(Known { length: track.length.or(Some(lap.distance)), file, track });
         }
     }
     known.sort_by_cached_key(|known| age(&known.file));
@@ -82,6 +83,7 @@ pub fn save(track: &Track, folder: &Path) -> Result<PathBuf> {
         for file in names(&text::file_name(&track.name), "toml", folder) {
             if disk::rename_new(draft.path(), &file)? {
                 draft.disable_cleanup(true);
+                disk::sync_directory(folder)?;
                 return Ok(file);
             }
             if fs::read_to_string(&file).is_ok_and(|there| there == text) {

@@ -57,8 +57,9 @@ pub fn take_if_abandoned(lock: &File, work: &[&Path]) -> bool {
     }
 }
 
+/// On a share whose clock is ahead, a new file's time lies in the future.
 pub fn is_newborn(state: &std::fs::Metadata) -> bool {
-    state.modified().is_ok_and(|modified| modified.elapsed().is_ok_and(|age| age < INFANCY))
+    state.modified().is_ok_and(|modified| modified.elapsed().unwrap_or_default() < INFANCY)
 }
 
 fn modified(path: &Path) -> Option<SystemTime> {

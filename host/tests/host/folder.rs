@@ -130,3 +130,28 @@ fn a_folder_that_cannot_be_made_is_a_clear_error() {
         "cannot write laps into log.nmea/laps",
     );
 }
+
+#[test]
+fn recording_again_keeps_a_copy_and_restores_lost_metadata() {
+    let work = Work::new().with_nmea();
+    work.run("record log.nmea --track track.toml");
+    let laps = work.laps("Telemetry");
+    let sidecar = |lap: usize| laps[lap].path.with_extension("csv.metadata");
+    work.copy_in(&laps[1].path, "Telemetry/keep.csv").copy_in(&sidecar(1), "Telemetry/keep.csv.metadata");
+    let files = work.files("Telemetry");
+    fs::remove_file(sidecar(2)).unwrap();
+    fs::write(sidecar(3), "").unwrap();
+    work.run("record log.nmea --track track.toml");
+    assert!(work.files("Telemetry") == files);
+}
+
+#[test]
+fn a_folder_knows_its_track_without_an_ideal_lap() {
+    let work = Work::new().with_nmea();
+    work.run("record log.nmea --track track.toml");
+    fs::remove_file(work.ideal("Telemetry").path).unwrap();
+    work.write("other.nmea", demo::nmea(1, 2.3, 10).1).run("record other.nmea");
+    let laps = work.finished("Telemetry");
+    assert_eq!(laps.len(), 5);
+    assert!(laps.iter().all(|lap| lap.gates == laps[0].gates));
+}

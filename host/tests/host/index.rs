@@ -139,7 +139,10 @@ fn a_recorder_finds_the_drives_that_are_there_however_they_came() {
     for (log, from) in [("recorded", NOON + DAY), ("copied", NOON + 2.0 * DAY), ("undated", 0.0)] {
         work.write(&format!("{log}.csv"), ring(from, 3));
     }
-    work.run("record recorded.csv --track track.toml");
+    // Only the laps tell of the track.
+    fs::remove_file(sidecar(&work.ideal("Telemetry"))).unwrap();
+    fs::remove_file(work.ideal("Telemetry").path).unwrap();
+    assert!(work.run("record recorded.csv").err.contains("the saved track of"));
     work.run("record undated.csv --track track.toml");
     work.run("record copied.csv --track track.toml -o other");
     work.copy_in(&work.path("other"), "Telemetry");

@@ -127,3 +127,26 @@ fn a_kill_at_any_moment_leaves_the_old_laps_or_the_new() {
         assert_eq!(work.words("Telemetry"), work.words("new"), "moment {moment}");
     }
 }
+
+#[test]
+fn a_finished_lap_takes_nothing_from_the_unfinished_piece_after_it() {
+    let work = recorded(|track| track.gates.rotate_left(1));
+    work.write("longer.nmea", lapgate::demo::nmea(0, 3.45, 10).1).run("record longer.nmea --track track.toml -o day");
+    let old = work.driven("day");
+    let [.., last, piece] = old.as_slice() else { panic!("{old:?}") };
+    work.run(&format!("rule {} --strike -o day", piece.id()));
+    work.run("retime day --track moved.toml");
+    let heir = work.driven("day").into_iter().rfind(|lap| lap.metadata.completed).unwrap();
+    assert!(heir.id() == last.id() && heir.result.is_valid(), "{heir:?}");
+}
+
+#[test]
+fn a_copy_on_the_old_gates_hides_no_lap() {
+    let work = recorded(|track| track.gates.truncate(2));
+    let lap = best(&work);
+    let sidecar = lap.path.with_extension("csv.metadata");
+    work.write("Telemetry/best/lap.csv", std::fs::read(&lap.path).unwrap());
+    work.copy_in(&sidecar, "Telemetry/best/lap.csv.metadata");
+    work.run("retime Telemetry --track moved.toml");
+    assert!(work.driven("Telemetry").iter().all(|lap| lap.metadata.gates.len() == 2));
+}

@@ -150,7 +150,7 @@ pub struct Record {
     #[arg(long, value_name = "NAME")]
     pub driver: Option<String>,
     /// Record this many logs at once. Without it, all cores are used
-    #[arg(long, value_name = "N")]
+    #[arg(long, value_name = "N", value_parser = at_least_one)]
     pub jobs: Option<NonZeroUsize>,
     /// Also appear as a driver on this relay
     #[arg(long, value_name = "URL")]
@@ -352,4 +352,8 @@ fn socket_address(text: &str) -> Result<SocketAddr, &'static str> {
 
 fn positive(text: &str) -> Result<f64, &'static str> {
     text.parse().ok().filter(|number| (0.001..=1e6).contains(number)).ok_or("it must be a number from 0.001 to 1000000")
+}
+
+fn at_least_one(text: &str) -> Result<NonZeroUsize, &'static str> {
+    text.parse().or(Err("give a whole number from 1 up"))
 }

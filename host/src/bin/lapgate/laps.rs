@@ -159,6 +159,9 @@ pub fn driven_laps(paths: &[PathBuf]) -> Result<Vec<Lap>> {
     let named: HashSet<_> =
         paths.iter().filter(|path| !path.is_dir()).filter_map(|path| Some(Lap::open(path).ok()?.id())).collect();
     let mut laps = store::find_all(paths)?;
-    laps.retain(|lap| named.contains(&lap.id()) || (!lap.metadata.ideal && lap.path.exists()));
+    laps.retain(|lap| named.contains(&lap.id()) || !lap.metadata.ideal);
+    for lap in laps.extract_if(.., |lap| !named.contains(&lap.id()) && !lap.path.exists()) {
+        log::warn!("left out {}: only its metadata is there", lap.path.display());
+    }
     Ok(laps)
 }

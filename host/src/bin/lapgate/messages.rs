@@ -52,7 +52,7 @@ pub fn progress() -> Progress {
     let due = Mutex::new(Instant::now() + ON_TERMINAL);
     Arc::new(move |done, size| {
         let Some(mut due) = due.lock().ok().filter(|due| **due <= Instant::now()) else { return };
-        let text = format!("{}% of {} MB", 100 * done / size.max(1), size / 1_000_000);
+        let text = format!("{}% of {} MB", 100 * done / size.max(1), size.div_ceil(1_000_000));
         if io::stderr().is_terminal() {
             say(&format!("{text}\r"));
             *due = Instant::now() + ON_TERMINAL;

@@ -18,6 +18,8 @@ use crate::{MAX_SECTORS, MAX_TEXT, Summary, text};
 const LONGEST_BLOCK: usize = 16 * MAX_TEXT;
 /// No sealed line is longer: a header with every gate.
 const LONGEST_SEAL: usize = stream::scratch_capacity(MAX_SECTORS + 1);
+/// A seal ends in a star and eight hex digits.
+const CHECKSUM_BYTES: usize = 9;
 /// A lap's end comes again within this many records.
 const RECORDS_UNTIL_REPEAT: usize = 3;
 /// The version whose rows are always full, and whose records are JSON objects.
@@ -120,18 +122,18 @@ impl Reader<'_> {
             // A seal is sought by its own signs and not by lines, so that a damaged line feed costs nothing more.
             while let Some(star) = memchr::memchr(b'*', &pending[searched..])
                 .map(|at| searched + at)
-                .filter(|star| star + 9 <= pending.len())
+                .filter(|star| star + CHECKSUM_BYTES <= pending.len())
             {
                 let window = taken.max(star.saturating_sub(LONGEST_SEAL));
                 searched = star + 1;
                 if matches!(pending[..star], [.., b'}' | b']'])
                     && let Some(start) = last_sign(&pending[window..star]).map(|at| window + at)
-                    && self.line(&pending[start..star + 9], &pending[taken..start])?
+                    && self.line(&pending[start..star + CHECKSUM_BYTES], &pending[taken..start])?
                 {
-                    (taken, searched) = (star + 9, star + 9);
+                    (taken, searched) = (star + CHECKSUM_BYTES, star + CHECKSUM_BYTES);
                 }
             }
-            searched = searched.max(pending.len().saturating_sub(9));
+            searched = searched.max(pending.len().saturating_sub(CHECKSUM_BYTES));
             if pending.len() - taken > 2 * LONGEST_BLOCK {
                 self.lost_bytes += LONGEST_BLOCK as u64;
                 taken += LONGEST_BLOCK;

@@ -43,13 +43,13 @@ const SCHEMA: &str = concat!(
     CREATE TABLE settings (digest INTEGER PRIMARY KEY, json TEXT);
     CREATE TABLE laps (
         path TEXT PRIMARY KEY, proof INTEGER, setting INTEGER, particulars BLOB,
-        class INTEGER, id TEXT, session TEXT, time INTEGER, ended INTEGER
+        class INTEGER, id TEXT, session TEXT, time INTEGER, ended INTEGER, valid INTEGER
     ) WITHOUT ROWID;
     CREATE INDEX by_id ON laps (id) WHERE id NOTNULL;
     CREATE INDEX by_time ON laps (class, time) WHERE class NOTNULL;
     CREATE INDEX by_end ON laps (class, ended, time) WHERE class NOTNULL;
     CREATE INDEX ideals_by_session ON laps (session) WHERE session NOTNULL;
-    CREATE INDEX ideals_by_setting ON laps (setting) WHERE session NOTNULL;
+    CREATE INDEX valid_by_setting ON laps (setting) WHERE valid;
     CREATE TABLE seal (stamp INTEGER, others TEXT);
     "
 );
@@ -163,7 +163,7 @@ impl Index {
         for setting in &update.settings {
             transaction.execute("REPLACE INTO settings VALUES (?, ?)", setting)?;
         }
-        let mut insert = transaction.prepare("REPLACE INTO laps VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)")?;
+        let mut insert = transaction.prepare("REPLACE INTO laps VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")?;
         for Entry { path, proof, packed, keys } in &update.laps {
             let keys = keys.as_ref();
             insert.execute(params![
@@ -176,6 +176,7 @@ impl Index {
                 keys.map(|keys| &keys.ideal_session),
                 keys.map(|keys| keys.time),
                 keys.map(|keys| keys.ended),
+                keys.map(|keys| keys.is_valid),
             ])?;
         }
         drop(insert);

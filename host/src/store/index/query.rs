@@ -26,8 +26,8 @@ pub enum Query {
     ExportedOfTime(Duration),
     /// The ideal laps whose newest lap is of this session.
     IdealsOf(SessionId),
-    /// The newest ideal lap of each track.
-    IdealOfEachTrack,
+    /// The newest ideal lap and the newest valid lap of each track.
+    OfEachTrack,
 }
 
 /// How a lap can be held against another: by its dates, its own clock, its lap time, or only its id.
@@ -47,6 +47,7 @@ pub(super) struct Keys {
     /// The lap time, and the end of its span, in microseconds.
     pub time: i64,
     pub ended: i64,
+    pub is_valid: bool,
 }
 
 impl Keys {
@@ -63,6 +64,7 @@ impl Keys {
             ideal_session: lap.ideal.then(|| lap.session.to_string()),
             time: lap.duration().micros(),
             ended: lap.span().end.micros(),
+            is_valid: lap.valid,
         }
     }
 }
@@ -78,8 +80,10 @@ impl Index {
             Query::UndatedOfTime(time) => self.of_time(Class::Undated, time, Duration::from_millis(1)),
             Query::ExportedOfTime(time) => self.of_time(Class::Exported, time, SLACK),
             Query::IdealsOf(session) => self.names("SELECT path FROM laps WHERE session = ?", [session.to_string()]),
-            Query::IdealOfEachTrack => {
-                self.names("SELECT max(path) FROM laps WHERE session NOTNULL GROUP BY setting", [])
+            Query::OfEachTrack => {
+                let newest =
+                    "SELECT (SELECT max(path) FROM laps WHERE valid AND setting = digest) AS path FROM settings";
+                self.names(&format!("SELECT path FROM ({newest}) WHERE path NOTNULL"), [])
             }
         }
     }
