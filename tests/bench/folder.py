@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from common import Cost, build_lapgate, measure, median, run_once, scratch
-from logs import FORMATS, Format
+from logs import FORMATS
 
 SESSION_LAPS = 12
 # An outlap, an unfinished lap and the ideal lap come with them.
@@ -24,6 +24,7 @@ DRIVERS = ["Blue", "Red", "Green", "Yellow"]
 SESSIONS_APART = timedelta(hours=2)
 SLOWEST_SECTOR = 0.5
 RUNS = 5
+DAY_SECONDS = 86_400
 # The index keeps a file only once the drive's clock has surely moved on.
 SETTLING_SECONDS = 2.1
 
@@ -59,10 +60,6 @@ def copy_session(seed: Path, laps: list[Metadata], number: int, folder: Path) ->
         copies.append(copy)
 
 
-def later(log: Format, days: int) -> Format:
-    return Format(log.head, lambda seconds, fix: log.row(seconds + days * 86_400, fix), log.tail, log.is_plane)
-
-
 def report(label: str, cost: Cost) -> None:
     print(f"  {label:40}{cost}", flush=True)
 
@@ -89,7 +86,7 @@ def season(lapgate: str, work: Path, count: int) -> None:
     report("compare", measure([lapgate, "compare", folder, "-o", work / "page.html"], runs=1))
 
     def record(days: int, into: Path) -> Cost:
-        later(log, days).write(work / "log", SESSION_LAPS)
+        log.later(days * DAY_SECONDS).write(work / "log", SESSION_LAPS)
         return run_once([lapgate, "record", work / "log", "-o", into])
 
     report("record, after a change by hand", record(1, folder))
