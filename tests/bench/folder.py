@@ -38,7 +38,7 @@ def copy_session(seed: Path, laps: list[Metadata], number: int, folder: Path) ->
     session = noise.randbytes(8).hex()
     copies: list[Metadata] = []
     for lap in laps:
-        copy = lap | {"id": noise.randbytes(8).hex(), "session": session, "driver": DRIVERS[number % len(DRIVERS)]}
+        copy: Metadata = lap | {"id": noise.randbytes(8).hex(), "session": session, "driver": DRIVERS[number % len(DRIVERS)]}
         copy["timeStamp"] -= int(earlier.total_seconds())
         if lap["recording"]:
             copy["recording"] = (datetime.fromisoformat(lap["recording"]) - earlier).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
