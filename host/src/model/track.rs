@@ -108,6 +108,12 @@ impl Gate {
         Self { place, heading: None, width: DEFAULT_WIDTH }
     }
 
+    /// Fails for a gate that could not be read back from a file.
+    pub(crate) fn check(self) -> Result<()> {
+        Self::try_from(GateFields::from(self)).map_err(|cause| InputError::Syntax(cause.into()))?;
+        Ok(())
+    }
+
     /// Whether both give the same times. A gate without a heading is known only roughly.
     pub(crate) fn is_like(&self, other: &Self) -> bool {
         match self.heading.zip(other.heading) {
@@ -298,7 +304,10 @@ impl<const GATES: usize> From<&Course<GATES>> for Track {
     fn from(course: &Course<GATES>) -> Self {
         let gate = |&CourseGate(lat, lon, heading, width)| {
             let place = Place::Globe(lapgate_core::geo::LatLon::new(lat, lon)?);
-            Some(Gate { place, heading: Some(heading as f64 / 1e3), width: width as f64 / 1e3 })
+            // A logger takes any number of turns.
+            let degrees = heading as f64 / 1e3;
+            let heading = if HEADINGS.contains(&degrees) { degrees } else { degrees % 360.0 };
+            Some(Gate { place, heading: Some(heading), width: width as f64 / 1e3 })
         };
         Self {
             name: text::label(&course.name),

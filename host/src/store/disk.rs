@@ -106,7 +106,7 @@ pub fn sync_directory(directory: &Path) -> io::Result<()> {
 pub fn create_folder(folder: &Path) -> io::Result<()> {
     let is_missing = |path: &&Path| !path.as_os_str().is_empty() && !path.exists();
     let missing: Vec<_> = folder.ancestors().take_while(is_missing).collect();
-    fs::create_dir_all(folder)?;
+    super::scratch::unless_ending(|| fs::create_dir_all(folder))?;
     missing.into_iter().try_for_each(|made| match sync_directory(folder_of(made)) {
         // One may be allowed to write into a folder, but not to open it.
         Err(error) if error.kind() == ErrorKind::PermissionDenied => Ok(()),

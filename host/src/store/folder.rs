@@ -55,6 +55,7 @@ impl LapFolder {
 
     /// With a ticket, laps wait unnamed for its turn.
     pub(crate) fn open_in_queue(directory: &Path, mut subject: Subject, ticket: Option<Arc<Ticket>>) -> Result<Self> {
+        subject.track.gates.iter().try_for_each(|gate| gate.check())?;
         channel::make_unique(&mut subject.channels)?;
         subject.driver = text::label(&subject.driver);
         Ok(Self {

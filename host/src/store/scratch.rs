@@ -48,6 +48,12 @@ pub fn put_off_exit() -> MutexGuard<'static, ()> {
     lock(&ENDING)
 }
 
+/// Runs only while the program is not ending, so that no folder that [`exit_tidily`] has removed is made again.
+pub fn unless_ending<T>(make: impl FnOnce() -> T) -> T {
+    let _own = lock(&OWN);
+    make()
+}
+
 /// The list, for one who is about to add to it.
 fn own() -> MutexGuard<'static, Vec<PathBuf>> {
     let mut own = lock(&OWN);

@@ -237,3 +237,19 @@ fn a_tracks_name_may_end_as_a_sealed_line_begins() {
         assert_eq!(read(&logged(course, &log, 0)).recordings, 1);
     }
 }
+
+#[test]
+fn no_lap_is_stored_with_a_gate_that_cannot_be_read_back() {
+    let (track, log) = lapgate::demo::nmea(0, 1.2, 10);
+    let mut course: Course<8> = track.course().unwrap();
+    course.gates[1].2 += 720_000;
+    let work = Work::new();
+    work.write("turned.txt", logged(course, &log, 0)).run("record turned.txt");
+    let heading = work.finished("Telemetry")[0].gates[1].heading.unwrap();
+    assert_near(&[heading.rem_euclid(360.0)], &[track.gates[1].heading.unwrap().rem_euclid(360.0)], 1e-3);
+
+    let mut subject = lapgate::Subject { track, ..Default::default() };
+    subject.track.gates[0].width = -1.0;
+    let refusal = lapgate::LapFolder::open(work.path("other"), subject).err().unwrap();
+    assert!(refusal.to_string().contains("a gate's width"), "{refusal}");
+}
