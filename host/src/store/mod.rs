@@ -43,6 +43,7 @@ pub(crate) use self::find::is_lap_file;
 pub use self::find::{Watch, find, find_all, with_id};
 pub use self::folder::LapFolder;
 pub(crate) use self::heritage::inherit;
+pub(crate) use self::index::remembered;
 pub(crate) use self::infer::Outline;
 pub use self::json::indented_json;
 pub(crate) use self::json::indenting;

@@ -7,7 +7,7 @@ use lapgate_core::Duration;
 use super::mended::Mended;
 use crate::analysis::Winners;
 use crate::model::{LapId, Place};
-use crate::store::Lap;
+use crate::store::{self, Lap};
 
 /// Each lap takes a while to align, so only the best few in each sector and over the whole lap are.
 const BEST_IN_A_SECTOR: usize = 3;
@@ -47,10 +47,14 @@ impl Gains {
             self.known.clear();
         }
         let times = |lap: &&Lap| (lap.id(), lap.result.sectors.iter().map(|sector| sector.time).collect());
-        let key = [best].iter().chain(&contenders).map(times).collect();
+        let involved = [&[best], contenders.as_slice()].concat();
+        let key = involved.iter().map(times).collect();
         // A penalty that a person added lies in no sector, and is there to gain.
         let gain = |ideal: Mended<'_>| (best.result.time - ideal.time()).max(Duration::ZERO);
-        *self.known.entry(key).or_insert_with(|| Mended::of(best, &contenders).map(gain))
+        *self
+            .known
+            .entry(key)
+            .or_insert_with(|| store::remembered(&involved, || Mended::of(best, &contenders).map(gain)))
     }
 }
 

@@ -4,6 +4,7 @@
 //! files to read, and only while the folder is as its seal says.
 
 mod follower;
+mod memo;
 mod packed;
 mod query;
 mod reading;
@@ -18,6 +19,7 @@ use rusqlite::{Connection, ErrorCode, OptionalExtension, TransactionBehavior, pa
 use xxhash_rust::xxh32::xxh32;
 
 pub use self::follower::{Follower, Others};
+pub use self::memo::remembered;
 use self::packed::Packed;
 use self::query::Keys;
 pub use self::query::Query;
@@ -40,6 +42,7 @@ const SCHEMA: &str = concat!(
     DROP TABLE IF EXISTS settings;
     DROP TABLE IF EXISTS laps;
     DROP TABLE IF EXISTS seal;
+    DROP TABLE IF EXISTS memos;
     CREATE TABLE settings (digest INTEGER PRIMARY KEY, json TEXT);
     CREATE TABLE laps (
         path TEXT PRIMARY KEY, proof INTEGER, setting INTEGER, particulars BLOB,
@@ -51,6 +54,7 @@ const SCHEMA: &str = concat!(
     CREATE INDEX ideals_by_session ON laps (session) WHERE session NOTNULL;
     CREATE INDEX valid_by_setting ON laps (setting) WHERE valid;
     CREATE TABLE seal (stamp INTEGER, others TEXT);
+    CREATE TABLE memos (key INTEGER PRIMARY KEY, micros INTEGER, proof INTEGER);
     "
 );
 
